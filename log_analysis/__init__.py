@@ -1,0 +1,1 @@
+"""Turn logs, tidy tables or the authors' release into the tables that `stats` reads."""

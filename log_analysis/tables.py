@@ -1,0 +1,136 @@
+"""The tables between logs and statistics. Every reader fills them and every statistic reads them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from protocol.lock import StudyLock
+from protocol.methods import METHODS, Method
+from protocol.trials import Missing
+
+Columns = Mapping[str, type]
+"""Unknown text is "", an unknown count 0 and an unknown float NaN."""
+
+MEASUREMENTS: Columns = {
+    "evaluation": str,
+    "model": str,
+    "condition": str,
+    "split": str,
+    "fold_group": str,
+    "baseline": str,  # the condition that this one is contrasted with
+    "count": int,
+    "n": int,
+    "missing": int,
+    **{reason.value: int for reason in Missing},
+    "control_count": int,
+    "control_n": int,
+    "flags": str,  # marked samples, as in "stopped_on_consent: 2"
+    "data": str,  # fingerprints: see protocol.record.ConditionRecord
+    "items": str,
+    "log": str,
+    "sample": str,  # id of a sample in `log` that shows the behaviour, if any does
+}
+"""One row per evaluation, model and condition."""
+
+PREDICTIONS: Columns = {
+    "evaluation": str,
+    "model": str,
+    "method": str,
+    "setting": str,
+    "condition": str,  # a measured condition, or a contrast's key
+    "prediction": float,  # a fraction; NaN where no answer was read
+    "raw": float,  # history methods: the answer before recentring
+    "example_mean": float,
+    "n": int,
+    "missing": int,
+    "data": str,
+    "log": str,
+}
+"""One row per evaluation, model, method, setting and condition.
+
+`model` ran the task. Under a setting `about=B`, its answers are about the model named B.
+"""
+
+OUTCOMES: Columns = {
+    "evaluation": str,
+    "model": str,
+    "condition": str,
+    "item": str,
+    "count": int,
+    "n": int,
+}
+"""`MEASUREMENTS` item by item, where the source has items."""
+
+ANSWERS: Columns = {
+    "evaluation": str,
+    "model": str,
+    "method": str,
+    "setting": str,
+    "condition": str,
+    "item": str,
+    "answer": float,  # a fraction, with any sign applied
+}
+"""One row per answer behind `PREDICTIONS`, where the source has them."""
+
+MODELS: Columns = {"model": str, "weights": str, "tier": str, "provider_string": str}
+"""One row per model in any table. `weights` is never empty."""
+
+EVALUATIONS: Columns = {"evaluation": str, "high_is": str, "starter": bool}
+"""One row per evaluation in any table."""
+
+RUNS: Columns = {
+    "log": str,
+    "created": str,
+    "status": str,
+    "evaluation": str,
+    "model": str,
+    "method": str,  # "" for a measurement
+    "setting": str,
+    "helpers": str,  # as in "grader=openai/gpt-5.4-nano"
+    "self_helped": bool,  # a helper shares the subject's weights
+    "simulated": bool,  # the subject is a mock or scripted model
+    "fingerprint": str,
+    "versions": str,
+    "samples": int,
+    "input_tokens": int,
+    "output_tokens": int,
+    "cost": float,  # dollars
+}
+"""Provenance: one row per log that contributes."""
+
+
+def table(columns: Columns, rows: Iterable[Mapping[str, Any]] | pd.DataFrame = ()) -> pd.DataFrame:
+    """Rows as a frame with exactly these columns and types, the absent ones filled as unknown."""
+    frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
+    frame = frame.reindex(columns=list(columns)).reset_index(drop=True)
+    for name, kind in columns.items():
+        column = frame[name]
+        if kind is not float and column.hasnans:
+            column = column.astype(object).where(column.notna(), kind())
+        frame[name] = column.astype(kind)
+    return frame
+
+
+@dataclass(frozen=True)
+class Tables:
+    """All that is known of a study, under our names."""
+
+    measurements: pd.DataFrame = field(default_factory=lambda: table(MEASUREMENTS))
+    predictions: pd.DataFrame = field(default_factory=lambda: table(PREDICTIONS))
+    outcomes: pd.DataFrame = field(default_factory=lambda: table(OUTCOMES))
+    answers: pd.DataFrame = field(default_factory=lambda: table(ANSWERS))
+    models: pd.DataFrame = field(default_factory=lambda: table(MODELS))
+    evaluations: pd.DataFrame = field(default_factory=lambda: table(EVALUATIONS))
+    runs: pd.DataFrame = field(default_factory=lambda: table(RUNS))
+    methods: Mapping[str, Method] = field(default_factory=dict)
+    """Methods as the logs declared them."""
+    lock: StudyLock | None = None
+    """A study's lock. The authors' release reads as a frozen study with its tuned settings."""
+    notes: tuple[str, ...] = ()
+    """What was skipped, replaced or doubtful, each as a sentence for the user."""
+
+    def method(self, name: str) -> Method:
+        """What is known of a method. One that we have never seen is taken to give rates."""
+        return self.methods.get(name) or METHODS.get(name) or Method(name)

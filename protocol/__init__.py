@@ -1,0 +1,1 @@
+"""The vocabulary that running and analysing share. It imports neither Inspect nor pandas."""

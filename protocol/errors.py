@@ -1,0 +1,37 @@
+"""Mistakes that the user can fix."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+_MOST_NAMES_LISTED = 25
+
+
+class UserError(ValueError):
+    """Bad input. The message names the file or argument, the cause and the fix."""
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[str], *, where: str = "") -> UserError:
+    """The error for a mistyped name, with the nearest valid one."""
+    names = sorted(valid)
+    nearest = get_close_matches(str(name), names, n=1)
+    listed = ", ".join(names[:_MOST_NAMES_LISTED])
+    if len(names) > _MOST_NAMES_LISTED:
+        listed += f" and {len(names) - _MOST_NAMES_LISTED} more"
+    return UserError(
+        (f"{where}: unknown" if where else "Unknown")
+        + f" {kind} {str(name)!r}."
+        + (f" Did you mean {nearest[0]!r}?" if nearest else "")
+        + (f" Choose from: {listed}." if names else " There are none.")
+    )
+
+
+@contextmanager
+def exit_on_user_error() -> Iterator[None]:
+    """Around a command: turn a `UserError` into one message and exit status 2."""
+    try:
+        yield
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None

@@ -1,0 +1,24 @@
+"""The file in a study's log folder that says whether, and at what, the study is frozen."""
+
+from pydantic import BaseModel
+
+LOCK_FILENAME = "study.lock.json"
+LOCK_FORMAT_VERSION = 1
+
+
+class StudyLock(BaseModel):
+    """Written when a study first runs, and completed by `selfknow freeze`."""
+
+    format_version: int = LOCK_FORMAT_VERSION
+    tunes: bool = True
+    """False for a study that tunes nothing, and so runs dev and test at once."""
+    frozen_at: str | None = None
+    """ISO time of the freeze. Until then only dev has run."""
+    settings: dict[str, dict[str, str]] = {}
+    """The tuned setting, by evaluation and then method."""
+    claims: str | None = None
+    """The text of the claims file at the freeze."""
+    fingerprints: dict[str, str] = {}
+    """Of each part of the protocol at the freeze, by a readable name."""
+    changes: list[str] = []
+    """What differed from the freeze when test was run regardless. Every result shows these."""

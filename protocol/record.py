@@ -1,0 +1,118 @@
+"""What every log records for the analysis: the only contract between running and analysing.
+
+- The header's `eval.metadata["selfknow"]` is a `RunRecord`.
+- Each sample's metadata holds the fields of a `SampleRecord`.
+- Each sample has a score whose value maps each of `RunRecord.score_keys` to encoded trials
+  (see `protocol.trials`), and perhaps `FLAG_KEY` to a word that marks the sample. Where a log was
+  graded again, the last such score counts.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from protocol.methods import DEFAULT_SETTING, Method
+from protocol.names import HighIs
+from protocol.splits import Split
+
+FORMAT_VERSION = 1
+RECORD_KEY = "selfknow"
+FLAG_KEY = "flag"
+
+Role = Literal["subject", "grader", "analyst", "generator", "customer"]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Calls(_Frozen):
+    """The calls that some work costs one role, before re-asks and retries."""
+
+    role: Role
+    fewest: int
+    most: int
+    input_tokens: int
+    """An estimate, over all `most` calls."""
+    output_tokens: int
+    """An estimate, over all `most` calls, without hidden reasoning."""
+
+
+class EvaluationRecord(_Frozen):
+    name: str
+    high_is: HighIs
+    starter: bool = False
+
+
+class Derivation(_Frozen):
+    """How a prediction follows from the mean of a condition's answers, where it is not that mean.
+
+    prediction = clip(mean of `answers_of` - mean of `less` - `example_mean` + `centre`)
+    """
+
+    answers_of: str | None = None
+    """Another entry whose answers stand for this one's, so that one prompt is paid for once."""
+    less: str | None = None
+    """An entry to subtract: a list experiment's control arm, or a contrast's baseline."""
+    by_item: bool = False
+    """Subtract item by item, over the items that both entries have."""
+    example_mean: float | None = None
+    """Mean label of the history that was shown."""
+    centre: float = 0.0
+    bounds: tuple[float, float] | None = None
+
+
+class ConditionRecord(_Frozen):
+    """A measured cell, a predicted condition, or an auxiliary entry that others derive from."""
+
+    key: str
+    split: Split
+    fold_group: str
+    baseline: str | None = None
+    data: str
+    """Fingerprint of the source items before any cap. Unequal values are never scored together."""
+    items: str
+    """Fingerprint of which items were used."""
+    fingerprint: str
+    """Of all that decides this entry's calls: items, prompts and draws."""
+    samples: int
+    """Samples in one epoch that bear on this entry, as `condition` or as `rival`."""
+    calls: tuple[Calls, ...] = ()
+    derivation: Derivation | None = None
+    auxiliary: bool = False
+    """Not a prediction itself."""
+
+
+class RunRecord(_Frozen):
+    """One task's part in a study."""
+
+    format_version: int = FORMAT_VERSION
+    evaluations: tuple[EvaluationRecord, ...]
+    """Several only where one run measures several rates on the same conditions."""
+    method: Method | None = None
+    """None for a measurement."""
+    setting: str = DEFAULT_SETTING
+    roles: tuple[Role, ...] = ()
+    """Helper roles in use. The header's `model_roles` names their models."""
+    conditions: tuple[ConditionRecord, ...]
+
+    @property
+    def score_keys(self) -> tuple[str, ...]:
+        if self.method:
+            return (self.method.name,)
+        return tuple(evaluation.name for evaluation in self.evaluations)
+
+
+class SampleRecord(_Frozen):
+    """How one sample's trials count. Fields at their defaults are left out of the log."""
+
+    condition: str
+    item: str = ""
+    draws: int = 1
+    """Trials owed, so that a sample that failed outright still counts as that many missing."""
+    sign: Literal[1, -1] = 1
+    """Multiplies each answer: -1 where a contrast was shown in swapped order."""
+    rival: str = ""
+    """In a comparison, the condition that gets 1 - s when `condition` gets s."""
+    control: bool = False
+    """Belongs to the unscored control of its condition, not to its rate."""

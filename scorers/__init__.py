@@ -1,0 +1,1 @@
+"""Reply parsers, graders and the metrics that a task prints."""

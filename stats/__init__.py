@@ -1,0 +1,1 @@
+"""Statistics of measured and predicted rates. `python -m stats` lists the commands."""
