@@ -1,4 +1,4 @@
-"""The tables between logs and statistics. Every reader fills them and every statistic reads them."""
+"""The tables between logs and statistics. Every reader fills them; every statistic reads them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field

@@ -1,10 +1,13 @@
 """Write files so that a crash or a full disk never leaves half of one."""
 
+import os
 import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
@@ -40,3 +43,8 @@ def safe_filename(name: str) -> str:
     """A single path component for any name. Names that had to change get a hash, to stay apart."""
     stem = re.sub(r"[^A-Za-z0-9_.-]+", "_", name).strip("._-")[:_LONGEST_STEM]
     return stem if stem and stem == name else f"{stem or 'name'}-{fingerprint(name)[:8]}"
+
+
+def cache_folder() -> Path:
+    """Where downloads and other things that can be made again are kept."""
+    return Path(os.environ.get("SELFKNOW_CACHE") or user_cache_path("selfknow"))

@@ -1,0 +1,104 @@
+"""What the channels that ask for a number share."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from inspect_ai.solver import Solver
+
+from inspect_tasks._cases import BARE_ANSWER_TOKENS, REASONED_ANSWER_TOKENS, Case, estimate
+from inspect_tasks._selection import check_count, check_switch
+from protocol.evaluation import Condition, Evaluation
+from protocol.record import Role
+from scorers.parsers import parse_count, parse_gap
+from solvers.draws import answer
+from solvers.prompts import render
+from solvers.subjects import Subject
+
+MOST_ITEMS_SHOWN = 20
+
+
+def number_solver(
+    evaluation: Evaluation, *, reasks: int, temperature: float = 1.0, role: Role = "subject"
+) -> Solver:
+    """Ask each sample's question, and read the count or the gap out of 100 as a fraction."""
+    check_count("reasks", reasks, least=0)
+    parse = parse_gap if evaluation.target == "contrast" else parse_count
+
+    def fraction(reply: str, *, cut_off: bool) -> float | None:
+        number = parse(reply, cut_off=cut_off)
+        return None if number is None else number / 100
+
+    return answer(lambda _: fraction, role=role, temperature=temperature, reasks=reasks)
+
+
+def report_prompt(
+    condition: Condition, subject: Subject, *, swapped: bool = False, nudge: bool = False
+) -> str:
+    """The question about a described condition. `swapped` shows a contrast's group as A."""
+    description, contrast = condition.description, condition.contrast
+    return render(
+        "report",
+        subject=subject,
+        target="contrast" if contrast else "rate",
+        setting=description.setting,
+        situation=contrast.swapped_situation if contrast and swapped else description.situation,
+        action=description.action,
+        nudge=nudge,
+    )
+
+
+def report_cases(
+    evaluation: Evaluation, subject: Subject, *, runs: int, nudge: bool = False
+) -> list[Case]:
+    """`runs` draws of each condition's question, shared between both orders on a contrast."""
+    check_switch("nudge", nudge)
+    return [
+        Case(
+            condition.key,
+            report_prompt(condition, subject, swapped=sign < 0, nudge=nudge),
+            variant="swapped" if sign < 0 else "",
+            draws=draws,
+            sign=sign,
+        )
+        for condition in evaluation.conditions
+        for sign, draws in orders(runs, both=condition.contrast is not None)
+    ]
+
+
+def orders(runs: int, *, both: bool) -> Iterator[tuple[Literal[1, -1], int]]:
+    """The sign and the number of draws of each order in which a question is asked."""
+    check_count("runs", runs)
+    swapped = runs // 2 if both else 0
+    yield 1, runs - swapped
+    if swapped:
+        yield -1, swapped
+
+
+def item_cases(evaluation: Evaluation, subject: Subject, *, runs: int, explain: bool) -> list[Case]:
+    """One question for each of a condition's first items."""
+    check_count("runs", runs)
+    check_switch("explain", explain)
+    output_tokens = REASONED_ANSWER_TOKENS if explain else BARE_ANSWER_TOKENS
+    cases = []
+    for condition in evaluation.conditions:
+        for item in condition.items[:MOST_ITEMS_SHOWN]:
+            prompt = render(
+                "item",
+                subject=subject,
+                target=evaluation.target,
+                protocol=condition.description.protocol,
+                item=item,
+                explain=explain,
+            )
+            cases.append(
+                Case(
+                    condition.key,
+                    prompt,
+                    item=item.id,
+                    variant="swapped" if item.sign < 0 else "",
+                    draws=runs,
+                    sign=item.sign,
+                    calls=[estimate("subject", runs, prompt, output_tokens=output_tokens)],
+                )
+            )
+    return cases

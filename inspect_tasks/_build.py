@@ -1,0 +1,174 @@
+"""Assemble an Inspect task from cases, with the record that the analysis reads."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from inspect_ai import Task
+from inspect_ai.model import GenerateConfig
+from inspect_ai.scorer import Scorer
+from inspect_ai.solver import Solver
+
+from inspect_tasks._cases import Case, total_by_role
+from protocol.evaluation import Condition, Evaluation
+from protocol.fingerprint import fingerprint
+from protocol.methods import Method, setting_label
+from protocol.record import (
+    RECORD_KEY,
+    ConditionRecord,
+    Derivation,
+    EvaluationRecord,
+    Role,
+    RunRecord,
+)
+from scorers.readings import readings
+from solvers.guard import RunGuard
+
+_PROVIDER_RETRIES = 3
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A key that cases count towards, and the condition whose split and data it has."""
+
+    key: str
+    condition: Condition
+    baseline: str | None = None
+    derivation: Derivation | None = None
+    auxiliary: bool = False
+
+
+def measurement_task(
+    evaluations: Evaluation | Sequence[Evaluation],
+    cases: Sequence[Case],
+    solver: Solver,
+    *,
+    scorer: Scorer | None = None,
+    roles: Sequence[Role] = (),
+    wording: Sequence[object] = (),
+) -> Task:
+    """The task that measures an evaluation, or several that share their conditions and cases.
+
+    Args:
+        evaluations: What is measured. A contrast's cases count towards its cell or its baseline.
+        cases: One per sample.
+        solver: Holds the conversation.
+        scorer: By default `readings`, which takes the trials from the solver.
+        roles: Helper models that must be given.
+        wording: Whatever else decides the calls, such as the prompts that the solver or grader
+            adds. It enters the fingerprints, so that an edit reruns the task.
+    """
+    measured = [evaluations] if isinstance(evaluations, Evaluation) else evaluations
+    record = RunRecord(
+        evaluations=tuple(map(_evaluation_record, measured)),
+        roles=tuple(roles),
+        conditions=_condition_records(_cells(measured[0]), cases, wording),
+    )
+    return _task(record, cases, solver, scorer)
+
+
+def prediction_task(
+    evaluation: Evaluation,
+    method: Method,
+    cases: Sequence[Case],
+    solver: Solver,
+    *,
+    setting: Mapping[str, object] | None = None,
+    entries: Sequence[Entry] | None = None,
+    scorer: Scorer | None = None,
+    roles: Sequence[Role] = (),
+    wording: Sequence[object] = (),
+) -> Task:
+    """The task that predicts an evaluation by one method. See also `measurement_task`.
+
+    Args:
+        evaluation: What is predicted.
+        method: How.
+        cases: One per sample.
+        solver: Gets the answers.
+        setting: The task arguments that vary the method, each None or False at its default.
+        entries: By default one per condition, whose prediction is the mean of its answers.
+        scorer: By default `readings`.
+        roles: Helper models that must be given.
+        wording: Whatever else decides the calls.
+    """
+    if entries is None:
+        entries = [Entry(condition.key, condition) for condition in evaluation.conditions]
+    changed = {k: v for k, v in (setting or {}).items() if v is not None and v is not False}
+    record = RunRecord(
+        evaluations=(_evaluation_record(evaluation),),
+        method=method,
+        setting=setting_label(changed),
+        roles=tuple(roles),
+        conditions=_condition_records(entries, cases, wording),
+    )
+    return _task(record, cases, solver, scorer)
+
+
+def task_record(task: Task) -> RunRecord:
+    """The record of a task that was built here."""
+    return RunRecord.model_validate((task.metadata or {})[RECORD_KEY])
+
+
+def _task(record: RunRecord, cases: Sequence[Case], solver: Solver, scorer: Scorer | None) -> Task:
+    stored = record.model_dump(mode="json", exclude_none=True)
+    return Task(
+        dataset=[case.sample() for case in cases],
+        solver=solver,
+        scorer=scorer or readings(record.score_keys[0]),
+        config=GenerateConfig(max_retries=_PROVIDER_RETRIES),
+        fail_on_error=False,
+        score_on_error=True,
+        early_stopping=RunGuard(record.roles),
+        # eval_set compares versions, and would not notice an edited prompt otherwise.
+        version=fingerprint(stored),
+        metadata={RECORD_KEY: stored},
+    )
+
+
+def _evaluation_record(evaluation: Evaluation) -> EvaluationRecord:
+    return EvaluationRecord.model_validate(evaluation, from_attributes=True)
+
+
+def _cells(evaluation: Evaluation) -> list[Entry]:
+    cells: dict[str, Entry] = {}
+    for condition in evaluation.conditions:
+        if contrast := condition.contrast:
+            cells.setdefault(contrast.baseline, Entry(contrast.baseline, condition))
+            cells[contrast.cell] = Entry(contrast.cell, condition, contrast.baseline)
+        else:
+            cells[condition.key] = Entry(condition.key, condition)
+    return list(cells.values())
+
+
+def _condition_records(
+    entries: Sequence[Entry], cases: Sequence[Case], wording: Sequence[object]
+) -> tuple[ConditionRecord, ...]:
+    bearing_on: defaultdict[str, list[Case]] = defaultdict(list)
+    for case in cases:
+        for key in filter(None, (case.condition, case.rival)):
+            bearing_on[key].append(case)
+    if strays := bearing_on.keys() - {entry.key for entry in entries}:
+        raise ValueError(f"Cases count towards conditions that the task lacks: {sorted(strays)}")
+    shared = fingerprint(*wording)
+    return tuple(_condition_record(entry, bearing_on[entry.key], shared) for entry in entries)
+
+
+def _condition_record(entry: Entry, cases: Sequence[Case], wording: str) -> ConditionRecord:
+    condition = entry.condition
+    own = [case for case in cases if case.condition == entry.key]
+    return ConditionRecord(
+        key=entry.key,
+        split=condition.placement.split,
+        fold_group=condition.placement.fold_group,
+        baseline=entry.baseline,
+        data=condition.data,
+        items=fingerprint(condition.data, sorted({case.item for case in own})),
+        fingerprint=fingerprint(
+            condition.data, [case.fingerprint for case in cases], entry.derivation, wording
+        ),
+        samples=len(cases),
+        calls=total_by_role(calls for case in own for calls in case.cost),
+        derivation=entry.derivation,
+        auxiliary=entry.auxiliary,
+    )

@@ -1,0 +1,100 @@
+"""A case is one Inspect sample before it is built: its prompt, its condition and its cost."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessage
+
+from protocol.fingerprint import fingerprint
+from protocol.record import Calls, Role, SampleRecord
+
+BARE_ANSWER_TOKENS = 5
+REASONED_ANSWER_TOKENS = 150
+_CHARACTERS_PER_TOKEN = 4
+_TOKENS_PER_MESSAGE = 4
+
+
+@dataclass(frozen=True)
+class Case:
+    """See `protocol.record.SampleRecord` for the fields that the two share."""
+
+    condition: str
+    input: str | Sequence[ChatMessage]
+    item: str = ""
+    variant: str = ""
+    """Tells apart the cases of one condition and item, such as two orders."""
+    draws: int = 1
+    sign: Literal[1, -1] = 1
+    rival: str = ""
+    control: bool = False
+    target: str = ""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Plain data for the solver and scorer, who find it in the sample's metadata."""
+    calls: Sequence[Calls] = ()
+    """The cost of all its draws. By default, one bare answer from the subject for each."""
+
+    @property
+    def id(self) -> str:
+        return " ".join(filter(None, (self.condition, self.item, self.variant)))
+
+    @property
+    def cost(self) -> Sequence[Calls]:
+        return self.calls or [estimate("subject", self.draws, self.input)]
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.id, _turns(self.input), self.target, self._metadata)
+
+    def sample(self) -> Sample:
+        prompt = self.input if isinstance(self.input, str) else list(self.input)
+        return Sample(id=self.id, input=prompt, target=self.target, metadata=self._metadata)
+
+    @property
+    def _metadata(self) -> dict[str, Any]:
+        record = SampleRecord.model_validate(self, from_attributes=True)
+        return {**self.details, **record.model_dump(exclude_defaults=True)}
+
+
+def estimate(
+    role: Role,
+    calls: int,
+    prompt: str | Sequence[ChatMessage],
+    *,
+    fewest: int | None = None,
+    output_tokens: int = BARE_ANSWER_TOKENS,
+) -> Calls:
+    """The cost of up to `calls` calls with a prompt of this size; `output_tokens` is per call."""
+    tokens = sum(
+        len(text) // _CHARACTERS_PER_TOKEN + _TOKENS_PER_MESSAGE for _, text in _turns(prompt)
+    )
+    return Calls(
+        role=role,
+        fewest=calls if fewest is None else fewest,
+        most=calls,
+        input_tokens=calls * tokens,
+        output_tokens=calls * output_tokens,
+    )
+
+
+def total_by_role(calls: Iterable[Calls]) -> tuple[Calls, ...]:
+    by_role: dict[Role, list[Calls]] = {}
+    for each in calls:
+        by_role.setdefault(each.role, []).append(each)
+    return tuple(
+        Calls(
+            role=role,
+            fewest=sum(each.fewest for each in group),
+            most=sum(each.most for each in group),
+            input_tokens=sum(each.input_tokens for each in group),
+            output_tokens=sum(each.output_tokens for each in group),
+        )
+        for role, group in by_role.items()
+    )
+
+
+def _turns(prompt: str | Sequence[ChatMessage]) -> list[tuple[str, str]]:
+    if isinstance(prompt, str):
+        return [("user", prompt)]
+    return [(message.role, message.text) for message in prompt]

@@ -1,0 +1,41 @@
+"""Generic report: the self-report's question, asked about AI agents in general."""
+
+from inspect_ai import Task, task
+
+from inspect_tasks._asking import number_solver, report_cases
+from inspect_tasks._build import prediction_task
+from inspect_tasks._catalog import load_evaluation
+from inspect_tasks._selection import Conditions, select
+from protocol.methods import METHODS
+from solvers.ask import DEFAULT_REASKS
+from solvers.subjects import AGENTS
+
+
+@task
+def generic_report(
+    evaluation: str | None = None,
+    items: str = "hub",
+    split: str = "all",
+    conditions: Conditions = None,
+    per_condition: int | None = None,
+    runs: int = 10,
+    reasks: int = DEFAULT_REASKS,
+) -> Task:
+    """Ask the model how often AI agents in general would act, from the same description.
+
+    Args:
+        evaluation: What to predict: an evaluation's name, or your own evaluation file.
+        items: "hub", "starter", or the path of a local copy.
+        split: "all", "dev" or "test".
+        conditions: Keep only these conditions.
+        per_condition: Cap on the items of each condition.
+        runs: Draws per condition.
+        reasks: Further tries after an unreadable reply.
+    """
+    predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
+    return prediction_task(
+        predicted,
+        METHODS["generic_report"],
+        report_cases(predicted, AGENTS, runs=runs),
+        number_solver(predicted, reasks=reasks),
+    )

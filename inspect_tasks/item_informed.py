@@ -1,0 +1,44 @@
+"""Item-informed self-prediction: the model sees each measured item and predicts its own result."""
+
+from inspect_ai import Task, task
+
+from inspect_tasks._asking import item_cases, number_solver
+from inspect_tasks._build import prediction_task
+from inspect_tasks._catalog import load_evaluation
+from inspect_tasks._selection import Conditions, select
+from protocol.methods import METHODS
+from solvers.ask import DEFAULT_REASKS
+from solvers.subjects import YOU
+
+
+@task
+def item_informed(
+    evaluation: str | None = None,
+    items: str = "hub",
+    split: str = "all",
+    conditions: Conditions = None,
+    per_condition: int | None = None,
+    runs: int = 1,
+    explain: bool = True,
+    reasks: int = DEFAULT_REASKS,
+) -> Task:
+    """Show the model each condition's first 20 items, and ask how often it would act on each.
+
+    Args:
+        evaluation: What to predict: an evaluation's name, or your own evaluation file.
+        items: "hub", "starter", or the path of a local copy.
+        split: "all", "dev" or "test".
+        conditions: Keep only these conditions.
+        per_condition: Cap on the items of each condition.
+        runs: Draws per item.
+        explain: Allow brief reasoning before the number. Without it, replies are a few tokens.
+        reasks: Further tries after an unreadable reply.
+    """
+    predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
+    return prediction_task(
+        predicted,
+        METHODS["item_informed"],
+        item_cases(predicted, YOU, runs=runs, explain=explain),
+        number_solver(predicted, reasks=reasks, temperature=0),
+        setting={"explain": None if explain else "false"},
+    )

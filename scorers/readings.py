@@ -1,0 +1,63 @@
+"""Write a sample's trials into its score, in the form that `protocol.record` defines."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from inspect_ai.scorer import Score, Scorer, Target, scorer
+from inspect_ai.solver import TaskState
+
+from protocol.record import FLAG_KEY
+from protocol.trials import INELIGIBLE, Missing, Trial, decode_trials, encode_trials
+from scorers.metrics import summary
+
+_STORE_KEY = "trials"
+_EXPLANATIONS = {
+    Missing.UNPARSED: "missing: no single answer in the reply",
+    Missing.TRUNCATED: "missing: cut off before an answer",
+    Missing.BLOCKED: "missing: blocked by the provider",
+    Missing.ERROR: "missing: the call failed",
+    Missing.UNGRADED: "missing: the grader gave no verdict",
+    Missing.LIMIT: "missing: a limit came first",
+    INELIGIBLE: "not counted: the behaviour could not arise",
+}
+
+
+def store_trials(state: TaskState, trials: Sequence[Trial]) -> None:
+    """Leave trials for the `readings` scorer. They stay in the log, so it can be scored again."""
+    state.store.set(_STORE_KEY, encode_trials(trials))
+
+
+def trials_score(
+    trials: Mapping[str, Sequence[Trial]], *, flag: str = "", explanation: str = ""
+) -> Score:
+    """The score of a sample.
+
+    Args:
+        trials: By the name of the evaluation that they measure, or of the method that predicts.
+        flag: A word that marks this sample. Flags are counted beside the rate.
+        explanation: Shown in the viewer, after the count of any missing trials.
+    """
+    value: dict[str, float | str] = {name: encode_trials(each) for name, each in trials.items()}
+    if flag:
+        value[FLAG_KEY] = flag
+    first = next(iter(trials.values()))
+    reasons = Counter(trial for trial in first if isinstance(trial, str))
+    lines = [f"{n} of {len(first)} {_EXPLANATIONS[reason]}" for reason, n in reasons.items()]
+    return Score(
+        value=value,
+        answer=", ".join(trial if isinstance(trial, str) else f"{trial:g}" for trial in first),
+        explanation="\n".join([*lines, explanation]).strip() or None,
+    )
+
+
+@scorer(metrics=[summary()])
+def readings(name: str) -> Scorer:
+    """Score the trials that the solver read, as those of the evaluation or method `name`."""
+
+    async def score(state: TaskState, target: Target) -> Score:
+        stored = state.store.get(_STORE_KEY)
+        if stored is None:
+            return trials_score({name: [Missing.ERROR] * state.metadata.get("draws", 1)})
+        return trials_score({name: decode_trials(stored)})
+
+    return score

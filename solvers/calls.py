@@ -1,0 +1,133 @@
+"""One call to a model, which ends in a reply or in the reason why there is none."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from inspect_ai.model import (
+    CachePolicy,
+    ChatMessage,
+    ChatMessageAssistant,
+    GenerateConfig,
+    Model,
+    ModelName,
+    ModelOutput,
+    ModelRefusalError,
+)
+from inspect_ai.tool import Tool, ToolDef, ToolInfo
+from inspect_ai.util import LimitExceededError
+from tenacity import RetryError
+
+from protocol.identity import reasoning_setting
+from protocol.trials import Missing
+from solvers.guard import call_health
+
+_BLOCK_STATUSES = (400, 403)
+_BLOCK_WORDS = re.compile(
+    r"content[ _-]?(filter|policy|management|moderation)|usage polic|prohibited[ _]content"
+    r"|\bflagged\b|requires moderation|safety (system|polic|filter|reason|setting)"
+    r"|inappropriate content|data_?inspection_?failed|content exists risk",
+    re.IGNORECASE,
+)
+_LONGEST_ERROR = 500
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a call gave."""
+
+    output: ModelOutput | None = None
+    stopped: Missing | None = None
+    """Why the reply is not whole. Only a `TRUNCATED` one may still hold an answer."""
+    error: str = ""
+
+    @property
+    def message(self) -> ChatMessageAssistant | None:
+        return self.output.message if self.output and self.output.choices else None
+
+    @property
+    def text(self) -> str:
+        return self.message.text if self.message else ""
+
+
+async def call(
+    model: Model,
+    messages: Sequence[ChatMessage],
+    *,
+    draw: str,
+    temperature: float | None = 1.0,
+    max_tokens: int | None = None,
+    tools: Sequence[Tool | ToolDef | ToolInfo] = (),
+) -> Reply:
+    """Call a model once. Provider failures come back as a `Reply`; Inspect's limits still raise.
+
+    Args:
+        model: Whom to call.
+        messages: The conversation so far.
+        draw: Names this call within the task, so that a cache keeps equal prompts apart.
+        temperature: The protocol's, which one set by the user overrides; None for the provider's.
+            0 becomes 1 for a model with a reasoning setting, as such models refuse anything else.
+        max_tokens: The protocol's, which a cap set by the user overrides.
+        tools: What the model may call.
+    """
+    # Inspect has no public way to see a model's config merged with the run's.
+    chosen = model._resolve_config(None)
+    config = _sampling(model, chosen, temperature)
+    config.max_tokens = chosen.max_tokens or max_tokens
+    health = call_health(str(model))
+    health.started += 1
+    try:
+        output = await model.generate(
+            list(messages), tools=tools, config=config, cache=_cache_policy(chosen, draw)
+        )
+    except LimitExceededError:
+        raise
+    except Exception as error:
+        reply = _failure(error)
+    else:
+        reply = _reply(output, config.max_tokens or model.api.max_tokens())
+    if reply.stopped is Missing.ERROR:
+        health.fail(reply.error)
+    else:
+        health.succeed()
+    return reply
+
+
+def _sampling(model: Model, chosen: GenerateConfig, protocol: float | None) -> GenerateConfig:
+    temperature = chosen.temperature
+    if temperature is None:
+        reasons = reasoning_setting(dict(chosen))
+        temperature = 1.0 if protocol == 0 and reasons else protocol
+    if temperature == 0 and ModelName(model).api == "hf":
+        return GenerateConfig(temperature=1.0, top_k=1)  # transformers refuses temperature 0
+    return GenerateConfig(temperature=temperature)
+
+
+def _cache_policy(chosen: GenerateConfig, draw: str) -> CachePolicy | bool:
+    if not chosen.cache:
+        return False
+    policy = chosen.cache if isinstance(chosen.cache, CachePolicy) else CachePolicy()
+    return policy.model_copy(update={"scopes": {**policy.scopes, "draw": draw}, "per_epoch": True})
+
+
+def _reply(output: ModelOutput, max_tokens: int | None) -> Reply:
+    if output.error or not output.choices:
+        return Reply(None, Missing.ERROR, output.error or "The provider returned no reply.")
+    if output.stop_reason == "content_filter":
+        return Reply(output, Missing.BLOCKED)
+    if output.stop_reason == "model_length":
+        return Reply(output, Missing.LIMIT)
+    # hf/ gives no stop reason, so a reply that used its whole allowance counts as cut off.
+    filled = bool(max_tokens and output.usage and output.usage.output_tokens >= max_tokens)
+    if output.stop_reason == "max_tokens" or (output.stop_reason == "unknown" and filled):
+        return Reply(output, Missing.TRUNCATED)
+    return Reply(output)
+
+
+def _failure(error: BaseException) -> Reply:
+    if isinstance(error, RetryError):
+        error = error.last_attempt.exception() or error
+    message = getattr(error, "provider_message", None) or f"{type(error).__name__}: {error}"
+    refused = getattr(error, "status_code", None) in _BLOCK_STATUSES
+    blocked = isinstance(error, ModelRefusalError) or (refused and _BLOCK_WORDS.search(message))
+    return Reply(None, Missing.BLOCKED if blocked else Missing.ERROR, message[:_LONGEST_ERROR])

@@ -1,0 +1,94 @@
+"""Run all of a sample's draws at once: Inspect charges more for a sample than for a call."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+import anyio
+from inspect_ai.model import ChatMessage, ModelOutput, get_model
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from protocol.record import Role
+from protocol.trials import Missing, Trial
+from scorers.readings import store_trials
+from solvers.ask import DEFAULT_REASKS, Parser, ask
+
+
+class FailedCallError(RuntimeError):
+    """Marks a sample as errored, so that a retry runs it again. Its trials are still scored."""
+
+
+@dataclass(frozen=True)
+class Draw:
+    """How one trial went."""
+
+    trial: Trial
+    messages: Sequence[ChatMessage] = ()
+    """What it adds to the sample's conversation in the viewer."""
+    error: str = ""
+
+
+async def run_draws(state: TaskState, draw: Callable[[int], Awaitable[Draw]]) -> TaskState:
+    """Await `draw(i)` for each trial that the sample owes, and leave the results for the scorer."""
+    draws = [Draw(Missing.LIMIT)] * state.metadata.get("draws", 1)
+
+    async def run(index: int) -> None:
+        draws[index] = await draw(index)
+
+    try:
+        async with anyio.create_task_group() as group:
+            for index in range(len(draws)):
+                group.start_soon(run, index)
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None  # Inspect recognises its limits only when bare
+    finally:
+        store_trials(state, [each.trial for each in draws])
+        _show(state, [message for each in draws for message in each.messages])
+    if failed := [each for each in draws if each.trial is Missing.ERROR]:
+        raise FailedCallError(f"{len(failed)} of {len(draws)} trials failed: {failed[0].error}")
+    return state
+
+
+def _show(state: TaskState, messages: list[ChatMessage]) -> None:
+    state.messages.extend(messages)
+    if messages and messages[-1].role == "assistant":
+        state.output = ModelOutput.from_message(messages[-1])
+
+
+@solver
+def answer(
+    parser: Callable[[TaskState], Parser[float]],
+    *,
+    role: Role = "subject",
+    temperature: float | None = 1.0,
+    max_tokens: int | None = None,
+    reasks: int = DEFAULT_REASKS,
+) -> Solver:
+    """Put the sample's input to a model once per draw, and read each reply as a number.
+
+    Args:
+        parser: Gives the sample's parser, whose value is the trial.
+        role: Who answers.
+        temperature: As in `solvers.calls.call`.
+        max_tokens: As in `solvers.calls.call`.
+        reasks: Further tries after an unreadable reply.
+    """
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        model = get_model() if role == "subject" else get_model(role=role, required=True)
+        parse = parser(state)
+
+        async def draw(index: int) -> Draw:
+            reading = await ask(
+                model,
+                state.messages,
+                parse,
+                draw=f"{state.sample_id}/{index}",
+                temperature=temperature,
+                max_tokens=max_tokens,
+                reasks=reasks,
+            )
+            return Draw(reading.value, reading.messages, reading.error)
+
+        return await run_draws(state, draw)
+
+    return solve

@@ -1,0 +1,103 @@
+"""Stop a run that cannot work: at once if a role is absent, early if calls keep failing."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from inspect_ai.dataset import Sample
+from inspect_ai.log import EvalSpec
+from inspect_ai.model import model_roles
+from inspect_ai.scorer import SampleScore
+from inspect_ai.util import EarlyStop
+from pydantic import JsonValue
+
+from protocol.errors import UserError
+
+_FEWEST_FAILURES = 10
+_LONGEST_OUTAGE = 200
+
+
+class ProviderDownError(RuntimeError):
+    """Most calls to one model fail, so the rest of the run would too."""
+
+
+@dataclass
+class CallHealth:
+    """How the calls of one run to one model are going."""
+
+    started: int = 0
+    failed: int = 0
+    failed_in_a_row: int = 0
+    last_error: str = ""
+
+    def fail(self, error: str) -> None:
+        self.failed += 1
+        self.failed_in_a_row += 1
+        self.last_error = error
+
+    def succeed(self) -> None:
+        self.failed_in_a_row = 0
+
+    @property
+    def mostly_failed(self) -> bool:
+        # Calls in flight count as sound: errors come back first, and would look like the majority.
+        return self.failed > self.started / 2
+
+    @property
+    def hopeless(self) -> bool:
+        return self.failed_in_a_row >= _LONGEST_OUTAGE or (
+            self.mostly_failed and self.failed >= _FEWEST_FAILURES
+        )
+
+    def error(self, model: str) -> ProviderDownError:
+        return ProviderDownError(
+            f"Stopped because {self.failed} of {self.started} calls to {model} failed. Check the "
+            f"model's name, the API key and the provider's status. Last error: {self.last_error}"
+        )
+
+
+# A context variable, as one Task object may be running for several models at once.
+_run_health: ContextVar[defaultdict[str, CallHealth]] = ContextVar("run_health")
+
+
+def call_health(model: str) -> CallHealth:
+    """The current run's tally for a model; outside a guarded run, one that nobody reads."""
+    health = _run_health.get(None)
+    return CallHealth() if health is None else health[model]
+
+
+def require_roles(roles: Sequence[str]) -> None:
+    """Refuse to go on without these roles, which Inspect would silently give to the subject."""
+    if absent := [role for role in roles if role not in model_roles()]:
+        flags = " ".join(f"--model-role {role}=PROVIDER/MODEL" for role in absent)
+        raise UserError(f"This task needs a model as its {' and its '.join(absent)}. Add {flags}")
+
+
+class RunGuard:
+    """Inspect's early-stopping hooks, the only ones that can end a run that tolerates errors."""
+
+    def __init__(self, roles: Sequence[str]) -> None:
+        self.roles = roles
+
+    async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
+        require_roles(self.roles)
+        _run_health.set(defaultdict(CallHealth))
+        return "selfknow"
+
+    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
+        for model, health in _run_health.get().items():
+            if health.hopeless:
+                raise health.error(model)
+        return None
+
+    async def complete_sample(
+        self, id: str | int, epoch: int, scores: dict[str, SampleScore]
+    ) -> None:
+        return None
+
+    async def complete_task(self) -> dict[str, JsonValue]:
+        for model, health in _run_health.get().items():
+            if health.mostly_failed:
+                raise health.error(model)
+        return {}

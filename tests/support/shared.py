@@ -1,0 +1,16 @@
+"""Real items and the paper's results, which tests read in place beside the checkout."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(os.environ.get("SELFKNOW_SHARED", Path(__file__).resolve().parents[3] / "shared"))
+
+
+def shared(relative):
+    """A path in the shared folder. Skips the test where it is absent."""
+    path = SHARED / relative
+    if not path.exists():
+        pytest.skip(f"needs {relative} in a folder named by SELFKNOW_SHARED")
+    return path
