@@ -5,6 +5,8 @@
 - Each sample has a score whose value maps each of `RunRecord.score_keys` to encoded trials
   (see `protocol.trials`), and perhaps `FLAG_KEY` to a word that marks the sample. Where a log was
   graded again, the last such score counts.
+- A graded score's metadata names its grader under `GRADER_KEY`. That name overrides the header's
+  `model_roles`, which `inspect score` leaves as they were.
 """
 
 from typing import Literal
@@ -18,6 +20,7 @@ from protocol.splits import Split
 FORMAT_VERSION = 1
 RECORD_KEY = "selfknow"
 FLAG_KEY = "flag"
+GRADER_KEY = "grader"
 
 Role = Literal["subject", "grader", "analyst", "generator", "customer"]
 
