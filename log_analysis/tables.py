@@ -100,6 +100,12 @@ RUNS: Columns = {
 }
 """Provenance: one row per log that contributes."""
 
+KEYS = {
+    "measurements": ("evaluation", "model", "condition"),
+    "predictions": ("evaluation", "model", "method", "setting", "condition"),
+}
+"""The columns that tell one row from another."""
+
 
 def table(columns: Columns, rows: Iterable[Mapping[str, Any]] | pd.DataFrame = ()) -> pd.DataFrame:
     """Rows as a frame with exactly these columns and types, the absent ones filled as unknown."""

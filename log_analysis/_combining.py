@@ -1,0 +1,125 @@
+"""Join what different kinds of source say, so that nothing counts twice."""
+
+import pandas as pd
+
+from log_analysis._frames import ALL_TABLES, among, changed, distinct, keys, noted, relabelled
+from log_analysis._notes import counted, listed
+from log_analysis._tidy import ROUNDING
+from log_analysis.tables import KEYS, Tables
+from protocol.methods import DEFAULT_SETTING, setting_arguments, setting_label
+
+_DETAILS = {"measurements": "outcomes", "predictions": "answers"}
+
+
+def combine(first: Tables, second: Tables, *, names: tuple[str, str]) -> Tables:
+    """Both together. Where both have a row, `first` supplies it. `names` are for the notes."""
+    second = _with_settings(first, _renamed_apart(first, second, names))
+    second = _without_repeats(first, second, names)
+    joined = {name: _stacked(getattr(first, name), getattr(second, name)) for name in ALL_TABLES}
+    joined["models"] = _filled_in(joined["models"])
+    return Tables(
+        **joined,
+        methods={**second.methods, **first.methods},
+        lock=first.lock or second.lock,
+        notes=(*first.notes, *second.notes),
+    )
+
+
+def _stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    if first.empty or second.empty:
+        return second if first.empty else first
+    return pd.concat([first, second], ignore_index=True)
+
+
+def _filled_in(models: pd.DataFrame) -> pd.DataFrame:
+    """One row per model, with the first value that any source gives for each column."""
+    return models.mask(models == "").groupby("model", as_index=False).first().fillna("")
+
+
+def _renamed_apart(first: Tables, second: Tables, names: tuple[str, str]) -> Tables:
+    """One name with two providers or two sets of counts stands for two runs, not for one."""
+    counts = first.measurements.merge(second.measurements, on=list(KEYS["measurements"]))
+    recounted = counts[(counts["count_x"] != counts["count_y"]) | (counts["n_x"] != counts["n_y"])]
+    routes = first.models.merge(second.models, on="model")
+    ours, theirs = routes["provider_string_x"], routes["provider_string_y"]
+    rerouted = routes[(ours != theirs) & (ours != "") & (theirs != "")]
+    clashes = {*recounted["model"], *rerouted["model"]}.intersection(distinct(second, "model"))
+    if not clashes:
+        return second
+    taken = {*first.models["model"], *second.models["model"]}
+    renamed = {}
+    for name in sorted(clashes):
+        renamed[name] = f"{name} ({names[1]})"
+        while renamed[name] in taken:
+            renamed[name] += "'"
+    notes = [
+        f"{old} has another provider or other counts in the {names[0]} than in the {names[1]}. "
+        f"The two are kept apart: the latter appears as {new!r}."
+        for old, new in renamed.items()
+    ]
+    return noted(_rename_models(_with_weights_of(first, second), renamed), *notes)
+
+
+def _with_weights_of(first: Tables, second: Tables) -> Tables:
+    """A namesake that says nothing of its base is taken to share it, so is never its donor."""
+    stated = {
+        row[0]: row[1] or row[2]
+        for row in keys(first.models, ["model", "weights", "provider_string"])
+    }
+    silent: dict[tuple[str, ...], str] = {
+        (name, "", ""): base or name for name, base in stated.items()
+    }
+    return relabelled(second, "weights", silent, "model", "weights", "provider_string")
+
+
+def _rename_models(tables: Tables, renamed: dict[str, str]) -> Tables:
+    settings: dict[tuple[str, ...], str] = {}
+    for setting in tables.predictions["setting"].unique():
+        arguments = setting_arguments(setting)
+        if arguments.get("about") in renamed:
+            settings[setting,] = setting_label({**arguments, "about": renamed[arguments["about"]]})
+    tables = relabelled(tables, "setting", settings, "setting")
+    return relabelled(tables, "model", {(old,): new for old, new in renamed.items()}, "model")
+
+
+def _with_settings(first: Tables, second: Tables) -> Tables:
+    """Rows that name no setting take the one under which `first` has the same values."""
+    unnamed = second.predictions[second.predictions["setting"] == ""]
+    both = unnamed.merge(first.predictions, on=["evaluation", "model", "method", "condition"])
+    both = both.assign(same=_agree(both))
+    matches = both.groupby(["evaluation", "method", "setting_y"])["same"].agg(["all", "size"])
+    best = matches[matches["all"]].sort_values("size", kind="stable", ascending=False).reset_index()
+    labels: dict[tuple[str, ...], str] = {}
+    for evaluation, method, setting in keys(best, ["evaluation", "method", "setting_y"]):
+        labels.setdefault((evaluation, method, ""), setting)
+    for evaluation, method in keys(unnamed, ["evaluation", "method"]):
+        labels.setdefault((evaluation, method, ""), DEFAULT_SETTING)
+    return relabelled(second, "setting", labels, "evaluation", "method", "setting")
+
+
+def _agree(both: pd.DataFrame) -> "pd.Series[bool]":
+    ours, theirs = both["prediction_x"], both["prediction_y"]
+    return ((ours - theirs).abs() <= ROUNDING) | (ours.isna() & theirs.isna())
+
+
+def _without_repeats(first: Tables, second: Tables, names: tuple[str, str]) -> Tables:
+    both = first.predictions.merge(second.predictions, on=list(KEYS["predictions"]))
+    differing = both[~_agree(both)]
+    repeats = 0
+    for name, key in KEYS.items():
+        ours = getattr(first, name)
+        repeats += int(among(getattr(second, name), ours, key).sum())
+        second = changed(
+            second,
+            (name, _DETAILS[name]),
+            lambda frame, ours=ours, key=key: frame[~among(frame, ours, key)],  # type: ignore[misc]
+        )
+    if not repeats:
+        return second
+    note = f"{counted(repeats, 'row')} of the {names[1]} repeat the {names[0]}, and count once."
+    if len(differing):
+        note += (
+            f" {counted(len(differing), 'prediction')} of {listed(differing['method'])} differ: "
+            f"those of the {names[0]} are used."
+        )
+    return noted(second, note)

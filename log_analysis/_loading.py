@@ -1,0 +1,35 @@
+"""From sources to tables."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from log_analysis._combining import combine
+from log_analysis._finding import find
+from log_analysis._finishing import finish
+from log_analysis._frames import noted
+from log_analysis._tidy import read_tidy
+from log_analysis.tables import Tables
+from protocol.errors import UserError
+
+
+def load(sources: Iterable[str | Path]) -> Tables:
+    """Read any mix of sources into one set of tables.
+
+    Args:
+        sources: Log files or folders (local, or URLs that fsspec opens), tidy CSVs or folders of
+            them, and the authors' `results/` tree. Folders are searched recursively.
+
+    Raises:
+        UserError: A source does not exist, a table is ambiguous, or nothing usable was found.
+    """
+    names = [sources] if isinstance(sources, str | Path) else list(sources)
+    found = find(names)
+    tidy = read_tidy(found.named_tables, found.tables)
+    tables = noted(combine(Tables(), tidy, names=("release", "tables")), *found.notes)
+    if tables.measurements.empty and tables.predictions.empty:
+        raise UserError(
+            f"No measurements or predictions in {', '.join(map(str, names)) or 'no source'}. Give "
+            "the logs of selfknow's tasks, tidy CSVs, or the authors' results folder."
+            + "".join(f"\n  {note}" for note in tables.notes)
+        )
+    return finish(tables)

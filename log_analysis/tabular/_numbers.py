@@ -1,0 +1,47 @@
+"""Cells as numbers. Each parser raises a `ValueError` that reads on from the cell's text."""
+
+import math
+import re
+from decimal import Decimal
+
+LARGEST_COUNT = 10**12
+
+_ABSENT = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "-", "–", "—"})
+_NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*(%?)")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,'’\s]\d{3})+")
+_SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def parse_number(text: str) -> float | None:
+    """A number with a decimal point or comma, and `35%` as 0.35. None for a blank or `NA`."""
+    text = text.strip().lower().replace("−", "-")
+    if text in _ABSENT:
+        return None
+    match = _NUMBER.fullmatch(text)
+    if not match:
+        raise ValueError("is not a number. Write it like 0.35, or leave the cell empty")
+    digits = match[1].replace(",", ".")
+    number = float(Decimal(digits) / 100 if match[2] else digits)
+    if math.isinf(number):
+        raise ValueError("is too large. Check the cell")
+    return number
+
+
+def parse_whole(text: str) -> int | None:
+    """A count. `1.000` is refused, as it may mean one or a thousand."""
+    if _GROUPED.fullmatch(text.strip()):
+        raise ValueError("may hold a thousands separator or decimals. Write plain digits")
+    number = parse_number(text)
+    if number is None:
+        return None
+    if "%" in text or not number.is_integer() or not 0 <= number <= LARGEST_COUNT:
+        raise ValueError(f"is not a count. Write a whole number from 0 to {LARGEST_COUNT:,}")
+    return int(number)
+
+
+def parse_switch(text: str) -> bool | None:
+    """True or false, or None for a blank."""
+    word = text.strip().lower()
+    if word not in _ABSENT and word not in _SWITCHES:
+        raise ValueError("is neither true nor false. Write one of the two")
+    return _SWITCHES.get(word)
