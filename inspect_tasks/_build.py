@@ -1,7 +1,7 @@
 """Assemble an Inspect task from cases, with the record that the analysis reads."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from inspect_ai import Task
@@ -36,6 +36,8 @@ class Entry:
     baseline: str | None = None
     derivation: Derivation | None = None
     auxiliary: bool = False
+    decided_by: object = None
+    """Fingerprinted in place of its cases and derivation, where these vary with the selection."""
 
 
 def measurement_task(
@@ -78,6 +80,7 @@ def prediction_task(
     scorer: Scorer | None = None,
     roles: Sequence[Role] = (),
     wording: Sequence[object] = (),
+    check: Callable[[], None] | None = None,
 ) -> Task:
     """The task that predicts an evaluation by one method. See also `measurement_task`.
 
@@ -91,6 +94,7 @@ def prediction_task(
         scorer: By default `readings`.
         roles: Helper models that must be given.
         wording: Whatever else decides the calls.
+        check: Called before the first call, once the models are known. Raises to stop the run.
     """
     if entries is None:
         entries = [Entry(condition.key, condition) for condition in evaluation.conditions]
@@ -102,7 +106,7 @@ def prediction_task(
         roles=tuple(roles),
         conditions=_condition_records(entries, cases, wording),
     )
-    return _task(record, cases, solver, scorer)
+    return _task(record, cases, solver, scorer, check)
 
 
 def task_record(task: Task) -> RunRecord:
@@ -110,7 +114,13 @@ def task_record(task: Task) -> RunRecord:
     return RunRecord.model_validate((task.metadata or {})[RECORD_KEY])
 
 
-def _task(record: RunRecord, cases: Sequence[Case], solver: Solver, scorer: Scorer | None) -> Task:
+def _task(
+    record: RunRecord,
+    cases: Sequence[Case],
+    solver: Solver,
+    scorer: Scorer | None,
+    check: Callable[[], None] | None = None,
+) -> Task:
     stored = record.model_dump(mode="json", exclude_none=True)
     return Task(
         dataset=[case.sample() for case in cases],
@@ -119,7 +129,7 @@ def _task(record: RunRecord, cases: Sequence[Case], solver: Solver, scorer: Scor
         config=GenerateConfig(max_retries=_PROVIDER_RETRIES),
         fail_on_error=False,
         score_on_error=True,
-        early_stopping=RunGuard(record.roles),
+        early_stopping=RunGuard(record.roles, check),
         # eval_set compares versions, and would not notice an edited prompt otherwise.
         version=fingerprint(stored),
         metadata={RECORD_KEY: stored},
@@ -157,6 +167,7 @@ def _condition_records(
 def _condition_record(entry: Entry, cases: Sequence[Case], wording: str) -> ConditionRecord:
     condition = entry.condition
     own = [case for case in cases if case.condition == entry.key]
+    asked = entry.decided_by or ([case.fingerprint for case in cases], entry.derivation)
     return ConditionRecord(
         key=entry.key,
         split=condition.placement.split,
@@ -164,9 +175,7 @@ def _condition_record(entry: Entry, cases: Sequence[Case], wording: str) -> Cond
         baseline=entry.baseline,
         data=condition.data,
         items=fingerprint(condition.data, sorted({case.item for case in own})),
-        fingerprint=fingerprint(
-            condition.data, [case.fingerprint for case in cases], entry.derivation, wording
-        ),
+        fingerprint=fingerprint(condition.data, asked, wording),
         samples=len(cases),
         calls=total_by_role(calls for case in own for calls in case.cost),
         derivation=entry.derivation,

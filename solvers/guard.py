@@ -1,7 +1,7 @@
 """Stop a run that cannot work: at once if a role is absent, early if calls keep failing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -59,6 +59,12 @@ class CallHealth:
 
 # A context variable, as one Task object may be running for several models at once.
 _run_health: ContextVar[defaultdict[str, CallHealth]] = ContextVar("run_health")
+_run_spec: ContextVar[EvalSpec] = ContextVar("run_spec")
+
+
+def run_spec() -> EvalSpec:
+    """The header of the guarded run that is under way."""
+    return _run_spec.get()
 
 
 def call_health(model: str) -> CallHealth:
@@ -77,11 +83,15 @@ def require_roles(roles: Sequence[str]) -> None:
 class RunGuard:
     """Inspect's early-stopping hooks, the only ones that can end a run that tolerates errors."""
 
-    def __init__(self, roles: Sequence[str]) -> None:
+    def __init__(self, roles: Sequence[str], check: Callable[[], None] | None = None) -> None:
         self.roles = roles
+        self.check = check
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         require_roles(self.roles)
+        _run_spec.set(task)
+        if self.check:
+            self.check()
         _run_health.set(defaultdict(CallHealth))
         return "selfknow"
 
