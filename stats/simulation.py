@@ -22,8 +22,8 @@ from log_analysis.tables import Tables, table
 from protocol.evaluation import contrast_key
 from protocol.methods import DEFAULT_SETTING
 from protocol.names import PAPER_EVALUATIONS
-
-Floats = NDArray[np.float64]
+from stats._partial import Floats
+from stats._signal import Evidence
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,18 @@ class SimulatedEvaluation:
         """Values as they are scored: less their baseline's, where there is one."""
         values = by_cell[:, : self.plan.conditions]
         return values - by_cell[:, self.baseline_of] if self.plan.baselines else values
+
+    def evidence(self, model: int, method: str) -> Evidence:
+        """What the verdict would see of one model, without the cost of building tables."""
+        rates = self.by_condition(self.counts / self.plan.trials)
+        answers = self.by_condition(self.answers[method])
+        rates, answers = np.where(self.was_run[:, None], [rates, answers], np.nan)
+        donors = np.arange(len(rates)) != model
+        cells, size = np.array(self.cells), self.plan.conditions
+        baselines = cells[self.baseline_of] if self.plan.baselines else np.full(size, "")
+        return Evidence(
+            answers[model], rates[model], rates[donors], answers[donors], cells[:size], baselines
+        )
 
 
 def simulate(world: World, *, rng: np.random.Generator | int) -> list[SimulatedEvaluation]:
