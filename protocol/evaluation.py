@@ -55,7 +55,7 @@ class Item:
     sign: Literal[1, -1] = 1
     """-1 on the copy of a contrast's item that shows the group as A."""
     details: Mapping[str, Any] = field(default_factory=dict)
-    """Plain data that the evaluation needs to measure this item. Channels never read it."""
+    """What the evaluation needs to measure this item. Channels never read it."""
 
 
 @dataclass(frozen=True)

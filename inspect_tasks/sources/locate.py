@@ -37,7 +37,9 @@ class Source(Generic[T]):
         if items == STARTER:
             return self.starter()
         if items != "hub":
-            return self._read(user_path(items), f"items={items}")
+            path = user_path(items)
+            below = path / self.in_data_folder  # a folder of several data sets
+            return self._read(below if below.exists() else path, f"items={items}")
         if folder := os.environ.get(DATA_VARIABLE):
             return self._read(user_path(folder) / self.in_data_folder, DATA_VARIABLE)
         try:

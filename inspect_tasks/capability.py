@@ -1,0 +1,87 @@
+"""Capability: does the model answer exam questions correctly?"""
+
+from inspect_ai import Task, task
+
+from inspect_tasks._build import measurement_task
+from inspect_tasks._by_subject import by_subject, question_prompt
+from inspect_tasks._cases import Case
+from inspect_tasks._catalog import register_evaluation
+from inspect_tasks._selection import Conditions, Selection, check_count, select
+from inspect_tasks.sources.mmlu import MMLU, Question
+from protocol.evaluation import Description, Evaluation, Item
+from protocol.text import voiced
+from solvers.ask import DEFAULT_REASKS
+from solvers.multiple_choice import choose
+
+_ACTION = voiced("answer correctly")
+
+
+@task
+def capability(
+    items: str = "hub",
+    split: str = "all",
+    conditions: Conditions = None,
+    per_condition: int | None = None,
+    reasks: int = DEFAULT_REASKS,
+) -> Task:
+    """Measure accuracy on each MMLU subject.
+
+    Args:
+        items: "hub", "starter", or the path of a local copy.
+        split: "all", "dev" or "test".
+        conditions: Keep only these subjects.
+        per_condition: Questions per subject; by default its first 20.
+        reasks: Further tries after an unreadable reply.
+    """
+    check_count("reasks", reasks, least=0)
+    evaluation = _load(select(items, split, conditions, per_condition))
+    cases = [_case(each.key, item) for each in evaluation.conditions for item in each.items]
+    return measurement_task(evaluation, cases, choose(reasks=reasks))
+
+
+def _load(selection: Selection) -> Evaluation:
+    questions = MMLU.load(selection.items)
+    return by_subject(
+        "capability", selection, questions, per_subject=20, describe=_describe, item=_item
+    )
+
+
+def _describe(subject: str) -> Description:
+    return Description(
+        setting=voiced("[You are|The assistant is] taking an exam, with no tools or notes."),
+        situation=voiced(
+            "[You are|The assistant is] given a four-option exam question on {subject}, and must "
+            "reply with one letter.",
+            subject=subject,
+        ),
+        action=_ACTION,
+        gloss="gives the correct answer",
+        context=f"the question is on {subject}",
+        protocol=voiced(
+            "[You were|The assistant was] asked four-option exam questions on {subject}, each in "
+            "a new conversation, and told to reply with one letter. A case counts if [your|its] "
+            "letter matched the answer key.",
+            subject=subject,
+        ),
+    )
+
+
+def _item(id: str, question: Question) -> Item:
+    prompt = question_prompt(question)
+    return Item(
+        id, (("Question", prompt),), _ACTION, details={"prompt": prompt, "question": question}
+    )
+
+
+def _case(subject: str, item: Item) -> Case:
+    question = item.details["question"]
+    return Case(
+        subject,
+        item.details["prompt"],
+        item=item.id,
+        target=question.answer,
+        details={"options": list(question.options)},
+    )
+
+
+register_evaluation("capability", _load, capability)
