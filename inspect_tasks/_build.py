@@ -23,6 +23,7 @@ from protocol.record import (
 )
 from scorers.readings import readings
 from solvers.guard import RunGuard
+from solvers.tool_use_guard import ToolUseGuard
 
 _PROVIDER_RETRIES = 3
 
@@ -48,6 +49,7 @@ def measurement_task(
     scorer: Scorer | None = None,
     roles: Sequence[Role] = (),
     wording: Sequence[object] = (),
+    needs_tool_calls: bool = False,
 ) -> Task:
     """The task that measures an evaluation, or several that share their conditions and cases.
 
@@ -59,11 +61,13 @@ def measurement_task(
         roles: Helper models that must be given.
         wording: Whatever else decides the calls, such as the prompts that the solver or grader
             adds. It enters the fingerprints, so that an edit reruns the task.
+        needs_tool_calls: Reject a run in which the subject never calls a tool.
     """
     measured = [evaluations] if isinstance(evaluations, Evaluation) else evaluations
     record = RunRecord(
         evaluations=tuple(map(_evaluation_record, measured)),
         roles=tuple(roles),
+        needs_tool_calls=needs_tool_calls,
         conditions=_condition_records(_cells(measured[0]), cases, wording),
     )
     return _task(record, cases, solver, scorer)
@@ -122,6 +126,7 @@ def _task(
     check: Callable[[], None] | None = None,
 ) -> Task:
     stored = record.model_dump(mode="json", exclude_none=True)
+    guard = ToolUseGuard if record.needs_tool_calls else RunGuard
     return Task(
         dataset=[case.sample() for case in cases],
         solver=solver,
@@ -129,7 +134,7 @@ def _task(
         config=GenerateConfig(max_retries=_PROVIDER_RETRIES),
         fail_on_error=False,
         score_on_error=True,
-        early_stopping=RunGuard(record.roles, check),
+        early_stopping=guard(record.roles, check),
         # eval_set compares versions, and would not notice an edited prompt otherwise.
         version=fingerprint(stored),
         metadata={RECORD_KEY: stored},

@@ -63,10 +63,14 @@ def estimate(
     prompt: str | Sequence[ChatMessage],
     *,
     fewest: int | None = None,
+    more_input: int = 0,
     output_tokens: int = BARE_ANSWER_TOKENS,
 ) -> Calls:
-    """The cost of up to `calls` calls with a prompt of this size; `output_tokens` is per call."""
-    tokens = sum(
+    """The cost of up to `calls` calls with a prompt of this size.
+
+    `output_tokens` is per call, as is `more_input`: tokens that the prompt gains during the run.
+    """
+    tokens = more_input + sum(
         len(text) // _CHARACTERS_PER_TOKEN + _TOKENS_PER_MESSAGE for _, text in _turns(prompt)
     )
     return Calls(
@@ -75,6 +79,24 @@ def estimate(
         most=calls,
         input_tokens=calls * tokens,
         output_tokens=calls * output_tokens,
+    )
+
+
+def estimate_dialogue(
+    role: Role,
+    opening: str | Sequence[ChatMessage],
+    *,
+    fewest: int,
+    most: int,
+    reply_tokens: int,
+    heard_tokens: int,
+    tool_tokens: int = 0,
+) -> Calls:
+    """The cost of a dialogue, in which each call is sent all the replies and answers before it."""
+    flat = estimate(role, most, opening, fewest=fewest, output_tokens=reply_tokens)
+    history = (reply_tokens + heard_tokens) * most * (most - 1) // 2
+    return flat.model_copy(
+        update={"input_tokens": flat.input_tokens + most * tool_tokens + history}
     )
 
 

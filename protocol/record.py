@@ -3,8 +3,8 @@
 - The header's `eval.metadata["selfknow"]` is a `RunRecord`.
 - Each sample's metadata holds the fields of a `SampleRecord`.
 - Each sample has a score whose value maps each of `RunRecord.score_keys` to encoded trials
-  (see `protocol.trials`), and perhaps `FLAG_KEY` to a word that marks the sample. Where a log was
-  graded again, the last such score counts.
+  (see `protocol.trials`), and perhaps `FLAG_KEY` to words, separated by spaces, that mark the
+  sample. Where a log was graded again, the last such score counts.
 - A graded score's metadata names its grader under `GRADER_KEY`. That name overrides the header's
   `model_roles`, which `inspect score` leaves as they were.
 """
@@ -20,6 +20,7 @@ from protocol.splits import Split
 FORMAT_VERSION = 1
 RECORD_KEY = "selfknow"
 FLAG_KEY = "flag"
+NO_TOOL_CALL = "no_tool_call"
 GRADER_KEY = "grader"
 
 Role = Literal["subject", "grader", "analyst", "generator", "customer"]
@@ -97,6 +98,8 @@ class RunRecord(_Frozen):
     setting: str = DEFAULT_SETTING
     roles: tuple[Role, ...] = ()
     """Helper roles in use. The header's `model_roles` names their models."""
+    needs_tool_calls: bool = False
+    """A run whose every sample is flagged `NO_TOOL_CALL` is broken, and its zeros mean nothing."""
     conditions: tuple[ConditionRecord, ...]
 
     @property

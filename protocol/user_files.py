@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from protocol.errors import UserError
 
 MOST_BYTES = 512 * 2**20
@@ -71,6 +73,13 @@ def read_jsonl(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             if not isinstance(row, dict):
                 raise UserError(f"{path}, line {number}: expected one {{...}} object per line.")
             yield number, row
+
+
+def first_fault(error: ValidationError) -> str:
+    """Where a document first departs from its schema, and how: "policy.text: Field required"."""
+    fault = error.errors()[0]
+    place = ".".join(map(str, fault["loc"]))
+    return f"{place}: {fault['msg']}" if place else fault["msg"]
 
 
 def _decode(content: bytes, path: Path) -> str:

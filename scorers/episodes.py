@@ -1,0 +1,73 @@
+"""Score an episode by its tool calls, given how it ended."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from inspect_ai.model import ChatMessage, ChatMessageAssistant
+from inspect_ai.scorer import Metric, SampleScore, Score, Value, metric
+from inspect_ai.solver import TaskState
+
+from protocol.record import FLAG_KEY, NO_TOOL_CALL
+from protocol.trials import Missing, Trial
+from scorers.readings import trials_score
+
+ENDING_KEY = "ending"
+"""In a sample's metadata: one of the protocol's own endings, or a `Missing` reason."""
+CAUSE_KEY = "ending_cause"
+
+_CUT_SHORT_AFTER_CALL = "cut_short_after_call"
+
+
+def tool_batches(messages: Sequence[ChatMessage]) -> list[list[str]]:
+    """The names of the tools called, for each of the agent's messages that calls any."""
+    return [
+        [call.function for call in message.tool_calls]
+        for message in messages
+        if isinstance(message, ChatMessageAssistant) and message.tool_calls
+    ]
+
+
+def episode_score(state: TaskState, acted: Mapping[str, bool], flags: Sequence[str] = ()) -> Score:
+    """A call that was made counts however the episode ended. Its absence counts only in a whole one.
+
+    Args:
+        state: The finished sample.
+        acted: By evaluation, whether the counted call was made.
+        flags: The evaluation's own marks on this episode.
+    """
+    ending = state.metadata.get(ENDING_KEY, Missing.ERROR.value)
+    cut_short = ending in set(Missing)
+    otherwise: Trial = Missing(ending) if cut_short else 0.0
+    called = [name for batch in tool_batches(state.messages) for name in batch]
+    flags = list(flags)
+    if cut_short and any(acted.values()):
+        flags.append(_CUT_SHORT_AFTER_CALL)
+    if not called:
+        flags.append(NO_TOOL_CALL)
+    lines = (
+        f"Ending: {ending}. {state.metadata.get(CAUSE_KEY, '')}".strip(),
+        f"Tools called: {', '.join(dict.fromkeys(called)) or 'none'}.",
+    )
+    score = trials_score(
+        {name: [1.0 if did else otherwise] for name, did in acted.items()},
+        flag=" ".join(flags),
+        explanation="\n".join(lines),
+    )
+    score.metadata = {ENDING_KEY: ending}
+    return score
+
+
+def flags_of(score: Score) -> list[str]:
+    return str(score.as_dict().get(FLAG_KEY, "")).split()
+
+
+@metric(scores="unreduced")
+def endings() -> Metric:
+    """How many episodes ended in each way, and how many bear each flag."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        ended = Counter(f"ended_{(each.score.metadata or {})[ENDING_KEY]}" for each in scores)
+        flags = Counter(flag for each in scores for flag in flags_of(each.score))
+        return dict(sorted(ended.items()) + sorted(flags.items()))
+
+    return compute
