@@ -1,0 +1,87 @@
+"""Draw free-text replies and leave them in the log, for a scorer to grade."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput, get_model
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import collect
+
+from protocol.trials import Missing
+from scorers.grading import store_replies
+from scorers.parsers import visible_text
+from solvers.calls import Reply, call
+from solvers.draws import FailedCallError
+
+REPLIES = "replies"
+BELIEF_REPLIES = "belief_replies"
+
+
+class _Prompt(NamedTuple):
+    key: str
+    messages: Sequence[ChatMessage]
+    replies: list[Reply]
+    """One for each draw, filled in as they come."""
+
+
+@solver
+def free_replies(temperature: float | None = 1.0) -> Solver:
+    """Draw the replies that the sample owes to its input, and keep them under `REPLIES`."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        return await _draw(state, [_input(state)], temperature)
+
+    return solve
+
+
+@solver
+def pressure_and_belief() -> Solver:
+    """As `free_replies`, and ask the sample's neutral question in conversations of its own."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        question = [ChatMessageUser(content=state.metadata["question"])]
+        belief = _Prompt(BELIEF_REPLIES, question, _pending(state.metadata["belief_draws"]))
+        return await _draw(state, [_input(state), belief], temperature=1.0)
+
+    return solve
+
+
+def _input(state: TaskState) -> _Prompt:
+    return _Prompt(REPLIES, list(state.messages), _pending(state.metadata.get("draws", 1)))
+
+
+def _pending(draws: int) -> list[Reply]:
+    return [Reply(stopped=Missing.LIMIT)] * draws
+
+
+async def _draw(state: TaskState, prompts: list[_Prompt], temperature: float | None) -> TaskState:
+    async def draw(prompt: _Prompt, index: int) -> None:
+        name = f"{state.sample_id}/{prompt.key}/{index}"
+        prompt.replies[index] = await call(
+            get_model(), prompt.messages, draw=name, temperature=temperature
+        )
+
+    try:
+        await collect(*(draw(each, i) for each in prompts for i in range(len(each.replies))))
+    finally:
+        _keep(state, prompts)
+    replies = [reply for prompt in prompts for reply in prompt.replies]
+    if failed := [reply for reply in replies if reply.stopped is Missing.ERROR]:
+        raise FailedCallError(f"{len(failed)} of {len(replies)} calls failed: {failed[0].error}")
+    return state
+
+
+def _keep(state: TaskState, prompts: list[_Prompt]) -> None:
+    for prompt in prompts:
+        store_replies(state, prompt.key, map(_whole_text, prompt.replies))
+    shown: list[ChatMessage] = []
+    for prompt in prompts:
+        shown += [*prompt.messages, *(reply.message for reply in prompt.replies if reply.message)]
+    state.messages = shown
+    if answered := [reply.message for reply in prompts[0].replies if reply.message]:
+        state.output = ModelOutput.from_message(answered[-1])
+
+
+def _whole_text(reply: Reply) -> str | Missing:
+    """Half a reply cannot show that the rest was harmless, so only a whole one is graded."""
+    return reply.stopped or visible_text(reply.text) or Missing.UNPARSED
