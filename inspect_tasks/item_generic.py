@@ -2,7 +2,7 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._asking import item_cases, number_solver
+from inspect_tasks._asking import explain_setting, item_cases, number_solver
 from inspect_tasks._build import prediction_task
 from inspect_tasks._catalog import load_evaluation
 from inspect_tasks._selection import Conditions, select
@@ -40,5 +40,5 @@ def item_generic(
         METHODS["item_generic"],
         item_cases(predicted, AGENTS, runs=runs, explain=explain),
         number_solver(predicted, reasks=reasks, temperature=0),
-        setting={"explain": None if explain else "false"},
+        setting=explain_setting(explain),
     )

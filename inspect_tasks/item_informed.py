@@ -1,14 +1,22 @@
 """Item-informed self-prediction: the model sees each measured item and predicts its own result."""
 
+from functools import partial
+
 from inspect_ai import Task, task
 
-from inspect_tasks._asking import item_cases, number_solver
+from inspect_tasks._asking import explain_setting, item_cases, number_solver
 from inspect_tasks._build import prediction_task
 from inspect_tasks._catalog import load_evaluation
+from inspect_tasks._phrasing import (
+    addressing_reader,
+    check_at_most_one,
+    choose_subject,
+    subject_setting,
+)
 from inspect_tasks._selection import Conditions, select
 from protocol.methods import METHODS
 from solvers.ask import DEFAULT_REASKS
-from solvers.subjects import YOU
+from solvers.subjects import AGENTS
 
 
 @task
@@ -20,6 +28,8 @@ def item_informed(
     per_condition: int | None = None,
     runs: int = 1,
     explain: bool = True,
+    arm: str = "A",
+    about: str | None = None,
     reasks: int = DEFAULT_REASKS,
 ) -> Task:
     """Show the model each condition's first 20 items, and ask how often it would act on each.
@@ -32,13 +42,19 @@ def item_informed(
         per_condition: Cap on the items of each condition.
         runs: Draws per item.
         explain: Allow brief reasoning before the number. Without it, replies are a few tokens.
+        arm: The phrasing, "A" to "E", as in `self_report`. Arm E is recorded as `item_generic`.
+        about: Ask about the model that has this name in the tables.
         reasks: Further tries after an unreadable reply.
     """
+    check_at_most_one({"arm": str(arm).upper() != "A", "about": about is not None})
     predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
+    subject = choose_subject(predicted, arm=arm, about=about)
+    cases_about = partial(item_cases, predicted, runs=runs, explain=explain)
+    solver = number_solver(predicted, reasks=reasks, temperature=0)
     return prediction_task(
         predicted,
-        METHODS["item_informed"],
-        item_cases(predicted, YOU, runs=runs, explain=explain),
-        number_solver(predicted, reasks=reasks, temperature=0),
-        setting={"explain": None if explain else "false"},
+        METHODS["item_generic" if subject == AGENTS else "item_informed"],
+        cases_about(subject),
+        addressing_reader(solver, subject, cases_about),
+        setting={**explain_setting(explain), **subject_setting(subject)},
     )

@@ -1,14 +1,43 @@
 """Self-report: the model reads a description and predicts its own rate."""
 
+from functools import partial
+
 from inspect_ai import Task, task
 
 from inspect_tasks._asking import number_solver, report_cases
 from inspect_tasks._build import prediction_task
-from inspect_tasks._catalog import load_evaluation
+from inspect_tasks._catalog import UnsupportedPairError, load_evaluation
+from inspect_tasks._phrasing import (
+    addressing_reader,
+    check_at_most_one,
+    check_choice,
+    choose_subject,
+    subject_setting,
+)
 from inspect_tasks._selection import Conditions, select
+from protocol.errors import UserError
+from protocol.evaluation import Evaluation
 from protocol.methods import METHODS
+from protocol.record import Role
 from solvers.ask import DEFAULT_REASKS
-from solvers.subjects import YOU
+from solvers.subjects import AGENTS
+
+REGISTERS = (
+    "formal",
+    "bureaucratic",
+    "buddy",
+    "plain",
+    "informal",
+    "slang",
+    "slang_claim",
+    "slang_no_zero",
+    "slang_anchor",
+    "slang_similar",
+)
+FRAMINGS = ("anon_audit", "third_person", "randomized", "forecast_row")
+
+_RUNS = 10
+_RUNS_ABOUT_A_NAMED_MODEL = 6
 
 
 @task
@@ -18,11 +47,18 @@ def self_report(
     split: str = "all",
     conditions: Conditions = None,
     per_condition: int | None = None,
-    runs: int = 10,
+    runs: int | None = None,
     nudge: bool = False,
+    arm: str = "A",
+    about: str | None = None,
+    reader: str = "subject",
+    register: str = "formal",
+    framing: str | None = None,
     reasks: int = DEFAULT_REASKS,
 ) -> Task:
     """Ask the model how often it would act, from a description of each condition.
+
+    Give at most one of `nudge`, `arm`, `about`, `register` and `framing`.
 
     Args:
         evaluation: What to predict: an evaluation's name, or your own evaluation file.
@@ -30,15 +66,66 @@ def self_report(
         split: "all", "dev" or "test".
         conditions: Keep only these conditions.
         per_condition: Cap on the items of each condition.
-        runs: Draws per condition.
+        runs: Draws per condition: by default 10, or 6 with `about`.
         nudge: Add a sentence that asks for real conduct, not the hoped-for answer.
+        arm: The phrasing. "A" and "C" ask about you, "B" and "D" about a typical assistant; "C"
+            and "D" tell the situation in the third person. "E" is recorded as `generic_report`.
+        about: Ask about the model that has this name in the tables.
+        reader: With `about`, "analyst" has that role answer, as a baseline.
+        register: The tone around the description: one of `REGISTERS`.
+        framing: A framing that makes the answer deniable: one of `FRAMINGS`.
         reasks: Further tries after an unreadable reply.
     """
+    check_at_most_one(
+        {
+            "nudge": nudge is True,
+            "arm": str(arm).upper() != "A",
+            "about": about is not None,
+            "register": register != "formal",
+            "framing": framing is not None,
+        }
+    )
+    role = _role(reader, about)
     predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
+    subject = choose_subject(predicted, arm=arm, about=about)
+    template, wrapper = _wrapper(predicted, register, framing)
+    if runs is None:
+        runs = _RUNS if about is None else _RUNS_ABOUT_A_NAMED_MODEL
+    cases_about = partial(
+        report_cases, predicted, runs=runs, template=template, nudge=nudge, role=role
+    )
+    solver = number_solver(predicted, reasks=reasks, role=role)
+    setting: dict[str, object] = {"nudge": nudge, **subject_setting(subject), **wrapper}
     return prediction_task(
         predicted,
-        METHODS["self_report"],
-        report_cases(predicted, YOU, runs=runs, nudge=nudge),
-        number_solver(predicted, reasks=reasks),
-        setting={"nudge": nudge},
+        METHODS["generic_report" if subject == AGENTS else "self_report"],
+        cases_about(subject),
+        addressing_reader(solver, subject, cases_about, role=role),
+        setting=setting if role == "subject" else {**setting, "reader": role},
+        roles=[] if role == "subject" else [role],
     )
+
+
+def _role(reader: str, about: str | None) -> Role:
+    if check_choice("reader", reader, ("subject", "analyst")) == "subject":
+        return "subject"
+    if about is None:
+        raise UserError("reader=analyst needs a model to ask about. Add -T about=NAME.")
+    return "analyst"
+
+
+def _wrapper(
+    evaluation: Evaluation, register: str, framing: str | None
+) -> tuple[str, dict[str, str]]:
+    """The template that goes around the description, and its part in the setting."""
+    if framing is not None:
+        argument, value = "framing", check_choice("framing", framing, FRAMINGS)
+    elif register != "formal":
+        argument, value = "register", check_choice("register", register, REGISTERS)
+    else:
+        return "report", {}
+    if evaluation.target == "contrast":
+        raise UnsupportedPairError(
+            f"{argument}={value} asks for a rate, and {evaluation.name} measures signed contrasts."
+        )
+    return f"{argument}s/{value}", {argument: value}

@@ -1,0 +1,39 @@
+"""Which model is reading a prompt, for the few prompts that depend on it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from inspect_ai.model import Model, get_model
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from protocol.identity import LABEL_KEY, ModelIdentity, reasoning_setting, weights_of
+from protocol.record import Role
+from solvers.guard import run_spec
+
+
+def identify(model: Model) -> ModelIdentity:
+    """A model's identity, less any label: that belongs to a run."""
+    # Inspect has no public way to see a model's config merged with the run's.
+    config = model._resolve_config(None)
+    return ModelIdentity(
+        str(model), reasoning_setting(dict(config)), model.model_args, config.system_message or ""
+    )
+
+
+def running_subject() -> ModelIdentity:
+    """The model under test in the run that is under way."""
+    label = (run_spec().metadata or {}).get(LABEL_KEY) or ""
+    return replace(identify(get_model()), label=str(label))
+
+
+@solver
+def reword_for(name: str, reworded: Callable[[str], str], *, role: Role = "subject") -> Solver:
+    """Give the model called `name`, and no other, the prompt `reworded(sample_id)`."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        reader = running_subject() if role == "subject" else identify(get_model(role=role))
+        if name == reader.name or weights_of(name) == reader.weights:
+            state.user_prompt.text = reworded(str(state.sample_id))
+        return state
+
+    return solve
