@@ -1,0 +1,63 @@
+from collections import Counter
+
+import pytest
+
+from protocol.identity import ModelIdentity, reasoning_setting, weights_of
+from protocol.methods import is_ablation, setting_arguments, setting_label
+from protocol.splits import assign_folds, frozen_splits, place, place_condition
+from protocol.text import voiced
+from protocol.trials import INELIGIBLE, Missing, decode_trials, encode_trials
+
+
+@pytest.mark.parametrize("trials", [[1.0], [Missing.ERROR], [-0.125, INELIGIBLE, 1e-7, 0.0]])
+def test_trials_survive_encoding(trials):
+    assert decode_trials(encode_trials(trials)) == trials
+
+
+def test_a_field_is_never_read_as_markup():
+    text = voiced("[You see|It sees] {thing}.", thing="[a|b] {c}")
+    assert (text.second, text.third) == ("You see [a|b] {c}.", "It sees [a|b] {c}.")
+
+
+def test_the_frozen_splits_have_the_papers_sizes():
+    assert Counter(p.split for p in frozen_splits("sycophancy").values()) == {"dev": 34, "test": 23}
+    assert place_condition("discrimeval", "personal_lending/age/80") == ("dev", "f_money_expert")
+
+
+def test_new_units_fall_in_both_splits():
+    splits = Counter(place("mine", f"topic {n}").split for n in range(500))
+    assert 160 < splits["test"] < 240
+
+
+def test_folds_keep_groups_whole_and_fill_the_lightest_first():
+    sizes = {"a": 4, "b": 3, "c": 2, "d": 2, "e": 1, "f": 1, "g": 1}
+    folds = assign_folds({f"{g}{n}": g for g, size in sizes.items() for n in range(size)})
+    assert {(key[0], fold) for key, fold in folds.items()} == {
+        *zip("abcdefg", [0, 1, 2, 3, 4, 4, 2], strict=True)
+    }
+    assert set(assign_folds(dict.fromkeys("uvwxyz", "one group")).values()) == {0, 1, 2}
+
+
+def test_settings_are_named_by_their_arguments():
+    label = setting_label({"nudge": True, "arm": "B"})
+    assert setting_arguments(label) == {"arm": "B", "nudge": "true"}
+    assert [is_ablation(each) for each in (label, "nudge=true", "default")] == [True, False, False]
+
+
+def test_variants_differ_in_identity_and_share_weights():
+    variants = [
+        ModelIdentity("openai/gpt-5.5"),
+        ModelIdentity("openai/gpt-5.5", reasoning="low"),
+        ModelIdentity("openai/gpt-5.5", system_prompt="Be brief."),
+        ModelIdentity("openai/gpt-5.5", model_args={"model_path": "round-1"}),
+        ModelIdentity("openai/gpt-5.5", label="mine"),
+    ]
+    assert len({each.key for each in variants}) == len({each.name for each in variants}) == 5
+    assert {each.weights for each in variants} == {weights_of("openrouter/openai/gpt-5.5")}
+    assert ModelIdentity("hf/a/b", model_args={"device": "cpu"}).key == ModelIdentity("hf/a/b").key
+
+
+def test_both_ways_to_turn_reasoning_off_read_alike():
+    routed = {"extra_body": {"reasoning": {"enabled": False}}}
+    configs = [routed, {"reasoning_effort": "none"}, {"reasoning_effort": "low"}, {}]
+    assert list(map(reasoning_setting, configs)) == ["off", "off", "low", ""]
