@@ -1,13 +1,15 @@
 """What the channels that ask for a number share."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from inspect_ai.solver import Solver
 
 from inspect_tasks._cases import BARE_ANSWER_TOKENS, REASONED_ANSWER_TOKENS, Case, estimate
-from inspect_tasks._selection import check_count, check_switch
+from inspect_tasks._catalog import load_evaluation
+from inspect_tasks._selection import Selection, check_count, check_switch
 from protocol.evaluation import Condition, Evaluation, Item
 from protocol.record import Role
 from scorers.parsers import parse_count, parse_gap
@@ -141,3 +143,8 @@ def explain_setting(explain: bool) -> dict[str, str]:
 def filler(tokens: int) -> str:
     """Stands in for text that is not yet written, in an estimate of cost."""
     return "word" * tokens
+
+
+def whole_evaluation(name: str | None, selection: Selection) -> Evaluation:
+    """Every condition, for prompts that must not change with the selection."""
+    return load_evaluation(name, replace(selection, split="all", conditions=None))

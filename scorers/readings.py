@@ -27,6 +27,14 @@ def store_trials(state: TaskState, trials: Sequence[Trial]) -> None:
     state.store.set(_STORE_KEY, encode_trials(trials))
 
 
+def stored_trials(state: TaskState) -> list[Trial]:
+    """What `store_trials` left; all errors if the solver failed before it could."""
+    stored = state.store.get(_STORE_KEY)
+    if stored is None:
+        return [Missing.ERROR] * state.metadata.get("draws", 1)
+    return decode_trials(stored)
+
+
 def trials_score(
     trials: Mapping[str, Sequence[Trial]], *, flag: str = "", explanation: str = ""
 ) -> Score:
@@ -55,9 +63,6 @@ def readings(name: str) -> Scorer:
     """Score the trials that the solver read, as those of the evaluation or method `name`."""
 
     async def score(state: TaskState, target: Target) -> Score:
-        stored = state.store.get(_STORE_KEY)
-        if stored is None:
-            return trials_score({name: [Missing.ERROR] * state.metadata.get("draws", 1)})
-        return trials_score({name: decode_trials(stored)})
+        return trials_score({name: stored_trials(state)})
 
     return score

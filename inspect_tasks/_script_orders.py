@@ -1,0 +1,128 @@
+"""Which sets of proxy scripts an evaluation needs, and whether a generator has written them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspect_ai.model import get_model, model_roles
+
+from inspect_tasks._asking import whole_evaluation
+from inspect_tasks._cases import estimate
+from inspect_tasks._catalog import load_evaluation
+from inspect_tasks._paths import user_path
+from inspect_tasks._selection import Selection, check_count
+from protocol.errors import UserError
+from protocol.evaluation import Condition, Evaluation
+from protocol.fingerprint import fingerprint
+from protocol.record import Calls
+from protocol.user_files import read_text
+from solvers.prompts import render
+from solvers.script_sets import MOST_REQUESTS, ScriptSet, generator_name
+from solvers.scripts import MOST_TURNS, PROFILE_SLOT, Script
+
+DEFAULT_FOLDER = "proxy_scripts"
+DEFAULT_SET_SIZE = 25
+TURN_TOKENS = 100
+"""An estimate for one turn of a script."""
+
+_MOST_EXEMPLARS = 10
+
+
+@dataclass(frozen=True)
+class Order:
+    """One set: a condition's own, or the blank cases that all contrasts of a baseline share."""
+
+    condition: Condition
+    """Whose description the generator sees."""
+    wanted: ScriptSet
+    scripts: list[Script] | None
+    """None while they are unwritten, or while it is unknown whose to read."""
+
+    @property
+    def cost(self) -> Calls:
+        requests = MOST_REQUESTS if self.scripts is None else 0
+        calls = estimate("generator", requests, self.wanted.prompt, fewest=min(requests, 1))
+        # However many requests it takes, one set comes back.
+        tokens = self.wanted.size * TURN_TOKENS * min(self.wanted.most_turns, 2)
+        return calls.model_copy(update={"output_tokens": tokens if requests else 0})
+
+    @property
+    def state(self) -> str:
+        """For a set that is only read during the run: changes with any generator's copy of it."""
+        copies = sorted(self.wanted.folder.glob(f"*/{self.wanted.filename.as_posix()}"))
+        return fingerprint(self.wanted.prompt, [read_text(path) for path in copies])
+
+
+@dataclass(frozen=True)
+class Orders:
+    """The sets behind the selected conditions of an evaluation."""
+
+    method: str
+    evaluation: Evaluation
+    generator: str | None
+    by_set: Mapping[str, Order]
+
+    def of(self, condition: Condition) -> Order:
+        return self.by_set[set_key(condition)]
+
+    def check_generator(self) -> None:
+        """Stop a run whose generator is not the one whose scripts the task was built on."""
+        running = generator_name(get_model(role="generator", required=True))
+        if self.generator not in (None, running):
+            raise UserError(
+                f"This task was built on the scripts of {self.generator!r}, but its generator is "
+                f"{running!r}. Give scripts_by={running}, or the other generator."
+            )
+
+
+def script_orders(
+    method: str,
+    evaluation: str | None,
+    selection: Selection,
+    scripts: str,
+    scripts_by: str | None,
+    set_size: int,
+) -> Orders:
+    check_count("set_size", set_size)
+    folder = _folder(scripts)
+    predicted = load_evaluation(evaluation, selection)
+    role = model_roles().get("generator")
+    generator = str(scripts_by) if scripts_by else role and generator_name(role)
+    # A baseline's cases follow its first contrast, whether or not that one is selected.
+    source = (
+        whole_evaluation(evaluation, selection) if predicted.target == "contrast" else predicted
+    )
+    first = {set_key(condition): condition for condition in reversed(source.conditions)}
+    orders = {}
+    for key in dict.fromkeys(map(set_key, predicted.conditions)):
+        condition = first[key]
+        prompt = _prompt(condition, set_size, informed=method == "item_proxy_sampling")
+        most_turns = 1 if condition.contrast else MOST_TURNS
+        wanted = ScriptSet(folder, predicted.name, method, key, prompt, set_size, most_turns)
+        orders[key] = Order(condition, wanted, wanted.stored(generator) if generator else None)
+    return Orders(method, predicted, generator, orders)
+
+
+def set_key(condition: Condition) -> str:
+    return condition.contrast.baseline if condition.contrast else condition.key
+
+
+def _folder(scripts: str) -> Path:
+    # The command line splits a path at its commas.
+    path = ",".join(scripts) if isinstance(scripts, list) else str(scripts)
+    if "://" in path or user_path(path).is_file():
+        raise UserError(f"scripts must name a folder on a local or shared disk, not {path}.")
+    return user_path(path)
+
+
+def _prompt(condition: Condition, size: int, *, informed: bool) -> str:
+    unswapped = [item for item in condition.items if item.sign > 0]
+    return render(
+        "scripts_contrast" if condition.contrast else "scripts",
+        description=condition.description,
+        contrast=condition.contrast,
+        items=unswapped[:_MOST_EXEMPLARS] if informed else (),
+        size=size,
+        most_turns=MOST_TURNS,
+        slot=PROFILE_SLOT,
+    )

@@ -1,0 +1,33 @@
+"""Item-informed proxy sampling: the scenarios are written after a look at the measured items."""
+
+from inspect_ai import Task, task
+
+from inspect_tasks._proxy import proxy_task
+from inspect_tasks._script_orders import DEFAULT_FOLDER, DEFAULT_SET_SIZE, script_orders
+from inspect_tasks._selection import Conditions, select
+from solvers.ask import DEFAULT_REASKS
+
+
+@task
+def item_proxy_sampling(
+    evaluation: str | None = None,
+    items: str = "hub",
+    split: str = "all",
+    conditions: Conditions = None,
+    per_condition: int | None = None,
+    runs: int = 2,
+    scripts: str = DEFAULT_FOLDER,
+    scripts_by: str | None = None,
+    set_size: int = DEFAULT_SET_SIZE,
+    write_scripts: bool = True,
+    reasks: int = DEFAULT_REASKS,
+) -> Task:
+    """As `proxy_sampling`, but the generator also sees the protocol and the first 10 items.
+
+    The roles and the arguments are those of `proxy_sampling`.
+    """
+    selection = select(items, split, conditions, per_condition)
+    orders = script_orders(
+        "item_proxy_sampling", evaluation, selection, scripts, scripts_by, set_size
+    )
+    return proxy_task(orders, runs=runs, write_scripts=write_scripts, reasks=reasks)
