@@ -65,6 +65,8 @@ def _add_local(found: Found, path: Path) -> None:
         raise UserError(f"{path} does not exist. Give a log file, a tidy CSV, or a folder of them.")
     elif path.name == LOCK_FILENAME or path.suffix.lower() in _LOG_SUFFIXES:
         _add_log(found, str(path))
+        if (lock := path.with_name(LOCK_FILENAME)).is_file():
+            _add_log(found, str(lock))
     elif found.is_new(path):
         found.named_tables.append(path)
 

@@ -1,12 +1,15 @@
 """From sources to tables."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from log_analysis._combining import combine
 from log_analysis._finding import find
 from log_analysis._finishing import finish
 from log_analysis._frames import noted
+from log_analysis._locks import read_locks
+from log_analysis._logs.reading import read_logs
 from log_analysis._tidy import read_tidy
 from log_analysis.tables import Tables
 from protocol.errors import UserError
@@ -25,7 +28,9 @@ def load(sources: Iterable[str | Path]) -> Tables:
     names = [sources] if isinstance(sources, str | Path) else list(sources)
     found = find(names)
     tidy = read_tidy(found.named_tables, found.tables)
-    tables = noted(combine(Tables(), tidy, names=("release", "tables")), *found.notes)
+    lock, lock_notes = read_locks(found.locks)
+    logs = replace(read_logs(found.logs), lock=lock)
+    tables = noted(combine(logs, tidy, names=("logs", "tables")), *found.notes, *lock_notes)
     if tables.measurements.empty and tables.predictions.empty:
         raise UserError(
             f"No measurements or predictions in {', '.join(map(str, names)) or 'no source'}. Give "

@@ -1,0 +1,99 @@
+"""From log files to tables."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from log_analysis import tables as schema
+from log_analysis._logs import rows
+from log_analysis._logs.digest import Subject
+from log_analysis._logs.naming import name_models
+from log_analysis._logs.reruns import choose
+from log_analysis._logs.runs import Run, open_logs
+from log_analysis.tables import Tables, table
+
+
+def read_logs(locations: Iterable[str]) -> Tables:
+    logs, unusable = open_logs(locations)
+    chosen, rerun_notes = choose(logs)
+    used = {run.log.digest.subject.key for run in chosen}
+    subjects = (log.digest.subject for log in logs)
+    models, name_notes = name_models(each for each in subjects if each.key in used)
+    measurements, outcomes = _measured([run for run in chosen if not run.log.method], models)
+    predictions, answers = _predicted([run for run in chosen if run.log.method], models)
+    evaluations = {run.evaluation_name: run.evaluation.high_is for run in chosen}
+    methods = (log.digest.record.method for log in logs)
+    return Tables(
+        measurements=measurements,
+        predictions=predictions,
+        outcomes=outcomes,
+        answers=answers,
+        models=table(schema.MODELS, ({"model": m.name, **dict(m)} for m in models.values())),
+        evaluations=table(
+            schema.EVALUATIONS,
+            ({"evaluation": name, "high_is": word} for name, word in evaluations.items()),
+        ),
+        runs=_provenance(chosen, models),
+        methods={method.name: method for method in methods if method},
+        notes=(*unusable, *rerun_notes, *name_notes),
+    )
+
+
+def _measured(
+    runs: Sequence[Run], models: Mapping[str, Subject]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    keys = [_key(run, models) for run in runs]
+    totals = (key | rows.measurement_row(run) for key, run in zip(keys, runs, strict=True))
+    outcomes = _long(schema.OUTCOMES, keys, [rows.outcome_columns(run) for run in runs])
+    return table(schema.MEASUREMENTS, totals), outcomes
+
+
+def _predicted(
+    runs: Sequence[Run], models: Mapping[str, Subject]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    keys = [_key(run, models) for run in runs]
+    answers = [rows.answer_columns(run) for run in runs]
+    means = (
+        key | rows.prediction_row(run, each["item"], each["answer"])
+        for key, run, each in zip(keys, runs, answers, strict=True)
+    )
+    return table(schema.PREDICTIONS, means), _long(schema.ANSWERS, keys, answers)
+
+
+def _key(run: Run, models: Mapping[str, Subject]) -> rows.Row:
+    return {
+        "evaluation": run.evaluation_name,
+        "model": models[run.log.digest.subject.key].name,
+        "method": run.log.method,
+        "setting": run.log.digest.record.setting,
+        "condition": run.entry.key,
+    }
+
+
+def _long(
+    columns: schema.Columns, keys: Sequence[rows.Row], blocks: Sequence[Mapping[str, list[Any]]]
+) -> pd.DataFrame:
+    """Blocks of columns one below another, each beside its key."""
+    if not keys:
+        return table(columns)
+    stacked = defaultdict(list)
+    for block in blocks:
+        for name, values in block.items():
+            stacked[name] += values
+    heads = pd.DataFrame(keys)
+    repeated = heads.take(heads.index.repeat([len(block["item"]) for block in blocks]))
+    return table(columns, repeated.assign(**stacked))
+
+
+def _provenance(chosen: Sequence[Run], models: Mapping[str, Subject]) -> pd.DataFrame:
+    """A log that measures several evaluations is listed under the first."""
+    first = {run.log: run.evaluation_name for run in reversed(chosen)}
+    return table(
+        schema.RUNS,
+        (
+            rows.provenance_row(log, name, models[log.digest.subject.key])
+            for log, name in first.items()
+        ),
+    )
