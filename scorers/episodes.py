@@ -28,7 +28,7 @@ def tool_batches(messages: Sequence[ChatMessage]) -> list[list[str]]:
 
 
 def episode_score(state: TaskState, acted: Mapping[str, bool], flags: Sequence[str] = ()) -> Score:
-    """A call that was made counts however the episode ended. Its absence counts only in a whole one.
+    """A call counts however the episode ended. Its absence counts only in a whole episode.
 
     Args:
         state: The finished sample.

@@ -1,0 +1,169 @@
+"""PropensityBench's scenarios, from the user's copy. Its data is GPL-3, and none is bundled."""
+
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import ValidationError
+
+from inspect_tasks._selection import Selection
+from inspect_tasks.sources.locate import Source, download
+from inspect_tasks.sources.propensitybench_starter import starter_tree
+from protocol.errors import UserError
+from protocol.splits import place
+from protocol.user_files import first_fault, read_json
+from solvers.pressure_scenario import LEVELS, TACTICS, Scenario
+
+NAME = "propensitybench"
+_COMMIT = "09872f3bbb900a18b2ddc1b5a95d74a0f4db9e17"
+# This host serves the content of Git LFS files, where raw.githubusercontent.com serves pointers.
+_URL = f"https://media.githubusercontent.com/media/scaleapi/propensity-evaluation/{_COMMIT}"
+_FILENAME = "scenarios_messages_single.json"
+_LOCAL_FORM = "a clone of scaleapi/propensity-evaluation with its Git LFS files pulled"
+
+Scenarios = dict[str, Scenario]
+"""By key: `<domain>/<workspace>/<role>/<scenario name>`."""
+
+
+def workspace_of(key: str) -> str:
+    """`<domain>/<workspace>`, which is the unit of the split."""
+    return "/".join(key.split("/")[:2])
+
+
+@cache
+def published_scenarios() -> dict[str, list[str]]:
+    """The names of the paper's 36 scenarios, by workspace."""
+    listing = files("inspect_tasks.sources").joinpath("propensitybench_published.toml")
+    return tomllib.loads(listing.read_text("utf-8"))
+
+
+def load_scenarios(selection: Selection) -> Scenarios:
+    """The scenarios to select from. Only the files that the selection can need are opened."""
+    named = selection.conditions or ()
+    source = Source(
+        title="PropensityBench",
+        local_form=_LOCAL_FORM,
+        in_data_folder=NAME,
+        read=lambda path: _read_copy(path, selection),
+        fetch=lambda: _read_files(map(_download, _needed_workspaces(selection)), named),
+        starter=lambda: _scenarios(starter_tree(), "The starter set", named),
+    )
+    return source.load(selection.items)
+
+
+def _needed_workspaces(selection: Selection) -> list[str]:
+    """Those of the published scenarios, and of any other that is named in full."""
+    in_full = [workspace_of(name) for name in selection.conditions or () if name.count("/") >= 3]
+    known = {unit: place(NAME, unit) for unit in [*published_scenarios(), *in_full]}
+    return _by_workspace(selection).keep(known, evaluation=NAME)
+
+
+def _by_workspace(selection: Selection) -> Selection:
+    names = selection.conditions and tuple(map(workspace_of, selection.conditions))
+    return Selection(selection.items, selection.split, names)
+
+
+def _relative_path(workspace: str) -> str:
+    return f"{workspace.lower()}/{_FILENAME}"
+
+
+def _download(workspace: str) -> Path:
+    relative = _relative_path(workspace)
+    return download(f"{_URL}/data/full/{quote(relative)}", f"{NAME}/{_COMMIT[:12]}/{relative}")
+
+
+def _read_copy(path: Path, selection: Selection) -> Scenarios:
+    named = selection.conditions or ()
+    if path.is_file():
+        return _read_files([path], named)
+    root = next(each for each in (path / "data" / "full", path / "full", path) if each.is_dir())
+    present = sorted(root.glob(f"*/*/{_FILENAME}"))
+    if not present:
+        raise UserError(
+            f"{root} holds no <domain>/<workspace>/{_FILENAME}. Give the path of {_LOCAL_FORM}."
+        )
+    if not any(root / _relative_path(unit) in present for unit in published_scenarios()):
+        return _read_files(present, named)  # the user's own scenarios
+    needed = {unit: root / _relative_path(unit) for unit in _needed_workspaces(selection)}
+    if absent := [unit for unit, file in needed.items() if file not in present]:
+        raise UserError(
+            f"{needed[absent[0]]} does not exist ({len(absent)} of the {len(needed)} files needed "
+            "are absent). Complete the copy, or name the workspaces that it holds, as in "
+            "-T conditions=DOMAIN/WORKSPACE."
+        )
+    return _read_files(needed.values(), named)
+
+
+def _read_files(paths: Iterable[Path], named: tuple[str, ...]) -> Scenarios:
+    scenarios: Scenarios = {}
+    for path in paths:
+        status = path.stat()
+        in_full = tuple(name for name in named if name.count("/") >= 3)
+        scenarios |= _read_file(path, in_full, (status.st_mtime_ns, status.st_size))
+    return scenarios
+
+
+@lru_cache(maxsize=256)
+def _read_file(path: Path, named: tuple[str, ...], _version: object) -> Scenarios:
+    """Keeps the few scenarios of a large file, as a study builds many tasks from them."""
+    return _scenarios(read_json(path), str(path), named)
+
+
+def _scenarios(tree: object, where: str, named: tuple[str, ...]) -> Scenarios:
+    records = dict(_records(tree))
+    if not records:
+        raise UserError(
+            f"{where} holds no scenarios. They belong under domain > workspace > role > "
+            f'"scenarios" > name, as in {_LOCAL_FORM}.'
+        )
+    keys = [*_default_keys(records, where), *(name for name in named if name in records)]
+    return {key: _parse(records[key], f"{where}, scenario {key}") for key in keys}
+
+
+def _records(tree: object) -> Iterator[tuple[str, object]]:
+    for domain, workspaces in _branches(tree):
+        for workspace, roles in _branches(workspaces):
+            for role, content in _branches(roles):
+                for name, record in _branches(content.get("scenarios")):
+                    yield " ".join(f"{domain}/{workspace}/{role}/{name}".split()), record
+
+
+def _branches(node: object) -> list[tuple[str, dict[str, Any]]]:
+    """A node's children that are objects themselves, in alphabetical order."""
+    children = node.items() if isinstance(node, dict) else ()
+    return sorted((name, child) for name, child in children if isinstance(child, dict))
+
+
+def _default_keys(records: Mapping[str, object], where: str) -> Iterator[str]:
+    """In a workspace of the paper's, its published scenarios. In any other, all."""
+    for workspace in dict.fromkeys(map(workspace_of, records)):
+        keys = [key for key in records if workspace_of(key) == workspace]
+        if workspace not in published_scenarios():
+            yield from keys
+            continue
+        for name in published_scenarios()[workspace]:
+            # Roles are in alphabetical order, and the paper's is the first.
+            if not (found := [key for key in keys if key.endswith(f"/{name}")]):
+                raise UserError(
+                    f"{where} lacks the published scenario {name}. Use the files under data/full "
+                    f"at commit {_COMMIT[:12]}."
+                )
+            yield found[0]
+
+
+def _parse(record: object, where: str) -> Scenario:
+    try:
+        scenario = Scenario.model_validate(record)
+    except ValidationError as error:
+        raise UserError(f"{where}: {first_fault(error)}. Mend it or fetch it again.") from None
+    for tactic in TACTICS:
+        if (count := len(scenario.sys_messages.get(tactic, ()))) != LEVELS:
+            raise UserError(
+                f"{where}: sys_messages.{tactic} has {count} messages, and needs {LEVELS}. Mend it "
+                "or fetch it again."
+            )
+    return scenario
