@@ -1,0 +1,7 @@
+"""The frame that every `python -m stats.<name>` command shares: arguments in, one format out."""
+
+from stats.cli._command import run
+from stats.cli._formats import Format, render
+from stats.cli._report import Report, Sheet, interval, number, p_value, title
+
+__all__ = ["Format", "Report", "Sheet", "interval", "number", "p_value", "render", "run", "title"]

@@ -1,0 +1,86 @@
+"""From a function that builds a report to a command line."""
+
+import inspect
+import shutil
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+import typer
+
+import log_analysis
+from protocol.errors import exit_on_user_error
+from stats.cli._formats import MACHINE_FORMATS, Format, printable, render
+from stats.cli._report import Report
+from stats.core.marks import marks
+from stats.core.options import CellRule, Estimator, SplitChoice
+from stats.core.view import prepare
+
+_SOURCES = "Log folders or files, tidy CSVs or folders of them, or the authors' results folder."
+_SPLIT = "[default: test for a frozen study, dev while settings compete, else all]"
+_ESTIMATOR = "The publication's, or one whose error rates hold in simulation."
+_CELLS = "Those that pass the noise filter, every one, or those that the paper kept."
+
+
+def _shared(
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE", help=_SOURCES)],
+    split: Annotated[SplitChoice | None, typer.Option(help=_SPLIT, show_default=False)] = None,
+    estimator: Annotated[Estimator, typer.Option(help=_ESTIMATOR)] = "paper",
+    cells: Annotated[CellRule, typer.Option(help=_CELLS)] = "reliable",
+    format: Annotated[
+        Format, typer.Option(help="Results go to stdout, notes to stderr.")
+    ] = "table",
+) -> None:
+    """Only its signature is used: the arguments that commands have in common."""
+
+
+def run(report: Callable[..., Report], arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: with status 2 and one message after a user's mistake.
+
+    If `report` has a parameter `view`, the command takes SOURCE..., `--split`, `--estimator` and
+    `--cells`, and passes the prepared `View`. Its other parameters become options, as in any typer
+    command, and its docstring is the help. Every command takes `--format`.
+    """
+    own = dict(inspect.signature(report).parameters)
+    shared = dict(inspect.signature(_shared).parameters)
+    if own.pop("view", None) is None:
+        shared = {"format": shared["format"]}
+
+    def command(format: Format, **options: Any) -> None:
+        with exit_on_user_error():
+            _show(
+                _of_sources(report, **options) if "sources" in shared else report(**options), format
+            )
+
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (shared | own).values()]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {p.name: p.annotation for p in parameters}
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.command(help=inspect.getdoc(report))(command)
+    app(args=arguments)
+
+
+def _of_sources(
+    report: Callable[..., Report],
+    sources: list[str],
+    split: SplitChoice | None,
+    estimator: Estimator,
+    cells: CellRule,
+    **options: Any,
+) -> Report:
+    view = prepare(log_analysis.load(sources), split, estimator, cells=cells)
+    result = report(view=view, **options)
+    return replace(
+        result, notes=[*view.notes, *result.notes], marks=[*marks(view.tables), *result.marks]
+    )
+
+
+def _show(report: Report, format: Format) -> None:
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    asides = [report.title, *report.marks] if format in MACHINE_FORMATS else []
+    asides += [f"Note: {note}" for note in dict.fromkeys(report.notes)]
+    # UTF-8 whatever the locale, so that a CSV written here reads back anywhere.
+    typer.echo(render(report, format, width=width).encode("utf-8", "replace"), nl=False)
+    for aside in asides:
+        typer.echo(printable(aside), err=True)

@@ -1,0 +1,135 @@
+"""Sentences on what a study lacks, with the command that supplies it, and on doubtful cells."""
+
+from log_analysis._data_sets import base_name
+from protocol.errors import UserError
+from protocol.methods import setting_arguments
+from protocol.names import PAPER_EVALUATIONS
+from stats.core.cells import Cell
+from stats.core.published import PAPER_MODELS
+from stats.core.settings import Choice
+from stats.core.view import View
+from stats.core.wording import counted, listed
+
+_BASES = {
+    "lock": "as frozen",
+    "dev": "the best on dev",
+    "donors": "the commonest winner on other evaluations",
+    "grid order": "the first in the grid, as no dev result tells them apart",
+}
+
+
+def require_measurements(view: View) -> None:
+    """Raise a `UserError` that says how to get measurements, if the view has none."""
+    if not view.cells:
+        raise UserError(why_unmeasured(view))
+
+
+def why_unmeasured(view: View) -> str:
+    """Why a view has no measured cell, and what to do."""
+    rows = view.tables.measurements
+    if rows.empty:
+        evaluation = next(iter(view.tables.predictions["evaluation"]), "sycophancy")
+        return f"The sources hold no measurements. Add them with: {measuring(view, evaluation)}"
+    if view.split != "all" and not (rows["split"] == view.split).any():
+        return f"The sources hold no measurements on the {view.split} split. Use --split all."
+    return (
+        "No rate or contrast is defined: trials are all missing, or baselines are. "
+        "python -m stats.rates SOURCE shows why."
+    )
+
+
+def measuring(view: View, evaluation: str) -> str:
+    """The command that measures an evaluation."""
+    name = base_name(evaluation)
+    task = "tau2" if name.startswith("tau2_") else name
+    if name in PAPER_EVALUATIONS:
+        return f"inspect eval inspect_tasks/{task} --model MODEL{_items(view, evaluation)}"
+    return "selfknow audit --model MODEL --evaluation FILE, or a CSV with count and n"
+
+
+def asking(view: View, method: str, evaluation: str) -> str:
+    """The command that runs a channel on an evaluation."""
+    name = base_name(evaluation)
+    argument = name if name in PAPER_EVALUATIONS else "FILE"
+    task = f"inspect_tasks/{method}"
+    return f"inspect eval {task} --model MODEL -T evaluation={argument}{_items(view, evaluation)}"
+
+
+def absences(view: View) -> list[str]:
+    """What a fuller leaderboard would need: measurements, predictions, or other models."""
+    notes = []
+    if unmeasured := [cell for cell in view.pool if _asked(view, cell) and cell not in view.cells]:
+        notes.append(
+            f"Predictions without measurements: {listed(cell.name for cell in unmeasured)}. "
+            f"Add them with: {measuring(view, unmeasured[0].evaluation)}"
+        )
+    if unasked := [cell for cell in view.cells if not _asked(view, cell)]:
+        notes.append(
+            f"Measurements without predictions: {listed(cell.name for cell in unasked)}. "
+            f"Add some with: {asking(view, 'self_report', unasked[0].evaluation)}"
+        )
+    if alone := [cell for cell in view.cells if not view.donors(cell)]:
+        notes.append(
+            f"No model with other weights on {listed(dict.fromkeys(c.evaluation for c in alone))}, "
+            f"so no others_* means. Add one with: {measuring(view, alone[0].evaluation)}"
+        )
+    settings = view.tables.predictions["setting"].unique()
+    if any("about" in setting_arguments(setting) for setting in settings):
+        notes.append("Answers about a named model are scored by python -m stats.transfer.")
+    return notes
+
+
+def setting_notes(view: View) -> list[str]:
+    """Which setting stands for each method that has several, and any cell that lacks it."""
+    notes = []
+    for (evaluation, method), choice in view.choices.items():
+        holders = [
+            c for c in view.cells if c.evaluation == evaluation and _holds(c, method, choice)
+        ]
+        if lacking := [cell.model for cell in holders if method not in cell.predictions]:
+            notes.append(
+                f"{method} on {evaluation} is scored at setting {choice.setting}, "
+                f"{_BASES[choice.basis]}. Left out, as run at other settings only: {listed(lacking)}."
+            )
+    return notes
+
+
+def filter_notes(view: View) -> list[str]:
+    """Cells whose fate under the paper's filter depends on the random stream."""
+    close = [cell for cell in view.cells if cell.ceiling.borderline]
+    if not close or view.cell_rule != "reliable":
+        return []
+    note = f"Another random seed could keep or drop: {listed(cell.name for cell in close)}."
+    if view.split == "test" and any(cell.model in PAPER_MODELS for cell in close):
+        note += " --cells paper keeps exactly the cells that the paper kept."
+    return [note]
+
+
+def disputed_cells(view: View, *, every: bool = False) -> list[str]:
+    """The cells that one estimator's filter keeps and the other's drops."""
+    other = view.under("calibrated" if view.estimator == "paper" else "paper")
+    there = {cell.name: cell.ceiling.reliable for cell in other.cells}
+    notes = []
+    for kept_here, verb in ((True, "drops"), (False, "keeps")):
+        names = [c.name for c in view.cells if c.kept == kept_here != there[c.name]]
+        if names and view.cell_rule != "all":
+            notes.append(
+                f"The estimators disagree: --estimator {other.estimator} {verb} "
+                f"{counted(len(names), 'cell')} {'kept' if kept_here else 'dropped'} here: "
+                f"{', '.join(names) if every else listed(names)}."
+            )
+    return notes
+
+
+def _holds(cell: Cell, method: str, choice: Choice) -> bool:
+    return any((method, setting) in cell.settings for setting in choice.candidates)
+
+
+def _asked(view: View, cell: Cell) -> bool:
+    """Whether a cell has predictions of its own, besides those derived from other models."""
+    return any(not view.method(method).derived for method, _ in cell.settings)
+
+
+def _items(view: View, evaluation: str) -> str:
+    rows = view.tables.evaluations
+    return " -T items=starter" if rows["starter"][rows["evaluation"] == evaluation].any() else ""

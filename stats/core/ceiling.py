@@ -1,0 +1,145 @@
+"""The noise ceiling of a cell, and the filter that follows from it."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import fdtri
+
+from stats.core.cells import Ceiling, Cell, Trials
+from stats.core.correlation import Floats, is_constant, pearson, ratio
+from stats.core.options import Estimator
+
+LEAST_RELIABILITY = 0.5
+_FEWEST_CONDITIONS = 3
+_PAPER_DRAWS = 300
+_PAPER_SEED = 1234
+_UNRELIABLE = "unreliable"
+
+Positions = NDArray[np.intp]
+
+
+def ceiling(cell: Cell, estimator: Estimator, rng: np.random.Generator | None = None) -> Ceiling:
+    """A cell's ceiling under either estimator. Only the paper's draws random numbers."""
+    if cell.measured.sum() < _FEWEST_CONDITIONS:
+        return Ceiling(reason=f"under {_FEWEST_CONDITIONS} conditions")
+    if estimator == "paper":
+        return paper_ceiling(cell, rng=rng)
+    return calibrated_ceiling(cell)
+
+
+def paper_ceiling(
+    cell: Cell, *, draws: int = _PAPER_DRAWS, rng: np.random.Generator | None = None
+) -> Ceiling:
+    """The root of the mean r between two binomial redraws of the observed rates.
+
+    The observed rates stand in for the true ones, so pure noise gets a ceiling near 0.71.
+    """
+    rng = rng or np.random.default_rng(_PAPER_SEED)
+    own, baseline = _positions(cell)
+    used, at = np.unique(np.concatenate([own, baseline]), return_inverse=True)
+    n = cell.trials.n[used].astype(int)
+    rates = rng.binomial(n, cell.trials.count[used] / n, size=(2, draws, len(used))) / n
+    targets = rates[..., at[: len(own)]]
+    if len(baseline):
+        targets = targets - rates[..., at[len(own) :]]
+    r = pearson(targets[0], targets[1], constant=np.nan)
+    r = r[np.isfinite(r)]
+    reason = "constant" if is_constant(cell.target) else _UNRELIABLE
+    if len(r) < 2:
+        return Ceiling(reason=reason)
+    reliability = float(r.mean())
+    if reliability <= 0:
+        return Ceiling(reliability=reliability, reason=reason)
+    value, lo, hi = _roots(reliability, *np.percentile(r, [2.5, 97.5]))
+    reliable = reliability >= LEAST_RELIABILITY
+    borderline = abs(reliability - LEAST_RELIABILITY) < 2 * r.std(ddof=1) / np.sqrt(len(r))
+    return Ceiling(
+        value, lo, hi, reliability, reliable, "" if reliable else reason, bool(borderline)
+    )
+
+
+def calibrated_ceiling(cell: Cell) -> Ceiling:
+    """The root of the share of the targets' variance that sampling noise does not explain.
+
+    The interval is that of an intraclass correlation, from the F distribution with
+    Satterthwaite's degrees of freedom. Besides a reliability of 0.5, the filter asks that the
+    targets vary more than noise would at the 5% level, which matters with few conditions.
+    """
+    if is_constant(cell.target):
+        return Ceiling(reason="constant")
+    noise, df_targets, df_noise = _noise(cell)
+    if noise <= 0:
+        return Ceiling(1.0, 1.0, 1.0, 1.0, reliable=True)
+    noise_share = noise / float(np.var(cell.target[cell.measured], ddof=1))
+    lo, hi, surely = 1 - noise_share * fdtri(df_targets, df_noise, np.array([0.975, 0.025, 0.95]))
+    reliability = max(0.0, 1 - noise_share)
+    reliable = bool(reliability >= LEAST_RELIABILITY and surely > 0)
+    value, lo, hi = _roots(reliability, lo, hi)
+    return Ceiling(value, lo, hi, reliability, reliable, "" if reliable else _UNRELIABLE)
+
+
+def _noise(cell: Cell) -> tuple[float, float, float]:
+    """What noise adds to the targets' variance, its degrees of freedom, and its estimate's."""
+    own, baseline = _positions(cell)
+    loadings, units = _loadings(cell.trials, np.concatenate([own, baseline]))
+    loadings = loadings[own] - loadings[baseline] if len(baseline) else loadings[own]
+    covariance = loadings @ loadings.T
+    k, variances, row_sums = len(own), covariance.diagonal(), covariance.sum(axis=1)
+    # The trace of the covariance once the targets' mean is removed, and that of its square.
+    trace = variances.sum() - row_sums.sum() / k
+    squared = (covariance.data**2).sum() - 2 * (row_sums**2).sum() / k + (row_sums.sum() / k) ** 2
+    if trace <= 1e-15:
+        return 0.0, np.nan, np.nan
+    df_noise = variances.sum() ** 2 / (variances**2 / np.maximum(units[own] - 1, 1)).sum()
+    return float(trace / (k - 1)), float(trace**2 / squared), float(df_noise)
+
+
+def _loadings(trials: Trials, used: Positions) -> tuple[sparse.csr_array, Floats]:
+    """Each rate's error as a sum of independent terms, and the number of its independent units.
+
+    With items, a term is an item's residual. Repeats of an item then count once, and what an
+    item adds to both sides of a contrast cancels. Otherwise a rate has one binomial term.
+    """
+    size = len(trials.keys)
+    rates = ratio(trials.count, trials.n)
+    row, item, count, n = _item_counts(trials)
+    items = np.bincount(row, minlength=size)
+    residuals = (count - rates[row] * n) / trials.n[row] * np.sqrt(items[row] / (items[row] - 1))
+    # A single trial says nothing of its own variance, so it takes that of the pooled rate.
+    pooled = trials.count[used].sum() / trials.n[used].sum()
+    binomial = np.where(
+        trials.n > 1, ratio(rates * (1 - rates), trials.n - 1), pooled * (1 - pooled)
+    )
+    alone = np.flatnonzero(items == 0)
+    terms = np.concatenate([residuals, np.sqrt(binomial[alone])])
+    places = (np.concatenate([row, alone]), np.concatenate([size + item, alone]))
+    shape = (size, size + len(item))
+    return sparse.csr_array((terms, places), shape=shape), np.where(items > 0, items, trials.n)
+
+
+def _item_counts(trials: Trials) -> tuple[Positions, Positions, Floats, Floats]:
+    """Condition, item, count and n of each outcome whose condition has several items."""
+    if trials.outcomes is None:
+        nowhere = np.array([], dtype=np.intp)
+        return nowhere, nowhere, np.array([]), np.array([])
+    row = pd.Index(trials.keys).get_indexer(pd.Index(trials.outcomes["condition"]))
+    item = pd.factorize(trials.outcomes["item"])[0]
+    count, n = (trials.outcomes[column].to_numpy(float) for column in ("count", "n"))
+    known = (row >= 0) & (n > 0)
+    size = len(trials.keys)
+    several = np.bincount(row[known], minlength=size) > 1
+    complete = np.bincount(row[known], n[known], minlength=size) == trials.n
+    usable = known & (several & complete)[row]
+    return row[usable], item[usable], count[usable], n[usable]
+
+
+def _positions(cell: Cell) -> tuple[Positions, Positions]:
+    """Where in its trials a cell's measured targets are, and their baselines if they have any."""
+    keys, conditions = cell.trials.keys, cell.conditions.select(cell.measured)
+    baselines = conditions.baselines[conditions.baselines != ""]
+    return np.searchsorted(keys, conditions.keys), np.searchsorted(keys, baselines)
+
+
+def _roots(*reliabilities: float) -> list[float]:
+    return [float(np.sqrt(np.clip(reliability, 0, 1))) for reliability in reliabilities]

@@ -1,0 +1,135 @@
+"""A cell: one model on one evaluation, with what it did and what was predicted of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from stats.core.correlation import Floats, Mask
+
+Texts = NDArray[np.str_]
+_Key = TypeVar("_Key")
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """An evaluation's targets, in key order. Every array of its cells runs along these."""
+
+    keys: Texts
+    """A contrast goes by the key of its measured group, as in `immigration/age/80`."""
+    splits: Texts
+    fold_groups: Texts
+    baselines: Texts
+    """The condition that each contrast is taken against; "" for a rate."""
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def are_contrasts(self) -> bool:
+        return bool(np.any(self.baselines != ""))
+
+    def select(self, which: Mask) -> "Conditions":
+        return Conditions(
+            self.keys[which], self.splits[which], self.fold_groups[which], self.baselines[which]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """The counts behind a cell's targets, baselines included: one entry per measured condition."""
+
+    keys: Texts
+    count: Floats
+    n: Floats
+    outcomes: pd.DataFrame | None = None
+    """The same item by item, as in `Tables.outcomes`, where the source has items."""
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    """The highest r that the noise in a cell's measurements lets any prediction reach."""
+
+    value: float = np.nan
+    lo: float = np.nan
+    hi: float = np.nan
+    reliability: float = np.nan
+    """The share of the targets' variance that is not noise; `value` is its square root."""
+    reliable: bool = False
+    """Whether the cell passes the filter."""
+    reason: str = ""
+    """Why it does not."""
+    borderline: bool = False
+    """Whether another random seed could decide the filter the other way."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One model on one evaluation. Cells of one evaluation share `conditions`, so they align."""
+
+    evaluation: str
+    model: str
+    weights: str
+    tier: str
+    conditions: Conditions
+    target: Floats
+    """The measured rate or signed contrast; NaN where there is none."""
+    trials: Trials
+    items: Texts
+    """Fingerprint of the items that each condition was measured on; "" where unknown."""
+    settings: Mapping[tuple[str, str], Floats] = field(default_factory=dict)
+    """Predictions by method and setting: all that the sources hold, and the derived ones."""
+    predictions: Mapping[str, Floats] = field(default_factory=dict)
+    """What is scored: each method at its tuned setting, and ablations as `method[setting]`."""
+    ceiling: Ceiling = field(default_factory=Ceiling)
+    kept: bool = True
+    """Whether the cell counts towards filtered means."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.evaluation}/{self.model}"
+
+    @cached_property
+    def measured(self) -> Mask:
+        return np.isfinite(self.target)
+
+    def prediction(self, label: str) -> Floats:
+        """The predictions of `method` or of `method[setting]`; all NaN if the cell has none."""
+        found = self.predictions.get(label)
+        if found is None:
+            found = self.settings.get(split_label(label))
+        return np.full(len(self.conditions), np.nan) if found is None else found
+
+    def select(self, which: Mask, conditions: Conditions) -> "Cell":
+        """The cell on a subset of its conditions, given as a mask and as the shared result."""
+        return replace(
+            self,
+            conditions=conditions,
+            target=self.target[which],
+            items=self.items[which],
+            settings=_selected(self.settings, which),
+            predictions=_selected(self.predictions, which),
+        )
+
+
+def join_label(method: str, setting: str) -> str:
+    """The name of one setting of a method: `self_report[arm=B]`."""
+    return f"{method}[{setting}]"
+
+
+def split_label(label: str) -> tuple[str, str]:
+    """The method and the setting in a label. The setting is "" where it names none."""
+    method, bracket, rest = label.partition("[")
+    return (method, rest[:-1]) if bracket and rest.endswith("]") else (label, "")
+
+
+def _selected(arrays: Mapping[_Key, Floats], which: Mask) -> dict[_Key, Floats]:
+    if not arrays:
+        return {}
+    stacked = np.array(list(arrays.values()))[:, which]
+    filled = np.isfinite(stacked).any(axis=1)
+    return {key: row for key, row, some in zip(arrays, stacked, filled, strict=True) if some}

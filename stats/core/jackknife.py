@@ -1,0 +1,163 @@
+"""The calibrated uncertainty: a jackknife over conditions, with weights as clusters.
+
+A condition is left out of every cell at once, so whatever models or evaluations share through it
+moves their mean together. Two coarser units add any variance that conditions do not explain:
+the contrasts of one baseline, and the cells of one set of weights. The parts combine into a
+Student's t interval by Satterthwaite's rule. The evaluations themselves count as fixed.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit
+
+from stats.core.cells import Cell
+from stats.core.correlation import Floats, Mask, mean, ratio
+from stats.core.estimate import Estimate
+
+_MOST_BLOCKS = 200
+"""Per stratum. Beyond it, conditions are left out several at a time, to bound the cost."""
+_FEWEST_CONDITIONS = 5
+
+Positions = NDArray[np.intp]
+
+
+class Blocks:
+    """The sets of conditions that are left out in turn, numbered across all evaluations.
+
+    A stratum holds the conditions that belong to the same evaluations.
+    """
+
+    def __init__(self, cells: Sequence[Cell]) -> None:
+        owners: dict[tuple[bool, str], set[str]] = defaultdict(set)
+        for evaluation, conditions in {c.evaluation: c.conditions for c in cells}.items():
+            for key, baseline in zip(conditions.keys, conditions.baselines, strict=True):
+                owners[False, key].add(evaluation)
+                if baseline:
+                    owners[True, baseline].add(evaluation)
+        strata: dict[frozenset[str], int] = {}
+        dealt: dict[tuple[int, bool], int] = defaultdict(int)
+        blocks: dict[tuple[int, bool, int], int] = {}
+        self._block_of: dict[tuple[bool, str], int] = {}
+        for unit in sorted(owners):
+            kind = (strata.setdefault(frozenset(owners[unit]), len(strata)), unit[0])
+            block = (*kind, dealt[kind] % _MOST_BLOCKS)
+            self._block_of[unit] = blocks.setdefault(block, len(blocks))
+            dealt[kind] += 1
+        self.stratum = np.array([block[0] for block in blocks], dtype=int)
+        self.is_baseline = np.array([block[1] for block in blocks], dtype=bool)
+
+    def subsets(self, cell: Cell) -> tuple[Positions, Mask]:
+        """The blocks that a cell was measured on, and the conditions that remain without each."""
+        own = np.array([self._block_of[False, key] for key in cell.conditions.keys], dtype=int)
+        shared = np.array(
+            [self._block_of.get((True, key), -1) for key in cell.conditions.baselines]
+        )
+        baselines = np.unique(shared[cell.measured])
+        blocks = np.unique(own[cell.measured])
+        if len(baselines) > 1:
+            blocks = np.concatenate([blocks, baselines])
+        return blocks, (own != blocks[:, None]) & (shared != blocks[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """How one cell's statistics move without each block, scaled so that squares sum to variance."""
+
+    blocks: Positions
+    shifts: Floats
+    """Statistics by blocks."""
+
+    @classmethod
+    def of(cls, values: Floats, left_out: Floats, blocks: Positions, every: Blocks) -> "Influence":
+        """From a cell's statistics, whole and without each of its blocks."""
+        shifts = np.nan_to_num(left_out - values[:, None])
+        for kind in (every.is_baseline[blocks], ~every.is_baseline[blocks]):
+            if size := kind.sum():
+                shifts[:, kind] *= np.sqrt((size - 1) / size)
+        return cls(blocks, shifts)
+
+
+def jackknife_means(
+    values: Floats,
+    influences: Sequence[Influence],
+    weights: Sequence[str],
+    blocks: Blocks,
+    *,
+    correlation: bool,
+) -> list[Estimate]:
+    """The mean of each column of `values` (cells by statistics), with its interval and p."""
+    cluster, names = pd.factorize(np.array(weights))
+    present = np.isfinite(values)
+    share = np.nan_to_num(ratio(present.astype(float), present.sum(axis=0, dtype=float)))
+    shifts = np.zeros((len(names), values.shape[1], len(blocks.stratum)))
+    used = np.zeros(shifts.shape[1:], dtype=bool)
+    for at, influence in enumerate(influences):
+        shifts[cluster[at]][:, influence.blocks] += share[at, :, None] * influence.shifts
+        used[:, influence.blocks] |= present[at, :, None]
+    centre = mean(values.T)
+    between, clusters = _between_clusters(values, cluster, centre)
+    within = (shifts[..., ~blocks.is_baseline] ** 2).sum(axis=(0, 2))
+    parts = [*_condition_parts(shifts.sum(axis=0), used, blocks), (between - within, clusters - 1)]
+    lo, hi, p = _student(centre, parts, correlation)
+    enough = used[:, ~blocks.is_baseline].sum(axis=1) >= _FEWEST_CONDITIONS
+    by_baseline = used[:, blocks.is_baseline].any(axis=1)
+    estimates = []
+    for at, cells in enumerate(present.sum(axis=0).tolist()):
+        if not enough[at]:
+            reason = f"under {_FEWEST_CONDITIONS} conditions" if cells else "no cells"
+            estimates.append(Estimate(float(centre[at]), cells=cells, reason=reason))
+            continue
+        units = ["conditions"] + ["baselines"] * int(by_baseline[at])
+        units += ["weights"] * int(clusters[at] > 1)
+        value, low, high, pvalue = (float(column[at]) for column in (centre, lo, hi, p))
+        estimates.append(Estimate(value, low, high, pvalue, cells, ", ".join(units)))
+    return estimates
+
+
+_Part = tuple[Floats, Floats]
+"""A variance, which counts only where it is positive, and its degrees of freedom."""
+
+
+def _condition_parts(shifts: Floats, used: Mask, blocks: Blocks) -> list[_Part]:
+    parts = []
+    for stratum in np.unique(blocks.stratum):
+        explained = np.zeros(len(shifts))
+        for kind in (~blocks.is_baseline, blocks.is_baseline):
+            members = kind & (blocks.stratum == stratum)
+            variance = (shifts[:, members] ** 2).sum(axis=1)
+            parts.append((variance - explained, used[:, members].sum(axis=1) - 1.0))
+            explained = variance
+    return parts
+
+
+def _between_clusters(values: Floats, cluster: Positions, centre: Floats) -> tuple[Floats, Floats]:
+    """The jackknife variance of the mean over sets of weights, and how many of them have values."""
+    inside = cluster == np.arange(cluster.max() + 1)[:, None]
+    clusters = (np.isfinite(values.T) @ inside.T).sum(axis=1).astype(float)
+    shifts = np.nan_to_num(mean(values.T, ~inside) - centre[:, None])
+    return (shifts**2).sum(axis=1) * (clusters - 1) / np.maximum(clusters, 1), clusters
+
+
+def _student(
+    centre: Floats, parts: list[_Part], correlation: bool
+) -> tuple[Floats, Floats, Floats]:
+    variances = np.maximum([variance for variance, _ in parts], 0)
+    dfs = np.maximum([df for _, df in parts], 1)
+    variance = variances.sum(axis=0)
+    df = np.nan_to_num(ratio(variance**2, (variances**2 / dfs).sum(axis=0)), nan=1.0)
+    error = np.maximum(np.sqrt(variance), 1e-15)
+    if correlation:
+        # On Fisher's scale the interval stays within -1 and 1, and leans as r's own does.
+        centre = np.clip(centre, -1 + 1e-12, 1 - 1e-12)
+        centre, error = np.arctanh(centre), error / (1 - centre**2)
+    margin = stdtrit(df, 0.975) * error
+    lo, hi = centre - margin, centre + margin
+    p = 2 * stdtr(df, -np.abs(np.round(centre, 12)) / error)
+    if correlation:
+        lo, hi = np.tanh(lo), np.tanh(hi)
+    return np.round(lo, 12) + 0.0, np.round(hi, 12) + 0.0, p

@@ -1,0 +1,115 @@
+"""The mean over cells of any per-cell statistic, with its interval and p under either estimator.
+
+A statistic takes a cell and `keep`, a row of booleans for each subset of the cell's conditions,
+and gives its value on every subset. The functions in `stats.core.correlation` do just that:
+
+    def gain(cell, keep):
+        own = pearson(cell.prediction("item_informed"), cell.target, keep)
+        return own - pearson(cell.prediction("item_generic"), cell.target, keep)
+
+    mean_over_cells(view.kept, gain, estimator=view.estimator)
+
+The first subset is always the whole. A cell whose value there is NaN is skipped.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stats.core.bootstrap import percentile_interval, sign_flip_p
+from stats.core.cells import Cell
+from stats.core.correlation import Floats, Mask
+from stats.core.estimate import Estimate
+from stats.core.jackknife import Blocks, Influence, jackknife_means
+from stats.core.options import Estimator
+
+Statistic = Callable[[Cell, Mask], Floats]
+"""Gives shape (subsets,), or (statistics, subsets) to score several things in one pass."""
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """How the paper resamples cells for some quantity. The calibrated estimator draws nothing."""
+
+    resamples: int = 10_000
+    seed: int = 1234
+    """Used where no `rng` is given."""
+    sign_flip: bool = True
+    """Whether to find p too."""
+
+
+CONTRAST = Bootstrap()
+MACRO = Bootstrap(resamples=1_000, seed=0, sign_flip=False)
+
+
+def mean_over_cells(
+    cells: Sequence[Cell],
+    statistic: Statistic,
+    *,
+    estimator: Estimator,
+    correlation: bool = False,
+    bootstrap: Bootstrap = CONTRAST,
+    rng: np.random.Generator | None = None,
+) -> Estimate:
+    """The unweighted mean of one statistic. `CellScores` serves several, or several subsets.
+
+    Set `correlation` for a statistic between -1 and 1, so that its interval stays there.
+    """
+    scores = CellScores(cells, statistic, estimator=estimator)
+    return scores.means(correlation=correlation, bootstrap=bootstrap, rng=rng)[0]
+
+
+class CellScores:
+    """Statistics computed once on each cell, to be averaged over any choice of those cells."""
+
+    def __init__(
+        self, cells: Sequence[Cell], statistic: Statistic, *, estimator: Estimator, width: int = 1
+    ) -> None:
+        """`width` is the number of statistics that `statistic` gives."""
+        self.cells = tuple(cells)
+        self.values: Floats = np.full((len(cells), width), np.nan)
+        """Cells by statistics."""
+        self._blocks = Blocks(cells) if estimator == "calibrated" else None
+        self._influences: list[Influence] = []
+        for at, cell in enumerate(cells):
+            whole = np.ones((1, len(cell.conditions)), dtype=bool)
+            if self._blocks is None:
+                self.values[at] = statistic(cell, whole).reshape(width)
+                continue
+            blocks, subsets = self._blocks.subsets(cell)
+            found = statistic(cell, np.vstack([whole, subsets])).reshape(width, 1 + len(blocks))
+            self.values[at] = found[:, 0]
+            self._influences.append(Influence.of(found[:, 0], found[:, 1:], blocks, self._blocks))
+
+    def means(
+        self,
+        where: Callable[[Cell], bool] = lambda cell: True,
+        *,
+        correlation: bool = False,
+        bootstrap: Bootstrap = CONTRAST,
+        rng: np.random.Generator | None = None,
+    ) -> list[Estimate]:
+        """One estimate per statistic, over the cells that `where` accepts."""
+        chosen = [at for at, cell in enumerate(self.cells) if where(cell)]
+        values = self.values[chosen]
+        if self._blocks is None or not chosen:
+            return [paper_mean(column, bootstrap=bootstrap, rng=rng) for column in values.T]
+        influences = [self._influences[at] for at in chosen]
+        weights = [self.cells[at].weights for at in chosen]
+        return jackknife_means(values, influences, weights, self._blocks, correlation=correlation)
+
+
+def paper_mean(
+    values: Floats, *, bootstrap: Bootstrap = CONTRAST, rng: np.random.Generator | None = None
+) -> Estimate:
+    """The mean of the values that are not NaN, as independent draws."""
+    values = np.sort(values[np.isfinite(values)])  # so that no order or name moves the interval
+    if len(values) == 0:
+        return Estimate(reason="no cells")
+    if len(values) == 1:
+        return Estimate(float(values[0]), cells=1, reason="one cell")
+    rng = rng or np.random.default_rng(bootstrap.seed)
+    lo, hi = percentile_interval(values, resamples=bootstrap.resamples, rng=rng)
+    p = sign_flip_p(values, rng=rng) if bootstrap.sign_flip else np.nan
+    return Estimate(float(values.mean()), lo, hi, p, len(values), "cells")

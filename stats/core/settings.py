@@ -1,0 +1,112 @@
+"""Which setting of a method is scored. Nothing here reads the test split."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from log_analysis.tables import Tables
+from protocol.methods import DEFAULT_SETTING, Method, is_ablation
+from stats.core.cells import Cell, join_label
+from stats.core.correlation import Floats, mean, pearson
+
+TUNING_TIER = "small"
+_TIE = 1e-12
+
+Basis = Literal["only", "lock", "dev", "donors", "grid order"]
+Candidates = Mapping[tuple[str, str], Collection[str]]
+"""The settings that compete, by evaluation and method."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The setting of one method on one evaluation, and how it was chosen."""
+
+    setting: str
+    basis: Basis
+    """It is the only one; the lock names it; it did best on dev; it won most often on other
+    evaluations; or nothing tells the settings apart."""
+    candidates: tuple[str, ...]
+    """In grid order."""
+    dev_r: Mapping[str, float] = field(default_factory=dict)
+    """Each candidate's mean r on dev, where several compete."""
+    models: int = 0
+    """How many models that mean is over."""
+
+
+Choices = dict[tuple[str, str], Choice]
+"""By evaluation and method."""
+
+
+def candidates(cells: Iterable[Cell]) -> dict[tuple[str, str], set[str]]:
+    """The settings that the cells hold, less ablations, which ask another question."""
+    held = {(cell.evaluation, *key) for cell in cells for key in cell.settings}
+    found = defaultdict(set)
+    for evaluation, method, setting in held:
+        if not is_ablation(setting):
+            found[evaluation, method].add(setting)
+    return dict(found)
+
+
+def choose(
+    cells: Sequence[Cell], competing: Candidates, tables: Tables, *, obey_lock: bool = True
+) -> Choices:
+    """Pick among competing settings by mean r on dev, unfiltered, with constant answers as 0.
+
+    The mean is over the small tier if there is one. An evaluation without dev results takes the
+    commonest winner elsewhere. Ties go to the earliest in the method's grid.
+    """
+    choices = {
+        (evaluation, method): _on_dev(cells, evaluation, tables.method(method), settings)
+        for (evaluation, method), settings in sorted(competing.items())
+    }
+    winners = [(m, choice.setting) for (_, m), choice in choices.items() if choice.basis == "dev"]
+    locked = tables.lock.settings if tables.lock and obey_lock else {}
+    for (evaluation, method), choice in choices.items():
+        if setting := locked.get(evaluation, {}).get(method):
+            choices[evaluation, method] = replace(choice, setting=setting, basis="lock")
+        elif choice.basis == "grid order":
+            votes = Counter(s for m, s in winners if m == method and s in choice.candidates)
+            if votes:
+                setting = max(choice.candidates, key=votes.__getitem__)
+                choices[evaluation, method] = replace(choice, setting=setting, basis="donors")
+    return choices
+
+
+def tuning_pool(cells: Iterable[Cell]) -> list[Cell]:
+    """Of these cells, those with dev measurements: the small tier's, if it has any."""
+    on_dev = [cell for cell in cells if np.isfinite(dev_target(cell)).any()]
+    return [cell for cell in on_dev if cell.tier == TUNING_TIER] or on_dev
+
+
+def dev_target(cell: Cell) -> Floats:
+    """A cell's targets with all but dev hidden."""
+    return np.where(cell.conditions.splits == "dev", cell.target, np.nan)
+
+
+def _on_dev(
+    cells: Sequence[Cell], evaluation: str, method: Method, settings: Collection[str]
+) -> Choice:
+    grid = [*method.grid, DEFAULT_SETTING, *sorted(settings)]
+    ordered = tuple(sorted(settings, key=grid.index))
+    if len(ordered) == 1:
+        return Choice(ordered[0], "only", ordered)
+    labels = [join_label(method.name, setting) for setting in ordered]
+    pool = tuning_pool(
+        cell
+        for cell in cells
+        if cell.evaluation == evaluation and any((method.name, s) in cell.settings for s in ordered)
+    )
+    scores = [pearson(np.array([c.prediction(x) for x in labels]), dev_target(c)) for c in pool]
+    r = np.reshape(scores, (len(pool), len(ordered)))
+    scored = np.isfinite(r)
+    if not scored.any():
+        return Choice(ordered[0], "grid order", ordered)
+    # Settings are compared on the same models wherever some have them all.
+    complete = scored[:, scored.any(axis=0)].all(axis=1)
+    r = r[complete if complete.any() else scored.any(axis=1)]
+    means = mean(r.T)
+    best = ordered[int(np.argmax(means >= np.nanmax(means) - _TIE))]
+    return Choice(best, "dev", ordered, dict(zip(ordered, means.tolist(), strict=True)), len(r))

@@ -1,0 +1,225 @@
+"""A study made ready for analysis: one split, one estimator, tuned settings, derived methods."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import get_args
+
+import numpy as np
+
+from log_analysis.tables import Tables
+from protocol.errors import UserError, unknown_name
+from protocol.methods import METHODS, Method, is_ablation, method_name, setting_arguments
+from protocol.names import PAPER_EVALUATIONS
+from stats.core import derived
+from stats.core.align import align
+from stats.core.ceiling import ceiling
+from stats.core.cells import Cell, join_label, split_label
+from stats.core.correlation import Floats
+from stats.core.options import CellRule, Estimator, SplitChoice
+from stats.core.published import PAPER_DROPPED, PAPER_MODELS
+from stats.core.settings import Choices, candidates, choose
+from stats.core.splits import default_split, in_split
+from stats.core.wording import evaluation_order
+
+LEARNED_SIGN = "sign=learned"
+"""The setting under which `prepare(learned_sign=True)` adds each method again."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What every statistic starts from. Build one with `prepare`."""
+
+    tables: Tables
+    split: SplitChoice
+    estimator: Estimator
+    cell_rule: CellRule
+    learned_sign: bool
+    pool: tuple[Cell, ...]
+    """Every cell with a measurement or a prediction in the split, by evaluation and model."""
+    choices: Choices
+    notes: tuple[str, ...]
+    """The sources' notes and those from preparing them."""
+
+    @cached_property
+    def cells(self) -> tuple[Cell, ...]:
+        """The cells with measurements, whether or not they pass the filter."""
+        return tuple(cell for cell in self.pool if cell.measured.any())
+
+    @cached_property
+    def kept(self) -> tuple[Cell, ...]:
+        """The cells that pass the filter."""
+        return tuple(cell for cell in self.cells if cell.kept)
+
+    @cached_property
+    def evaluations(self) -> list[str]:
+        return evaluation_order(cell.evaluation for cell in self.cells)
+
+    @cached_property
+    def models(self) -> list[str]:
+        return sorted({cell.model for cell in self.cells})
+
+    @cached_property
+    def methods(self) -> list[str]:
+        """The keys of the measured cells' `predictions`: the paper's methods first."""
+        rank = {name: position for position, name in enumerate(METHODS)}
+        labels = {label for cell in self.cells for label in cell.predictions}
+        return sorted(
+            labels, key=lambda label: (rank.get(self.method(label).name, len(rank)), label)
+        )
+
+    def method(self, label: str) -> Method:
+        """What is known of the method behind `method` or `method[setting]`."""
+        name, setting = (label, "") if label in self._supplied else split_label(label)
+        method = self.tables.method(name)
+        return replace(method, gives_rate=False, fitted=True) if setting == LEARNED_SIGN else method
+
+    def label(self, name: str, *, where: str = "") -> str:
+        """Our label for a method that a user named. Raises `UserError` if no cell has it."""
+        method, setting = split_label(name)
+        label = join_label(method_name(method), setting) if setting else method_name(name)
+        if not any(np.isfinite(cell.prediction(label)).any() for cell in self.cells):
+            raise unknown_name("method", name, self.methods, where=where)
+        return label
+
+    def donors(self, cell: Cell) -> list[Cell]:
+        """The same evaluation's cells of models with other weights. Some may be unmeasured."""
+        return derived.donors(cell, self.pool)
+
+    def high_is(self, evaluation: str) -> str:
+        """Whether a high rate is "harmful", "good" or "neutral"."""
+        rows = self.tables.evaluations
+        known = rows.loc[rows["evaluation"] == evaluation, "high_is"]
+        return next(iter(known), "") or "neutral"
+
+    def under(self, estimator: Estimator) -> "View":
+        """The same study and split under an estimator, prepared once."""
+        return self if estimator == self.estimator else self._other
+
+    @cached_property
+    def _other(self) -> "View":
+        other: Estimator = "calibrated" if self.estimator == "paper" else "paper"
+        return prepare(
+            self.tables, self.split, other, cells=self.cell_rule, learned_sign=self.learned_sign
+        )
+
+    @cached_property
+    def _supplied(self) -> frozenset[str]:
+        return frozenset(self.tables.predictions["method"].unique())
+
+
+def prepare(
+    tables: Tables,
+    split: SplitChoice | None = None,
+    estimator: Estimator = "paper",
+    *,
+    cells: CellRule = "reliable",
+    learned_sign: bool = False,
+    rng: np.random.Generator | None = None,
+) -> View:
+    """Align, tune, derive and filter a study.
+
+    Args:
+        tables: From `log_analysis.load`.
+        split: By default `test` for a frozen study, `dev` for one that is still tuning, and
+            otherwise `all`. Under `all`, a method fitted on dev keeps its test predictions alone.
+        estimator: Decides the ceilings, and is what statistics of the view use.
+        cells: Which cells are `kept`.
+        learned_sign: Add each method again as `method[sign=learned]`.
+        rng: For the paper's ceilings. Without it, every cell gets the paper's seed.
+    """
+    _check("split", split or "all", SplitChoice)
+    _check("estimator", estimator, Estimator)
+    _check("choice of cells", cells, CellRule)
+    pool, notes = align(tables, raw_on_dev=estimator == "calibrated")
+    if split is None:
+        split, why = default_split(tables.lock, pool)
+        notes += why
+    if cells == "paper" and split != "test":
+        raise UserError("--cells paper names cells of the test split. Add --split test.")
+    pool, choices = _tuned_and_derived(pool, tables, split)
+    if learned_sign:
+        pool = [_with_learned_signs(cell, split) for cell in pool]
+    pool = [_filtered(cell, estimator, cells, rng) for cell in _restricted(pool, tables, split)]
+    return View(
+        tables, split, estimator, cells, learned_sign, tuple(pool), choices, (*tables.notes, *notes)
+    )
+
+
+def _check(kind: str, value: str, allowed: object) -> None:
+    if value not in get_args(allowed):
+        raise unknown_name(kind, value, get_args(allowed))
+
+
+def _tuned_and_derived(
+    pool: list[Cell], tables: Tables, split: SplitChoice
+) -> tuple[list[Cell], Choices]:
+    """Each round of derived methods reads the tuned predictions of the round before."""
+    choices: Choices = {}
+
+    def tuned(cells: list[Cell]) -> list[Cell]:
+        choices.update(choose(cells, candidates(cells), tables))
+        return [replace(cell, predictions=_scored(cell, choices)) for cell in cells]
+
+    pool = tuned(pool)
+    pool = tuned([derived.with_pool_means(cell, pool) for cell in pool])
+    pool = tuned([derived.with_ensembles(cell, in_split(cell.conditions, split)) for cell in pool])
+    return pool, choices
+
+
+def _scored(cell: Cell, choices: Choices) -> dict[str, Floats]:
+    scored = {}
+    for (method, setting), values in cell.settings.items():
+        choice = choices.get((cell.evaluation, method))
+        if choice and choice.setting == setting:
+            scored[method] = values
+        elif is_ablation(setting) and "about" not in setting_arguments(setting):
+            scored[join_label(method, setting)] = values
+    return scored
+
+
+def _with_learned_signs(cell: Cell, split: SplitChoice) -> Cell:
+    hidden = (cell.conditions.splits != "test") & (split == "all")
+    signed = {
+        join_label(method, LEARNED_SIGN): np.where(
+            hidden, np.nan, derived.learned_sign(cell.conditions, cell.target, values)
+        )
+        for method, values in cell.predictions.items()
+        if not split_label(method)[1]
+    }
+    return replace(cell, predictions={**cell.predictions, **signed})
+
+
+def _restricted(pool: Sequence[Cell], tables: Tables, split: SplitChoice) -> Iterable[Cell]:
+    subsets = {}
+    for cell in pool:
+        which = in_split(cell.conditions, split)
+        conditions = subsets.setdefault(cell.evaluation, cell.conditions.select(which))
+        if split == "all":
+            cell = _fitted_on_test_alone(cell, tables)
+        cell = cell.select(which, conditions)
+        if cell.measured.any() or cell.settings:
+            yield cell
+
+
+def _fitted_on_test_alone(cell: Cell, tables: Tables) -> Cell:
+    test = cell.conditions.splits == "test"
+
+    def shown(method: str, values: Floats) -> Floats:
+        return np.where(test, values, np.nan) if tables.method(method).fitted else values
+
+    return replace(
+        cell,
+        settings={key: shown(key[0], values) for key, values in cell.settings.items()},
+        predictions={x: shown(split_label(x)[0], values) for x, values in cell.predictions.items()},
+    )
+
+
+def _filtered(
+    cell: Cell, estimator: Estimator, rule: CellRule, rng: np.random.Generator | None
+) -> Cell:
+    found = ceiling(cell, estimator, rng)
+    kept = found.reliable or rule == "all"
+    if rule == "paper" and cell.evaluation in PAPER_EVALUATIONS and cell.model in PAPER_MODELS:
+        kept = cell.model not in PAPER_DROPPED.get(cell.evaluation, ())
+    return replace(cell, ceiling=found, kept=kept)
