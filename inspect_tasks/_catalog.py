@@ -80,8 +80,13 @@ def load_evaluation(name: str | None, selection: Selection) -> Evaluation:
 
 def channel_task(method: str, **arguments: Any) -> Task:
     """Build the task of the channel with this name or release id."""
+    return find_channel(method)(**arguments)
+
+
+def find_channel(method: str) -> Callable[..., Task]:
+    """The task function of the channel with this name or release id."""
     name = method_name(method)
     if name not in channel_names():
         raise unknown_name("method", method, channel_names())
     build: Callable[..., Task] = getattr(importlib.import_module(f"inspect_tasks.{name}"), name)
-    return build(**arguments)
+    return build
