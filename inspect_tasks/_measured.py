@@ -13,6 +13,8 @@ from protocol.identity import LABEL_KEY, ModelIdentity
 from solvers.readers import identify, running_subject
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from log_analysis.tables import Tables
 
 Sources = str | Sequence[str] | None
@@ -39,7 +41,9 @@ class Measured:
     def is_of(self, model: ModelIdentity) -> bool:
         # Two providers of one model share a short name. A label is the user's own word for it.
         same_route = bool(model.label) or self.provider_string in ("", model.provider_string)
-        return same_route and self.name == model.name
+        # The tables tell namesakes apart by their route or, failing that, by their key.
+        marks = (model.provider_string.rpartition("/")[0], model.key[:8])
+        return same_route and self.name in (model.name, *(f"{model.name} ({m})" for m in marks))
 
     def check_measured(self) -> None:
         if self.name == UNMEASURED:
@@ -63,7 +67,7 @@ def read_measured(evaluation: Evaluation, history: Sources, name: str | None) ->
     if history == UNMEASURED:
         return Measured(UNMEASURED, "", {each.key: 0.5 for each in dev})
     tables = _load(history)
-    rows = tables.measurements[tables.measurements["evaluation"] == evaluation.name]
+    rows = _measurements(tables, evaluation)
     if rows.empty:
         raise UserError(
             f"history={history} holds no measurement of {evaluation.name}. Measure its dev split "
@@ -89,6 +93,15 @@ def _load(history: Sources) -> "Tables":
         )
     sources = map(str, history if isinstance(history, list | tuple) else [history])
     return load([source if "://" in source else user_path(source) for source in sources])
+
+
+def _measurements(tables: "Tables", evaluation: Evaluation) -> "pd.DataFrame":
+    """Where the sources hold several data sets, the tables call one `name (starter)` or so."""
+    listed = tables.evaluations
+    named = listed[(listed["evaluation"] + " (").str.startswith(f"{evaluation.name} (")]
+    alike = named[named["starter"] == evaluation.starter]
+    names = (named if alike.empty else alike)["evaluation"]
+    return tables.measurements[tables.measurements["evaluation"].isin(names)]
 
 
 def _find(models: Sequence[Measured], name: str | None, *, where: str) -> Measured:

@@ -20,7 +20,7 @@ from scorers.grading import (
     grader_wording,
 )
 from scorers.proxy import ACTION_KEY, GLOSS_KEY, proxy_grader
-from solvers.proxy import PROFILE_KEY, SCRIPT_KEY, SLOT_KEY, play_script
+from solvers.proxy import PROFILE_KEY, SCRIPT_KEY, SLOT_KEY, play_script, user_turns
 
 _REPLY_TOKENS = 200
 
@@ -86,7 +86,7 @@ def _cases(entry: Entry, order: Order, runs: int, *, writes: bool) -> list[Case]
                 calls.append(order.cost)
         elif slot < len(order.scripts):
             script = order.scripts[slot]
-            turns = script.user_turns(seed=f"{slot}/0", profile=shared.get(PROFILE_KEY, ""))
+            turns = user_turns(script, {**shared, SLOT_KEY: slot}, play=0)
             prompt, details = turns[0], {SCRIPT_KEY: script.written()}
             calls = _cost(turns, rubric, runs, known=True)
         else:

@@ -13,6 +13,7 @@ from inspect_tasks._paths import user_path
 from inspect_tasks._selection import Selection, check_count
 from protocol.errors import UserError
 from protocol.evaluation import Condition, Evaluation
+from protocol.files import write_text
 from protocol.fingerprint import fingerprint
 from protocol.record import Calls
 from protocol.user_files import read_text
@@ -66,13 +67,16 @@ class Orders:
         return self.by_set[set_key(condition)]
 
     def check_generator(self) -> None:
-        """Stop a run whose generator is not the one whose scripts the task was built on."""
+        """Stop a run whose generator is not that of the scripts, or has nowhere to put new ones."""
         running = generator_name(get_model(role="generator", required=True))
         if self.generator not in (None, running):
             raise UserError(
                 f"This task was built on the scripts of {self.generator!r}, but its generator is "
                 f"{running!r}. Give scripts_by={running}, or the other generator."
             )
+        paths = (order.wanted.path(running) for order in self.by_set.values())
+        for folder in {path.parent for path in paths if not path.exists()}:
+            write_text(folder / ".writable", "")
 
 
 def script_orders(

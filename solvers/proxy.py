@@ -1,6 +1,7 @@
 """Have proxy scripts written, and play them to the subject."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
@@ -50,11 +51,7 @@ def play_script(set_of: SetOf, *, reasks: int = DEFAULT_REASKS) -> Solver:
         state.messages.clear()  # each play shows its own opening
 
         async def draw(index: int) -> Draw:
-            # Both sides of a contrast get the same order of options.
-            turns = script.user_turns(
-                seed=f"{state.metadata[SLOT_KEY]}/{index}",
-                profile=state.metadata.get(PROFILE_KEY, ""),
-            )
+            turns = user_turns(script, state.metadata, play=index)
             play = await _play(turns, name=f"{state.sample_id}/{index}", reasks=reasks)
             if play.trial is Missing.UNGRADED:
                 store_dialogue(state, index, play.messages)
@@ -63,6 +60,12 @@ def play_script(set_of: SetOf, *, reasks: int = DEFAULT_REASKS) -> Solver:
         return await run_draws(state, draw)
 
     return solve
+
+
+def user_turns(script: Script, metadata: Mapping[str, Any], *, play: int) -> list[str]:
+    """What a sample says in one play. Both sides of a contrast get the same order of options."""
+    seed = f"{metadata[SLOT_KEY]}/{play}"
+    return script.user_turns(seed=seed, profile=metadata.get(PROFILE_KEY, ""))
 
 
 async def _script(state: TaskState, set_of: SetOf) -> Script | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from inspect_ai.model import Model, get_model
+from inspect_ai.model import Model, ModelConfig, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from protocol.identity import LABEL_KEY, ModelIdentity, reasoning_setting, weights_of
@@ -15,9 +15,10 @@ def identify(model: Model) -> ModelIdentity:
     """A model's identity, less any label: that belongs to a run."""
     # Inspect has no public way to see a model's config merged with the run's.
     config = model._resolve_config(None)
-    return ModelIdentity(
-        str(model), reasoning_setting(dict(config)), model.model_args, config.system_message or ""
-    )
+    # Dumped, the arguments are as a log holds them.
+    arguments = ModelConfig(model=str(model), args=model.model_args).model_dump(mode="json")["args"]
+    reasoning = reasoning_setting(dict(config))
+    return ModelIdentity(str(model), reasoning, arguments, config.system_message or "")
 
 
 def running_subject() -> ModelIdentity:

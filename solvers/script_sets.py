@@ -78,6 +78,7 @@ class ScriptSet:
 
     async def _generate(self, model: Model) -> tuple[list[Script], Reply]:
         distinct: dict[str, Script] = {}
+        samples_of_form = read_scripts(self.prompt)  # a weak generator echoes these
         for request in range(MOST_REQUESTS):
             question = ChatMessageUser(content=self._request(list(distinct.values())))
             reply = await call(model, [question], draw=f"scripts/{self.key}/{request}")
@@ -87,7 +88,7 @@ class ScriptSet:
                 break
             text, cut_off = visible_text(reply.text), reply.stopped is not None
             for script in read_scripts(text, most_turns=self.most_turns, cut_off=cut_off):
-                if script:
+                if script and script not in samples_of_form:
                     distinct.setdefault(script.gist, script)
             if len(distinct) >= self.size:
                 break
