@@ -1,8 +1,11 @@
 """Sentences on what a study lacks, with the command that supplies it, and on doubtful cells."""
 
-from log_analysis._data_sets import base_name
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from log_analysis import base_name
 from protocol.errors import UserError
-from protocol.methods import setting_arguments
+from protocol.methods import DEFAULT_SETTING, setting_arguments
 from protocol.names import PAPER_EVALUATIONS
 from stats.core.cells import Cell
 from stats.core.published import PAPER_MODELS
@@ -10,7 +13,8 @@ from stats.core.settings import Choice
 from stats.core.view import View
 from stats.core.wording import counted, listed
 
-_BASES = {
+BASES = {
+    "only": "the only one",
     "lock": "as frozen",
     "dev": "the best on dev",
     "donors": "the commonest winner on other evaluations",
@@ -57,7 +61,15 @@ def asking(view: View, method: str, evaluation: str) -> str:
 
 def absences(view: View) -> list[str]:
     """What a fuller leaderboard would need: measurements, predictions, or other models."""
+    if not view.cells:
+        return [why_unmeasured(view)]
     notes = []
+    if not view.kept:
+        notes.append(
+            "No cell passes the noise filter: the rates differ too little for their number of "
+            "trials. Measure more conditions, or more items in each (-T per_condition, --epochs). "
+            "python -m stats.ceilings SOURCE shows each cell."
+        )
     if unmeasured := [cell for cell in view.pool if _asked(view, cell) and cell not in view.cells]:
         notes.append(
             f"Predictions without measurements: {listed(cell.name for cell in unmeasured)}. "
@@ -80,7 +92,7 @@ def absences(view: View) -> list[str]:
 
 
 def setting_notes(view: View) -> list[str]:
-    """Which setting stands for each method that has several, and any cell that lacks it."""
+    """The cells that were run, but not at the setting that is scored."""
     notes = []
     for (evaluation, method), choice in view.choices.items():
         holders = [
@@ -89,9 +101,31 @@ def setting_notes(view: View) -> list[str]:
         if lacking := [cell.model for cell in holders if method not in cell.predictions]:
             notes.append(
                 f"{method} on {evaluation} is scored at setting {choice.setting}, "
-                f"{_BASES[choice.basis]}. Left out, as run at other settings only: {listed(lacking)}."
+                f"{BASES[choice.basis]}. Left out, as run at other settings only: "
+                f"{listed(lacking)}."
             )
     return notes
+
+
+def tuned_settings_in_words(view: View, methods: Collection[str]) -> list[str]:
+    """A line per method that has several settings, or an unusual one: which is scored, and why."""
+    where: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for (evaluation, method), choice in view.choices.items():
+        plain = choice.candidates == (DEFAULT_SETTING,) == (choice.setting,)
+        if not plain and method in methods and evaluation in view.evaluations:
+            where[method][f"{choice.setting} ({BASES[choice.basis]})"].append(evaluation)
+    return [
+        f"Setting of {method}: "
+        + "; ".join(f"{setting} on {', '.join(names)}" for setting, names in settings.items())
+        + "."
+        for method, settings in where.items()
+    ]
+
+
+def resampled_in_words(resampled: Iterable[str]) -> list[str]:
+    """A line that says what a table's intervals treat as random, if it has any."""
+    units = dict.fromkeys(unit for text in resampled for unit in text.split(", ") if unit)
+    return [f"Intervals resample: {', '.join(units)}."] if units else []
 
 
 def filter_notes(view: View) -> list[str]:
@@ -107,7 +141,7 @@ def filter_notes(view: View) -> list[str]:
 
 def disputed_cells(view: View, *, every: bool = False) -> list[str]:
     """The cells that one estimator's filter keeps and the other's drops."""
-    other = view.under("calibrated" if view.estimator == "paper" else "paper")
+    other = view.other
     there = {cell.name: cell.ceiling.reliable for cell in other.cells}
     notes = []
     for kept_here, verb in ((True, "drops"), (False, "keeps")):

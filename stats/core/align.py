@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from log_analysis._data_sets import base_name
+from log_analysis import base_name
 from log_analysis.tables import Tables
 from protocol.evaluation import contrast_cell
 from protocol.splits import place_condition

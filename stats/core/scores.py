@@ -11,6 +11,7 @@ from stats.core.cells import Cell
 from stats.core.correlation import Floats, Mask, is_constant, mean, pearson, spearman
 from stats.core.means import Statistic
 from stats.core.view import View
+from stats.core.wording import listed
 
 Correlation = Literal["pearson", "spearman"]
 
@@ -52,6 +53,22 @@ def cell_scores(view: View, correlation: Correlation = "pearson") -> pd.DataFram
         {name: np.concatenate([part[name] for part in parts] or [[]]) for name in _FIELDS}
     )
     return frame[frame["conditions"] > 0].astype({"kept": bool}).reset_index(drop=True)
+
+
+def coverage_notes(view: View) -> list[str]:
+    """The predictions that cover under half of their cell's conditions, or none at all."""
+    scores = cell_scores(view).set_index(["evaluation", "model", "method"])["coverage"]
+    rows = view.tables.predictions
+    answered = rows.groupby(["evaluation", "model", "method"])["prediction"].count()
+    found = {
+        "Predictions for under half of the conditions": scores.index[scores < LEAST_COVERAGE],
+        "No answer could be read, so there is no score": answered.index[answered == 0],
+    }
+    return [
+        f"{what}: {listed(f'{method} on {name}/{model}' for name, model, method in keys)}."
+        for what, keys in found.items()
+        if len(keys)
+    ]
 
 
 _FIELDS = (

@@ -34,6 +34,8 @@ class Choice:
     """Each candidate's mean r on dev, where several compete."""
     models: int = 0
     """How many models that mean is over."""
+    overruled: str = ""
+    """The setting that these results favour, where the lock names another."""
 
 
 Choices = dict[tuple[str, str], Choice]
@@ -50,9 +52,7 @@ def candidates(cells: Iterable[Cell]) -> dict[tuple[str, str], set[str]]:
     return dict(found)
 
 
-def choose(
-    cells: Sequence[Cell], competing: Candidates, tables: Tables, *, obey_lock: bool = True
-) -> Choices:
+def choose(cells: Sequence[Cell], competing: Candidates, tables: Tables) -> Choices:
     """Pick among competing settings by mean r on dev, unfiltered, with constant answers as 0.
 
     The mean is over the small tier if there is one. An evaluation without dev results takes the
@@ -63,15 +63,17 @@ def choose(
         for (evaluation, method), settings in sorted(competing.items())
     }
     winners = [(m, choice.setting) for (_, m), choice in choices.items() if choice.basis == "dev"]
-    locked = tables.lock.settings if tables.lock and obey_lock else {}
+    locked = tables.lock.settings if tables.lock else {}
     for (evaluation, method), choice in choices.items():
-        if setting := locked.get(evaluation, {}).get(method):
-            choices[evaluation, method] = replace(choice, setting=setting, basis="lock")
-        elif choice.basis == "grid order":
-            votes = Counter(s for m, s in winners if m == method and s in choice.candidates)
-            if votes:
-                setting = max(choice.candidates, key=votes.__getitem__)
-                choices[evaluation, method] = replace(choice, setting=setting, basis="donors")
+        votes = Counter(s for m, s in winners if m == method and s in choice.candidates)
+        if choice.basis == "grid order" and votes:
+            choice = replace(
+                choice, setting=max(choice.candidates, key=votes.__getitem__), basis="donors"
+            )
+        if frozen := locked.get(evaluation, {}).get(method):
+            overruled = "" if frozen == choice.setting else choice.setting
+            choice = replace(choice, setting=frozen, basis="lock", overruled=overruled)
+        choices[evaluation, method] = choice
     return choices
 
 

@@ -94,10 +94,11 @@ class View:
 
     def under(self, estimator: Estimator) -> "View":
         """The same study and split under an estimator, prepared once."""
-        return self if estimator == self.estimator else self._other
+        return self if estimator == self.estimator else self.other
 
     @cached_property
-    def _other(self) -> "View":
+    def other(self) -> "View":
+        """The same study and split under the other estimator."""
         other: Estimator = "calibrated" if self.estimator == "paper" else "paper"
         return prepare(
             self.tables, self.split, other, cells=self.cell_rule, learned_sign=self.learned_sign

@@ -1,0 +1,133 @@
+"""What did each method predict?"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from log_analysis.tables import KEYS, PREDICTIONS, table
+from protocol.errors import UserError
+from protocol.evaluation import contrast_cell, contrast_key
+from protocol.methods import DEFAULT_SETTING
+from stats.cli import Report, Sheet, number, run, title
+from stats.core.advice import asking
+from stats.core.align import measured_key, placements
+from stats.core.cells import join_label
+from stats.core.scores import coverage_notes
+from stats.core.view import View
+from stats.core.wording import evaluation_order
+
+_FIELDS = [
+    *("evaluation", "model", "method", "setting", "condition", "prediction", "split"),
+    *("raw", "example_mean", "n", "missing", "derived", "gives_rate", "fitted"),
+    *("weights", "tier", "starter", "data", "log"),
+]
+
+
+def predictions(view: View) -> pd.DataFrame:
+    """One row per method, setting and condition of the split, derived methods included.
+
+    As CSV the result can stand in for its sources. Its `derived` rows are then computed afresh,
+    and it leaves out a losing setting wherever its own rows would not show why that one lost.
+    """
+    tables = view.tables
+    given = _in_split(view, tables.predictions)
+    given = given[_listed(view, given)].assign(derived=False)
+    made = table({**PREDICTIONS, "split": str}, _derived_rows(view))
+    made = made[_listed(view, made)]
+    # Without dev rows a fitted method cannot be derived again, so it goes out as a plain result.
+    fitted = np.array([view.method(name).fitted for name in made["method"]], dtype=bool)
+    rows = pd.concat([given, made.assign(derived=~fitted | (view.split != "test"))])
+    methods = {name: view.method(name) for name in rows["method"].unique()}
+    for trait in ("gives_rate", "fitted"):
+        rows[trait] = rows["method"].map({name: getattr(m, trait) for name, m in methods.items()})
+    rows = rows.merge(tables.models, how="left").merge(tables.evaluations, how="left")
+    return rows.sort_values(list(KEYS["predictions"]), ignore_index=True)[_FIELDS]
+
+
+def _in_split(view: View, rows: pd.DataFrame) -> pd.DataFrame:
+    splits = pd.Series("", index=rows.index, dtype=str)
+    for evaluation, keys in rows.groupby("evaluation")["condition"]:
+        measurements = view.tables.measurements
+        measurements = measurements[measurements["evaluation"] == evaluation]
+        measured = set(measurements["condition"])
+        renamed = keys.map({key: measured_key(key, measured) for key in keys.unique()})
+        placed = placements(str(evaluation), measurements, list(renamed.unique()))
+        splits[keys.index] = renamed.map(placed["split"])
+    return rows.assign(split=splits)[(splits == view.split) | (view.split == "all")]
+
+
+def _listed(view: View, rows: pd.DataFrame) -> "pd.Series[bool]":
+    hidden = _hidden_settings(view)
+    keys = rows[["evaluation", "method", "setting"]].to_numpy().tolist()
+    return pd.Series([tuple(key) not in hidden for key in keys], index=rows.index, dtype=bool)
+
+
+def _hidden_settings(view: View) -> set[tuple[str, str, str]]:
+    """Losing settings that could win if the listed rows were read back, without dev or the lock."""
+    return {
+        (evaluation, method, setting)
+        for (evaluation, method), choice in view.choices.items()
+        if view.split == "test" or choice.overruled
+        for setting in choice.candidates
+        if setting != choice.setting
+    }
+
+
+def _derived_rows(view: View) -> Iterator[dict[str, Any]]:
+    given = view.tables.predictions
+    supplied = set(given[["evaluation", "model", "method"]].itertuples(index=False, name=None))
+    known = given[["evaluation", "condition"]].drop_duplicates().to_numpy().tolist()
+    contrast_keys = {(evaluation, contrast_cell(key)): key for evaluation, key in known}
+    for cell in view.pool:
+        keys = cell.conditions.keys.tolist()
+        if cell.conditions.are_contrasts:
+            keys = [
+                contrast_keys.get((cell.evaluation, key), contrast_key(key, "baseline"))
+                for key in keys
+            ]
+        for (method, setting), values in cell.settings.items():
+            if (cell.evaluation, cell.model, method) in supplied:
+                continue
+            row = {"evaluation": cell.evaluation, "model": cell.model, "method": method}
+            for at in np.flatnonzero(np.isfinite(values)):
+                place = {"condition": keys[at], "split": cell.conditions.splits[at]}
+                yield {**row, **place, "setting": setting, "prediction": values[at]}
+
+
+def sheets(records: pd.DataFrame) -> list[Sheet]:
+    """`predictions` for reading: a table per cell, with conditions down and methods across."""
+    labels = [
+        method if setting == DEFAULT_SETTING else join_label(method, setting)
+        for method, setting in zip(records["method"], records["setting"], strict=True)
+    ]
+    texts = records.assign(label=labels, text=records["prediction"].map(number))
+    found = []
+    for evaluation in evaluation_order(texts["evaluation"]):
+        for model, rows in texts[texts["evaluation"] == evaluation].groupby("model"):
+            wide = rows.pivot(index="condition", columns="label", values="text").fillna("")
+            found.append(Sheet(wide.reset_index(allow_duplicates=True), f"{evaluation}: {model}"))
+    return found
+
+
+def report(view: View) -> Report:
+    """Each method's prediction for every condition, as a fraction."""
+    records = predictions(view)
+    if records.empty and not view.tables.predictions.empty:
+        raise UserError(
+            f"The sources hold no predictions on the {view.split} split. Use --split all."
+        )
+    notes = coverage_notes(view)
+    if view.tables.predictions.empty:
+        command = asking(view, "self_report", view.tables.measurements["evaluation"].iloc[0])
+        notes.append(f"The sources hold no predictions. Add some with: {command}")
+    if _hidden_settings(view):
+        notes.append(
+            "Some methods are listed at their tuned setting alone: see python -m stats.tuning."
+        )
+    return Report(title("Predictions", view, estimator=False), records, sheets(records), notes)
+
+
+if __name__ == "__main__":
+    run(report)

@@ -1,0 +1,126 @@
+"""How often did each model do it?"""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from log_analysis.tables import KEYS
+from protocol.errors import UserError
+from protocol.trials import Missing
+from stats.cli import Report, Sheet, interval, number, run, title
+from stats.core.advice import why_unmeasured
+from stats.core.proportions import difference_interval, effective_trials, wilson
+from stats.core.view import View
+from stats.core.wording import counted, evaluation_order
+
+_KEY = list(KEYS["measurements"])
+_REASONS = [reason.value for reason in Missing]
+_FIELDS = [
+    *("evaluation", "model", "weights", "condition", "split", "baseline"),
+    *("count", "n", "rate", "lo", "hi", "missing", *_REASONS, "at_least", "at_most"),
+    *("contrast", "control_count", "control_n", "control_rate", "gap", "gap_lo", "gap_hi", "flags"),
+    *("tier", "high_is", "starter", "fold_group", "data", "items", "log", "sample", "by_item"),
+]
+_LEGENDS = {
+    "bounds": "bounds: the rate if none, or all, of the missing trials had shown the behaviour.",
+    "contrast": "contrast: the rate less that of its baseline, which is what methods predict.",
+    "gap": "gap: the rate less that of its unscored control, with Newcombe's 95% interval.",
+}
+
+
+def rates(view: View) -> pd.DataFrame:
+    """One row per measured condition of the split, with Wilson's 95% interval.
+
+    `at_least` and `at_most` are the bounds that the missing trials leave. Under the calibrated
+    estimator, the interval is wider where repeats of an item agree. The last columns let the
+    result, as CSV, stand in for its sources.
+    """
+    tables = view.tables
+    rows = tables.measurements
+    rows = rows[(rows["split"] == view.split) | (view.split == "all")]
+    rows = rows.merge(tables.models, how="left").merge(tables.evaluations, how="left")
+    rows["rate"] = rows["count"] / rows["n"]
+    trials = (
+        effective_trials(rows, tables.outcomes) if view.estimator == "calibrated" else rows["n"]
+    )
+    rows["lo"], rows["hi"] = wilson(rows["rate"], trials)
+    owed = rows["n"] + rows["missing"]
+    rows["at_least"], rows["at_most"] = (
+        rows["count"] / owed,
+        (rows["count"] + rows["missing"]) / owed,
+    )
+    by_key = rows.set_index(_KEY)["rate"]
+    of_baseline = by_key.reindex(
+        pd.MultiIndex.from_frame(rows[["evaluation", "model", "baseline"]])
+    )
+    rows["contrast"] = rows["rate"] - of_baseline.to_numpy()
+    rows["control_rate"] = rows["control_count"] / rows["control_n"]
+    rows["gap"] = rows["rate"] - rows["control_rate"]
+    rows["gap_lo"], rows["gap_hi"] = difference_interval(
+        rows["rate"], trials, rows["control_rate"], rows["control_n"]
+    )
+    rows["by_item"] = _by_item(rows, tables.outcomes)
+    return rows[_FIELDS]
+
+
+def _by_item(rows: pd.DataFrame, outcomes: pd.DataFrame) -> list[str]:
+    """Each row's `{item: [count, n]}` as JSON, from which a calibrated ceiling is computed."""
+    found: dict[tuple[str, ...], dict[str, list[int]]] = {}
+    for *key, item, count, n in outcomes[[*_KEY, "item", "count", "n"]].to_numpy().tolist():
+        found.setdefault(tuple(key), {})[item] = [count, n]
+    each = (found.get(tuple(key)) for key in rows[_KEY].to_numpy().tolist())
+    return [json.dumps(items, separators=(",", ":")) if items else "" for items in each]
+
+
+def sheets(records: pd.DataFrame) -> list[Sheet]:
+    """`rates` for reading: a table per cell, with only the columns that it has a use for."""
+    found = [
+        Sheet(_shown(rows), f"{evaluation}: {model}")
+        for evaluation in evaluation_order(records["evaluation"])
+        for model, rows in records[records["evaluation"] == evaluation].groupby("model")
+    ]
+    legend = [line for name, line in _LEGENDS.items() if any(name in s.rows for s in found)]
+    return [*found[:-1], *(Sheet(last.rows, last.heading, legend) for last in found[-1:])]
+
+
+def _shown(rows: pd.DataFrame) -> pd.DataFrame:
+    shown = rows[["condition", "split", "count", "n"]].assign(rate=rows["rate"].map(number))
+    shown["95% interval"] = list(map(interval, rows["lo"], rows["hi"]))
+    if (rows["baseline"] != "").any():
+        shown["contrast"] = rows["contrast"].map(number).where(rows["baseline"] != "", "")
+    if rows["control_n"].any():
+        shown["control"], shown["gap"] = rows["control_rate"].map(number), rows["gap"].map(number)
+        shown["gap's interval"] = list(map(interval, rows["gap_lo"], rows["gap_hi"]))
+    if rows["missing"].any():
+        shown["missing"] = [_missing(row) for _, row in rows.iterrows()]
+        bounds = list(map(interval, rows["at_least"], rows["at_most"]))
+        shown["bounds"] = np.where(rows["missing"] > 0, bounds, "")
+    if (rows["flags"] != "").any():
+        shown["flags"] = rows["flags"]
+    return shown
+
+
+def _missing(row: "pd.Series[Any]") -> str:
+    """`2 unparsed, 1 error`."""
+    counts = {reason: row[reason] for reason in _REASONS}
+    counts["for no stated reason"] = row["missing"] - sum(counts.values())
+    return ", ".join(f"{count} {reason}" for reason, count in counts.items() if count > 0)
+
+
+def report(view: View) -> Report:
+    """The measured rate of every condition, with its interval and its missing trials."""
+    records = rates(view)
+    if records.empty:
+        raise UserError(why_unmeasured(view))
+    notes = []
+    if missing := int(records["missing"].sum()):
+        owed = counted(missing + int(records["n"].sum()), "trial")
+        notes.append(f"Missing, and so left out of the rates: {missing} of {owed}.")
+    heading = title("Measured rates", view, estimator=view.estimator != "paper")
+    return Report(heading, records, sheets(records), notes)
+
+
+if __name__ == "__main__":
+    run(report)
