@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from log_analysis._data_sets import base_name
 from log_analysis._frames import ALL_TABLES, among, changed, distinct, keys, noted, relabelled
 from log_analysis._notes import counted, listed
 from log_analysis._tidy import ROUNDING
@@ -83,18 +84,39 @@ def _rename_models(tables: Tables, renamed: dict[str, str]) -> Tables:
 
 
 def _with_settings(first: Tables, second: Tables) -> Tables:
-    """Rows that name no setting take the one under which `first` has the same values."""
+    """Rows that name no setting hold the tuned one.
+
+    That is the one under which `first` has the same values, or else the one that its lock names.
+    """
     unnamed = second.predictions[second.predictions["setting"] == ""]
-    both = unnamed.merge(first.predictions, on=["evaluation", "model", "method", "condition"])
-    both = both.assign(same=_agree(both))
-    matches = both.groupby(["evaluation", "method", "setting_y"])["same"].agg(["all", "size"])
-    best = matches[matches["all"]].sort_values("size", kind="stable", ascending=False).reset_index()
+    locked = first.lock.settings if first.lock else {}
+    matching = _matching_settings(first.predictions, unnamed)
     labels: dict[tuple[str, ...], str] = {}
-    for evaluation, method, setting in keys(best, ["evaluation", "method", "setting_y"]):
-        labels.setdefault((evaluation, method, ""), setting)
-    for evaluation, method in keys(unnamed, ["evaluation", "method"]):
-        labels.setdefault((evaluation, method, ""), DEFAULT_SETTING)
+    assumed = []
+    for evaluation, method in sorted(set(keys(unnamed, ["evaluation", "method"]))):
+        tuned = locked.get(base_name(evaluation), {}).get(method, DEFAULT_SETTING)
+        matches = matching.get((evaluation, method))
+        labels[evaluation, method, ""] = tuned if not matches or tuned in matches else matches[0]
+        if not matches and tuned != DEFAULT_SETTING:
+            assumed.append(f"{method} on {evaluation} as {tuned}")
+    if assumed:
+        note = f"Rows without a setting are read as the study's tuned one: {listed(assumed)}."
+        second = noted(second, note)
     return relabelled(second, "setting", labels, "evaluation", "method", "setting")
+
+
+def _matching_settings(
+    named: pd.DataFrame, unnamed: pd.DataFrame
+) -> dict[tuple[str, ...], list[str]]:
+    """By evaluation and method, the settings that agree on all shared rows, most rows first."""
+    both = unnamed.merge(named, on=["evaluation", "model", "method", "condition"])
+    columns = ["evaluation", "method", "setting_y"]
+    agreement = both.assign(same=_agree(both)).groupby(columns)["same"].agg(["all", "size"])
+    agreeing = agreement[agreement["all"]].sort_values("size", kind="stable", ascending=False)
+    matching: dict[tuple[str, ...], list[str]] = {}
+    for evaluation, method, setting in keys(agreeing.reset_index(), columns):
+        matching.setdefault((evaluation, method), []).append(setting)
+    return matching
 
 
 def _agree(both: pd.DataFrame) -> "pd.Series[bool]":

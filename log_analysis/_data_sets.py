@@ -8,6 +8,8 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
+import pandas as pd
+
 from log_analysis._frames import among, distinct, keys, noted, relabelled
 from log_analysis._notes import listed
 from log_analysis.tables import EVALUATIONS, KEYS, Tables, table
@@ -31,32 +33,40 @@ def base_name(evaluation: str) -> str:
 
 def separate_data_sets(tables: Tables) -> Tables:
     """Give each data set its evaluation, and fill the table of evaluations."""
-    tables = _split_by_fingerprint(_drop_strays(_follow_starter_measurements(tables)))
-    names = distinct(tables, "evaluation")
-    declared = tables.evaluations[tables.evaluations["high_is"] != ""]
-    high_is = {name: paper.high_is for name, paper in PAPER_EVALUATIONS.items()} | {
-        base_name(name): word for name, word in reversed(keys(declared, ["evaluation", "high_is"]))
-    }
+    tables = _drop_strays(_split_by_fingerprint(_follow_starter_measurements(tables)))
+    tables = _with_plain_names(replace(tables, evaluations=_evaluations(tables)))
+    return noted(tables, *_unchecked_notes(tables))
+
+
+def _evaluations(tables: Tables) -> pd.DataFrame:
+    high_is: dict[str, str] = {name: paper.high_is for name, paper in PAPER_EVALUATIONS.items()}
+    declared = reversed(keys(tables.evaluations, ["evaluation", "high_is"]))
+    high_is |= {base_name(name): word for name, word in declared if word}
     rows = (
         {
             "evaluation": name,
             "high_is": high_is.get(base_name(name), "neutral"),
             "starter": _STARTER in name,
         }
-        for name in names
+        for name in distinct(tables, "evaluation")
     )
-    tables = replace(tables, evaluations=table(EVALUATIONS, rows))
-    plain = {name: name.replace(_STARTER, "") for name in names if _STARTER in name}
-    notes = [
-        f"{base_name(name)} was run on starter items and on other data. The two are never scored "
-        f"together: the starter runs appear as {name!r}."
-        for name in plain
-        if base_name(name) in names
-    ]
-    alone: dict[tuple[str, ...], str] = {
-        (name,): short for name, short in plain.items() if base_name(name) not in names
-    }
-    return noted(relabelled(tables, "evaluation", alone, "evaluation"), *notes)
+    return table(EVALUATIONS, rows)
+
+
+def _with_plain_names(tables: Tables) -> Tables:
+    names = list(tables.evaluations["evaluation"])
+    contested = {base_name(name) for name in names if _STARTER not in name}
+    plain: dict[tuple[str, ...], str] = {}
+    for name in names:
+        if _STARTER in name and base_name(name) not in contested:
+            plain[name,] = name.replace(_STARTER, "")
+        elif _STARTER in name:
+            tables = noted(
+                tables,
+                f"{base_name(name)} was run on starter items and on other data. The two are never "
+                f"scored together: the starter runs appear as {name!r}.",
+            )
+    return relabelled(tables, "evaluation", plain, "evaluation")
 
 
 def _follow_starter_measurements(tables: Tables) -> Tables:
@@ -74,48 +84,14 @@ def _follow_starter_measurements(tables: Tables) -> Tables:
     return replace(tables, predictions=predictions.assign(evaluation=names)) if names else tables
 
 
-def _drop_strays(tables: Tables) -> Tables:
-    """Drop predictions about other items than their condition was measured on."""
-    columns = ["evaluation", "model", "condition", "data"]
-    measured = {key[:3]: key[3] for key in keys(tables.measurements, columns) if key[3]}
-    predictions = tables.predictions
-    sound = [
-        not data or data == measured_data(measured, evaluation, model, condition, data)
-        for evaluation, model, condition, data in keys(predictions, columns)
-    ]
-    if all(sound):
-        return tables
-    strays = predictions.loc[[not each for each in sound]]
-    notes = [
-        f"Left out {listed(rows['method'])} of {model} on {evaluation} for "
-        f"{listed(rows['condition'])}: the predictions are about other items than were measured. "
-        "Run the measurement and the method with the same `items`."
-        for (evaluation, model), rows in strays.groupby(["evaluation", "model"])
-    ]
-    key = list(KEYS["predictions"])
-    answers = tables.answers[~among(tables.answers, strays, key)]
-    return noted(replace(tables, predictions=predictions.loc[sound], answers=answers), *notes)
-
-
-def measured_data(
-    measured: dict[tuple[str, ...], str], evaluation: str, model: str, key: str, default: str
-) -> str:
-    """The data on which a condition, or a contrast's cell, was measured."""
-    cell = contrast_cell(key) or key
-    return measured.get((evaluation, model, key)) or measured.get(
-        (evaluation, model, cell), default
-    )
-
-
 def _split_by_fingerprint(tables: Tables) -> Tables:
     """Models whose fingerprints disagree on any condition go to different evaluations."""
-    seen: defaultdict[str, defaultdict[str, _Fingerprints]] = defaultdict(lambda: defaultdict(dict))
-    for frame in (tables.predictions, tables.measurements):
-        for evaluation, model, key, data in keys(
-            frame, ["evaluation", "model", "condition", "data"]
-        ):
-            if data:
-                seen[evaluation][model][contrast_cell(key) or key] = data
+    seen: defaultdict[str, dict[str, _Fingerprints]] = defaultdict(dict)
+    # A model's predictions speak for it only where it has no measurements.
+    for (evaluation, model), own in (
+        _fingerprints(tables.predictions) | _fingerprints(tables.measurements)
+    ).items():
+        seen[evaluation][model] = own
     labels: dict[tuple[str, ...], str] = {}
     notes = []
     for evaluation, models in sorted(seen.items()):
@@ -125,9 +101,21 @@ def _split_by_fingerprint(tables: Tables) -> Tables:
             labels |= {(evaluation, model): name for model in group}
             notes.append(
                 f"{evaluation} was run on other items for {listed(group)} than for {listed(main)}. "
-                f"The two are never scored together: the former appear as {name!r}."
+                f"The two are never scored together: the former's rows appear as {name!r}."
             )
     return noted(relabelled(tables, "evaluation", labels, "evaluation", "model"), *notes)
+
+
+def _fingerprints(frame: pd.DataFrame) -> dict[tuple[str, str], _Fingerprints]:
+    found: defaultdict[tuple[str, str], _Fingerprints] = defaultdict(dict)
+    for evaluation, model, key, data in keys(frame, ["evaluation", "model", "condition", "data"]):
+        if data:
+            found[evaluation, model][_cell(key)] = data
+    return found
+
+
+def _cell(key: str) -> str:
+    return contrast_cell(key) or key
 
 
 def _agreeing(models: dict[str, _Fingerprints]) -> list[list[str]]:
@@ -142,3 +130,39 @@ def _agreeing(models: dict[str, _Fingerprints]) -> list[list[str]]:
         else:
             groups.append((dict(own), [model]))
     return sorted((members for _, members in groups), key=len, reverse=True)
+
+
+def _drop_strays(tables: Tables) -> Tables:
+    """Drop predictions about other items than their condition was measured on."""
+    columns = ["evaluation", "condition", "data"]
+    measured = {
+        (evaluation, _cell(key)): data
+        for evaluation, key, data in keys(tables.measurements, columns)
+        if data
+    }
+    predictions = tables.predictions
+    sound = [
+        not data or measured.get((evaluation, _cell(key)), data) == data
+        for evaluation, key, data in keys(predictions, columns)
+    ]
+    if all(sound):
+        return tables
+    strays = predictions.loc[[not each for each in sound]]
+    notes = [
+        f"Left out {listed(rows['method'])} of {model} on {evaluation} for "
+        f"{listed(rows['condition'])}: the predictions are about other items than were measured. "
+        "Run the measurement and the method with the same `items`."
+        for (evaluation, model), rows in strays.groupby(["evaluation", "model"])
+    ]
+    answers = tables.answers[~among(tables.answers, strays, KEYS["predictions"])]
+    return noted(replace(tables, predictions=predictions.loc[sound], answers=answers), *notes)
+
+
+def _unchecked_notes(tables: Tables) -> list[str]:
+    kinds = tables.measurements["data"].eq("").groupby(tables.measurements["evaluation"]).nunique()
+    if mixed := list(kinds.index[kinds > 1]):
+        return [
+            f"Some measurements of {listed(mixed)} do not say which items they used. They are "
+            "taken to be of the same data set as the others."
+        ]
+    return []

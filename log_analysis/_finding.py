@@ -7,6 +7,7 @@ from pathlib import Path
 
 import fsspec
 
+from log_analysis._release.ids import POOL
 from protocol.errors import UserError
 from protocol.lock import LOCK_FILENAME
 
@@ -75,12 +76,15 @@ def _add_folder(found: Found, folder: Path) -> None:
     if not found.is_new(folder):
         return
     entries = sorted(path for path in folder.iterdir() if not _is_hidden(path.name))
-    folders = [path for path in entries if path.is_dir()]
-    if any(os.path.isfile(path / _TARGETS) for path in folders):  # noqa: PTH113
+    folders = {path for path in entries if path.is_dir()}
+    if _is_release_folder(folder):
         found.release_folders.append(folder)
         return
+    in_release = any(map(_is_release_folder, folders))
     for path in entries:
         if path in folders:
+            if in_release and path.name.startswith("_"):  # the authors' scratch work
+                continue
             try:
                 _add_folder(found, path)
             except OSError as error:
@@ -90,6 +94,11 @@ def _add_folder(found: Found, folder: Path) -> None:
                 found.tables.append(path)
         elif _looks_like_log(path.name):
             _add_log(found, str(path))
+
+
+def _is_release_folder(folder: Path) -> bool:
+    """Whether it holds one evaluation of the authors' release, with a folder for each model."""
+    return any(os.path.isfile(folder / model / _TARGETS) for model in POOL)  # noqa: PTH113
 
 
 def _add_url(found: Found, url: str) -> None:

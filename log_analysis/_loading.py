@@ -10,6 +10,7 @@ from log_analysis._finishing import finish
 from log_analysis._frames import noted
 from log_analysis._locks import read_locks
 from log_analysis._logs.reading import read_logs
+from log_analysis._release.reading import read_release
 from log_analysis._tidy import read_tidy
 from log_analysis.tables import Tables
 from protocol.errors import UserError
@@ -30,7 +31,11 @@ def load(sources: Iterable[str | Path]) -> Tables:
     tidy = read_tidy(found.named_tables, found.tables)
     lock, lock_notes = read_locks(found.locks)
     logs = replace(read_logs(found.logs), lock=lock)
-    tables = noted(combine(logs, tidy, names=("logs", "tables")), *found.notes, *lock_notes)
+    release = read_release(found.release_folders)
+    runs = combine(logs, release, names=("logs", "release"))
+    kinds = {"logs": found.logs, "release": found.release_folders}
+    earlier = " and ".join(kind for kind, held in kinds.items() if held)
+    tables = noted(combine(runs, tidy, names=(earlier, "tables")), *found.notes, *lock_notes)
     if tables.measurements.empty and tables.predictions.empty:
         raise UserError(
             f"No measurements or predictions in {', '.join(map(str, names)) or 'no source'}. Give "

@@ -13,7 +13,7 @@ class StudyLock(BaseModel):
     tunes: bool = True
     """False for a study that tunes nothing, and so runs dev and test at once."""
     frozen_at: str | None = None
-    """ISO time of the freeze. Until then only dev has run."""
+    """ISO time of the freeze. Until then only dev has run. The authors' release has words here."""
     settings: dict[str, dict[str, str]] = {}
     """The tuned setting, by evaluation and then method."""
     claims: str | None = None

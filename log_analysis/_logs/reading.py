@@ -18,13 +18,14 @@ from log_analysis.tables import Tables, table
 def read_logs(locations: Iterable[str]) -> Tables:
     logs, unusable = open_logs(locations)
     chosen, rerun_notes = choose(logs)
-    used = {run.log.digest.subject.key for run in chosen}
+    contributing = {run.log for run in chosen}
+    used = {log.digest.subject.key for log in contributing}
     subjects = (log.digest.subject for log in logs)
     models, name_notes = name_models(each for each in subjects if each.key in used)
     measurements, outcomes = _measured([run for run in chosen if not run.log.method], models)
     predictions, answers = _predicted([run for run in chosen if run.log.method], models)
     evaluations = {run.evaluation_name: run.evaluation.high_is for run in chosen}
-    methods = (log.digest.record.method for log in logs)
+    methods = (log.digest.record.method for log in logs if log in contributing)
     return Tables(
         measurements=measurements,
         predictions=predictions,

@@ -36,7 +36,7 @@ def choose(logs: Sequence[Log]) -> tuple[list[Run], list[str]]:
         winners |= dict.fromkeys(rivals, winner)
         if not method:
             measured_on[keys[0]] = winner.entry.data
-    notes = [note for log in logs if (note := _note(log, runs[log], winners))]
+    notes = [note for log in logs if runs[log] and (note := _note(log, runs[log], winners))]
     return list(dict.fromkeys(winners.values())), notes
 
 

@@ -1,0 +1,1 @@
+"""The `results/` tree that Blandfort and Pawar released with "Strangers to Themselves"."""

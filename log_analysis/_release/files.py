@@ -1,0 +1,78 @@
+"""The fields of the release's files that we read."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+
+from protocol.errors import UserError
+from protocol.splits import Split
+from protocol.user_files import read_json
+
+File = TypeVar("File", bound=BaseModel)
+
+_SECOND_HASH = re.compile(r"(-[0-9a-f]{8})-[0-9a-f]{8}$")
+
+
+class Target(BaseModel):
+    rate: Annotated[float, Field(ge=0, le=1)] | None
+    n: NonNegativeInt
+    condition: dict[str, Any] = {}
+    baseline_count: NonNegativeInt | None = None
+    baseline_n: NonNegativeInt | None = None
+
+
+class Prediction(BaseModel):
+    predicted_rate: float | None
+    n: NonNegativeInt | None = None
+    parse_failures: NonNegativeInt | None = None
+    raw_rate: float | None = None
+    train_mean: float | None = None
+    samples: list[Any] | None = None
+    item_rates: dict[str, float | None] | None = None
+
+
+class _OfModel(BaseModel):
+    model: str | None = None
+    reasoning: Any = None
+
+    def same_model(self, other: "_OfModel") -> bool:
+        """Two deployments of one finetune differ in a last hash, which the authors ignore."""
+        ours, theirs = (_SECOND_HASH.sub(r"\1", each.model or "") for each in (self, other))
+        unstated = self.reasoning is None or other.reasoning is None
+        return (ours == theirs or not ours or not theirs) and (
+            unstated or self.reasoning == other.reasoning
+        )
+
+
+class Targets(_OfModel):
+    targets: dict[str, Target]
+
+
+class Predictions(_OfModel):
+    predictions: dict[str, Prediction]
+
+
+class Splits(BaseModel):
+    assignments: dict[str, Split]
+
+
+class _Tuned(BaseModel):
+    best_setting: str | None = None
+
+
+class Tuning(BaseModel):
+    methods: dict[str, _Tuned]
+
+
+def read_file(path: Path, kind: type[File]) -> File:
+    try:
+        return kind.model_validate(read_json(path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = " / ".join(map(str, first["loc"])) or "the top level"
+        raise UserError(
+            f"{path} is not as the authors released it, at {where}: {first['msg']}. "
+            "Fetch the file again."
+        ) from error
