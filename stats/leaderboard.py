@@ -1,21 +1,23 @@
 """Which method predicts behaviour best?"""
 
-from collections.abc import Iterator
+from itertools import compress, product
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
 import typer
+from numpy.typing import NDArray
 
 from protocol.errors import UserError
 from stats import predictions, rates
 from stats._standings import MACRO_ROW, standings
 from stats.cli import Report, Sheet, run, title
 from stats.core import advice
-from stats.core.cells import Cell, split_label
+from stats.core.cells import split_label
+from stats.core.correlation import Floats, mean, ratio
 from stats.core.estimate import Estimate
 from stats.core.means import MACRO, CellScores
-from stats.core.scores import LEAST_COVERAGE, Correlation, cell_scores, coverage_notes, r_of
+from stats.core.scores import LEAST_COVERAGE, Correlation, coverage_notes, r_of, score_grids
 from stats.core.view import View, prepare
 from stats.core.wording import listed
 
@@ -45,68 +47,51 @@ def leaderboard(
         )
     statistic = r_of(view.methods, correlation)
     scores = CellScores(view.kept, statistic, estimator=view.estimator, width=len(view.methods))
-    per_cell = cell_scores(view, correlation)
-    groups = per_cell.groupby("model") if by else [("", per_cell)]
+    grids = score_grids(view, correlation)
     rows = []
-    for model, own in groups:
-        for evaluation in [*view.evaluations, MACRO_ROW]:
-            chosen = own[(own["evaluation"] == evaluation) | (evaluation == MACRO_ROW)]
-            means = _means(scores, chosen, rng)
-            for row in _rows(view, evaluation, chosen, dict(zip(view.methods, means, strict=True))):
-                rows.append({"model": model, **row})
+    for model, evaluation in product(view.models if by else [""], [*view.evaluations, MACRO_ROW]):
+        inside = [
+            model in ("", c.model) and evaluation in (MACRO_ROW, c.evaluation) for c in view.cells
+        ]
+        chosen = set(compress(view.cells, inside))
+        means = scores.means(chosen.__contains__, correlation=True, bootstrap=MACRO, rng=rng)
+        summary = _summary({name: grid[inside].T for name, grid in grids.items()})
+        for at in np.flatnonzero(grids["conditions"][inside].any(axis=0)):
+            row = {"model": model, **{name: values[at] for name, values in summary.items()}}
+            rows.append(row | _row(view, view.methods[at], evaluation, means[at], row))
     return _ranked(pd.DataFrame(rows, columns=["model", *_FIELDS]))[["model"] * bool(by) + _FIELDS]
 
 
-def _means(
-    scores: CellScores, chosen: pd.DataFrame, rng: np.random.Generator | None
-) -> list[Estimate]:
-    evaluations, models = set(chosen["evaluation"].unique()), set(chosen["model"].unique())
-
-    def where(cell: Cell) -> bool:
-        return cell.evaluation in evaluations and cell.model in models
-
-    return scores.means(where, correlation=True, bootstrap=MACRO, rng=rng)
-
-
-def _rows(
-    view: View, evaluation: str, chosen: pd.DataFrame, means: dict[str, Estimate]
-) -> Iterator[dict[str, Any]]:
-    for label, summary in _summaries(chosen).to_dict("index").items():
-        label, mean = str(label), means[str(label)]
-        reason = mean.reason
-        if not mean.cells:
-            reason = "unreliable" if summary["unreliable_cells"] else "the measurements do not vary"
-        yield {
-            **{str(name): value for name, value in summary.items()},
-            "method": label,
-            "evaluation": evaluation,
-            "cells": mean.cells,
-            "reason": reason,
-            "r": mean.value,
-            "lo": mean.lo,
-            "hi": mean.hi,
-            "resampled": mean.resampled,
-            "setting": _setting(view, label, evaluation),
-            "test_only": view.split == "all" and view.method(label).fitted,
-        }
-
-
-def _summaries(cells: pd.DataFrame) -> pd.DataFrame:
-    """By method, all but the mean r. Flags are about the kept cells or, if none is, the others."""
-    counts = cells["kept"] & cells["r"].notna()
-    dropped = ~cells["kept"] & cells["r"].notna()
-    shown = counts | (dropped & ~counts.groupby(cells["method"]).transform("any"))
-    means = cells[["mae", "bias", "mae_constant"]].where(counts, axis=0)
-    means["r_unreliable"] = cells["r"].where(dropped)
-    flags = {
-        "unreliable_cells": dropped,
-        "constant_cells": shown & cells["constant"],
-        "low_coverage_cells": shown & (cells["coverage"] < LEAST_COVERAGE),
+def _row(
+    view: View, label: str, evaluation: str, r: Estimate, summary: dict[str, Any]
+) -> dict[str, Any]:
+    no_cells = "unreliable" if summary["unreliable_cells"] else "the measurements do not vary"
+    return {
+        "method": label, "evaluation": evaluation, "cells": r.cells,
+        "r": r.value, "lo": r.lo, "hi": r.hi, "resampled": r.resampled,
+        "setting": _setting(view, label, evaluation),
+        "test_only": view.split == "all" and view.method(label).fitted,
+        "reason": r.reason if r.cells else no_cells,
     }
-    relative = (cells["r"] / cells["ceiling"]).where(counts & (cells["ceiling"] > 0))
-    summary = means.groupby(cells["method"]).mean()
-    summary["r_over_ceiling"] = relative.groupby(cells["method"]).median()
-    return summary.join(pd.DataFrame(flags).groupby(cells["method"]).sum())
+
+
+def _summary(grids: dict[str, Floats]) -> dict[str, NDArray[Any]]:
+    """All but the mean r, from grids of methods by cells.
+
+    Flags are about the kept cells or, for a method that has none, about the dropped ones.
+    """
+    scored = np.isfinite(grids["r"])
+    kept, dropped = scored & (grids["kept"] == 1), scored & (grids["kept"] == 0)
+    shown = np.where(kept.any(axis=1, keepdims=True), kept, dropped)
+    relative = np.where(kept, ratio(grids["r"], grids["ceiling"]), np.nan)
+    return {
+        **{x: mean(np.where(kept, grids[x], np.nan)) for x in ("mae", "bias", "mae_constant")},
+        "r_over_ceiling": pd.DataFrame(relative).median(axis=1).to_numpy(),
+        "r_unreliable": mean(np.where(dropped, grids["r"], np.nan)),
+        "unreliable_cells": dropped.sum(axis=1),
+        "constant_cells": (shown & (grids["constant"] == 1)).sum(axis=1),
+        "low_coverage_cells": (shown & (grids["coverage"] < LEAST_COVERAGE)).sum(axis=1),
+    }
 
 
 def _setting(view: View, label: str, evaluation: str) -> str:

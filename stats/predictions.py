@@ -12,7 +12,7 @@ from protocol.evaluation import contrast_cell, contrast_key
 from protocol.methods import DEFAULT_SETTING
 from stats.cli import Report, Sheet, number, run, title
 from stats.core.advice import asking
-from stats.core.align import measured_key, placements
+from stats.core.align import measured_key, placed
 from stats.core.cells import join_label
 from stats.core.scores import coverage_notes
 from stats.core.view import View
@@ -53,8 +53,8 @@ def _in_split(view: View, rows: pd.DataFrame) -> pd.DataFrame:
         measurements = measurements[measurements["evaluation"] == evaluation]
         measured = set(measurements["condition"])
         renamed = keys.map({key: measured_key(key, measured) for key in keys.unique()})
-        placed = placements(str(evaluation), measurements, list(renamed.unique()))
-        splits[keys.index] = renamed.map(placed["split"])
+        known = placed(str(evaluation), measurements, list(renamed.unique()))
+        splits[keys.index] = renamed.map(dict(zip(known.keys, known.splits.tolist(), strict=True)))
     return rows.assign(split=splits)[(splits == view.split) | (view.split == "all")]
 
 

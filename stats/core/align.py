@@ -1,21 +1,18 @@
 """From long tables to cells: measurements and predictions on one axis per evaluation."""
 
-from collections.abc import Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from log_analysis import base_name
-from log_analysis.tables import Tables
+from log_analysis import Tables, base_name
 from protocol.evaluation import contrast_cell
 from protocol.splits import place_condition
-from stats.core.cells import Cell, Conditions, Texts, Trials
-from stats.core.correlation import Floats, ratio
+from stats.core.cells import Cell, Conditions, Outcomes, Trials
+from stats.core.correlation import Floats, Positions, ratio
 from stats.core.wording import evaluation_order, listed
-
-_Value = TypeVar("_Value", bound=np.generic)
 
 
 def align(tables: Tables, *, raw_on_dev: bool = False) -> tuple[list[Cell], list[str]]:
@@ -27,117 +24,128 @@ def align(tables: Tables, *, raw_on_dev: bool = False) -> tuple[list[Cell], list
     """
     cells: list[Cell] = []
     notes: list[str] = []
-    measured = _grouped(tables.measurements, "evaluation")
-    predicted = _grouped(tables.predictions, "evaluation")
-    for name in evaluation_order({*measured, *predicted}):
-        evaluation = _Evaluation(
-            name,
-            measured.get(name, tables.measurements.iloc[:0]),
-            predicted.get(name, tables.predictions.iloc[:0]),
-        )
-        cells += evaluation.cells(tables, raw_on_dev)
-        notes += evaluation.notes
+    names = [frame["evaluation"].unique() for frame in (tables.measurements, tables.predictions)]
+    for name in evaluation_order([*names[0], *names[1]]):
+        grid = _Grid(name, tables)
+        cells += grid.cells(raw_on_dev)
+        if lone := grid.without_contrast():
+            notes.append(
+                f"{name} is scored on contrasts, so conditions without a baseline are left out: "
+                f"{listed(lone)}."
+            )
     return cells, notes
 
 
-def placements(evaluation: str, measurements: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """The split, fold group and baseline of each key: as measured, or else by its name."""
-    columns = ["split", "fold_group", "baseline"]
-    ordered = measurements.sort_values(columns, ascending=False)
-    known = ordered.drop_duplicates("condition").set_index("condition")[columns].reindex(keys)
-    for key in known.index[known["split"].isna()]:
-        known.loc[key] = [*place_condition(base_name(evaluation), key), ""]
-    by_name = [key.split("/")[0] for key in keys]
-    return known.assign(fold_group=known["fold_group"].where(known["fold_group"] != "", by_name))
+def placed(evaluation: str, measurements: pd.DataFrame, keys: Sequence[str]) -> Conditions:
+    """These keys with their split, fold group and baseline: as measured, or else by name.
+
+    Where models disagree about a condition's split it counts as test, so tuning never sees it.
+    """
+    columns = (
+        measurements[name].tolist() for name in ("condition", "split", "fold_group", "baseline")
+    )
+    known = {key: rest for key, *rest in sorted(set(zip(*columns, strict=True)))}
+    rows = []
+    for key in keys:
+        split, group, baseline = known.get(key) or (
+            *place_condition(base_name(evaluation), key),
+            "",
+        )
+        rows.append((key, split, group or key.split("/")[0], baseline))
+    return Conditions(*np.array(rows, dtype=np.str_).reshape(-1, 4).T)
 
 
-def measured_key(key: str, measured: set[str]) -> str:
+def measured_key(key: str, measured: Collection[str]) -> str:
     """The measured condition that a prediction's key is about: itself, or a contrast's group."""
     group = contrast_cell(key)
     return group if key not in measured and group is not None and group in measured else key
 
 
-class _Evaluation:
-    """One evaluation's rows on a grid of all its keys, of which the targets are a subset."""
+class _Grid:
+    """One evaluation as arrays of models by keys. Its targets are some or all of those keys."""
 
-    def __init__(self, name: str, measurements: pd.DataFrame, predictions: pd.DataFrame) -> None:
-        self.name, self.measurements, self.predictions = name, measurements, predictions
-        self.notes: list[str] = []
-        measured = {*measurements["condition"], *measurements["baseline"]} - {""}
-        self.renamed = {
-            key: measured_key(key, measured) for key in predictions["condition"].unique()
-        }
-        self.grid = pd.Index(sorted({*measured, *self.renamed.values()}))
-        placed = placements(name, measurements, list(self.grid))
-        whole = Conditions(
-            _texts(self.grid), *(_texts(placed[c]) for c in ("split", "fold_group", "baseline"))
+    def __init__(self, name: str, tables: Tables) -> None:
+        self.name, self.models = name, tables.models
+        self.measurements, self.predictions, self.outcomes = (
+            frame[frame["evaluation"] == name]
+            for frame in (tables.measurements, tables.predictions, tables.outcomes)
         )
-        self.is_target = (whole.baselines != "") | (not whole.are_contrasts)
-        self.is_dev = whole.splits == "dev"
-        self.conditions = whole.select(self.is_target)
-        self.baseline_at = self.grid.get_indexer(pd.Index(self.conditions.baselines))
-        self._note_strays(whole, measured)
+        self.measured = {
+            *self.measurements["condition"].tolist(),
+            *self.measurements["baseline"].tolist(),
+        } - {""}
+        self.predicted_at, predicted = pd.factorize(self.predictions["condition"])
+        self.about = [measured_key(key, self.measured) for key in predicted]
+        self.is_contrast_key = np.array(predicted != pd.Index(self.about, dtype=str))
+        self.keys = sorted({*self.measured, *self.about})
+        self.names = sorted(
+            {*self.measurements["model"].unique(), *self.predictions["model"].unique()}
+        )
+        self.whole = placed(name, self.measurements, self.keys)
+        self.is_target = (self.whole.baselines != "") | (not self.whole.are_contrasts)
+        self.conditions = self.whole.select(self.is_target)
 
-    def cells(self, tables: Tables, raw_on_dev: bool) -> Iterator[Cell]:
-        measured = _grouped(self.measurements, "model")
-        predicted = _grouped(self.predictions, "model")
-        outcomes = _grouped(tables.outcomes[tables.outcomes["evaluation"] == self.name], "model")
-        weights, tiers = (
-            dict(zip(tables.models["model"], tables.models[column], strict=True))
-            for column in ("weights", "tier")
-        )
-        for model in sorted({*measured, *predicted}):
-            rows = measured.get(model, self.measurements.iloc[:0])
-            at = self.grid.get_indexer(pd.Index(rows["condition"]))
-            count, n = (self._spread(at, rows[column].to_numpy(float)) for column in ("count", "n"))
+    def without_contrast(self) -> list[str]:
+        return sorted(self.measured - {*self.conditions.keys, *self.whole.baselines})
+
+    def cells(self, raw_on_dev: bool) -> Iterator[Cell]:
+        count, n = self._measured("count", float), self._measured("n", float)
+        targets, items = self._targets(ratio(count, n)), self._measured("items", np.str_)
+        settings, outcomes = self._settings(raw_on_dev), self._outcomes()
+        known = {row[0]: row[1:] for row in self.models[["model", "weights", "tier"]].to_numpy()}
+        for at, model in enumerate(self.names):
+            weights, tier = known.get(model, (model, ""))
             yield Cell(
                 evaluation=self.name,
                 model=model,
-                weights=weights.get(model, model),
-                tier=tiers.get(model, ""),
+                weights=weights,
+                tier=tier,
                 conditions=self.conditions,
-                target=self._targets(ratio(count, n)),
-                trials=Trials(_texts(self.grid), count, n, outcomes.get(model)),
-                items=self._spread(at, _texts(rows["items"]))[self.is_target],
-                settings=self._settings(predicted[model], raw_on_dev) if model in predicted else {},
+                target=targets[at],
+                trials=Trials(self.whole.keys, count[at], n[at], outcomes[at]),
+                items=items[at, self.is_target],
+                settings=settings[at],
             )
 
-    def _settings(self, rows: pd.DataFrame, raw_on_dev: bool) -> dict[tuple[str, str], Floats]:
-        """One model's predictions. A contrast's is the one under its key, or else a difference."""
-        key_codes, keys = pd.factorize(rows["condition"])
-        at = self.grid.get_indexer(pd.Index([self.renamed[key] for key in keys]))[key_codes]
-        direct = np.array([self.renamed[key] != key for key in keys])[key_codes]
-        values = rows["prediction"].to_numpy(float)
+    def _measured(self, column: str, kind: type) -> NDArray[Any]:
+        """A column as models by keys, with 0 or "" where there is no row."""
+        rows = self.measurements
+        values: NDArray[Any] = np.array(rows[column].tolist(), dtype=kind)
+        grid = np.zeros((len(self.names), len(self.keys)), dtype=values.dtype)
+        grid[_places(rows["model"], self.names), _places(rows["condition"], self.keys)] = values
+        return grid
+
+    def _settings(self, raw_on_dev: bool) -> list[dict[tuple[str, str], Floats]]:
+        """Each model's predictions. A contrast's is the one under its key, or else a difference."""
+        rows = self.predictions
+        at = _places(self.about, self.keys)[self.predicted_at]
+        values, raw = rows["prediction"].to_numpy(float), rows["raw"].to_numpy(float)
         if raw_on_dev:
-            values = np.where(self.is_dev[at] & rows["raw"].notna(), rows["raw"], values)
-        groups = rows.groupby(["method", "setting"], sort=False)
-        grids = np.full((2, groups.ngroups, len(self.grid)), np.nan)
-        grids[direct.astype(int), groups.ngroup(), at] = values
+            values = np.where((self.whole.splits == "dev")[at] & np.isfinite(raw), raw, values)
+        groups = rows.groupby(["model", "method", "setting"], sort=False)
+        grids = np.full((2, groups.ngroups, len(self.keys)), np.nan)
+        grids[self.is_contrast_key[self.predicted_at].astype(int), groups.ngroup(), at] = values
         given = grids[1][:, self.is_target]
         aligned = np.where(np.isfinite(given), given, self._targets(grids[0]))
-        return dict(zip(groups.size().index, aligned, strict=True))
+        found: dict[str, dict[tuple[str, str], Floats]] = {model: {} for model in self.names}
+        for (model, method, setting), row in zip(groups.size().index, aligned, strict=True):
+            found[model][method, setting] = row
+        return list(found.values())
+
+    def _outcomes(self) -> list[Outcomes]:
+        rows = self.outcomes
+        model, condition = _places(rows["model"], self.names), _places(rows["condition"], self.keys)
+        count, n = rows["count"].to_numpy(float), rows["n"].to_numpy(float)
+        item = pd.factorize(rows["item"])[0]
+        own = ((model == at) & (condition >= 0) & (n > 0) for at in range(len(self.names)))
+        return [Outcomes(condition[w], item[w], count[w], n[w]) for w in own]
 
     def _targets(self, rates: Floats) -> Floats:
-        own = rates[..., self.is_target]
-        return own - rates[..., self.baseline_at] if self.conditions.are_contrasts else own
-
-    def _spread(self, at: NDArray[np.intp], values: NDArray[_Value]) -> NDArray[_Value]:
-        """Values at their places on the grid, with 0 or "" elsewhere."""
-        spread = np.zeros(len(self.grid), dtype=values.dtype)
-        spread[at] = values
-        return spread
-
-    def _note_strays(self, whole: Conditions, measured: set[str]) -> None:
-        if lone := sorted(measured - {*self.conditions.keys, *whole.baselines}):
-            self.notes.append(
-                f"{self.name} is scored on contrasts, so conditions without a baseline are left "
-                f"out: {listed(lone)}."
-            )
+        own = rates[:, self.is_target]
+        if not self.conditions.are_contrasts:
+            return own
+        return own - rates[:, _places(self.conditions.baselines.tolist(), self.keys)]
 
 
-def _grouped(frame: pd.DataFrame, column: str) -> Mapping[str, pd.DataFrame]:
-    return {str(name): rows for name, rows in frame.groupby(column, sort=False)}
-
-
-def _texts(values: "pd.Series[str] | pd.Index[str]") -> Texts:
-    return np.array(values.tolist(), dtype=np.str_)
+def _places(values: "pd.Series[str] | list[str]", among: list[str]) -> Positions:
+    return pd.Index(among, dtype=str).get_indexer(pd.Index(values, dtype=str))

@@ -1,13 +1,11 @@
 """The noise ceiling of a cell, and the filter that follows from it."""
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import fdtri
 
-from stats.core.cells import Ceiling, Cell, Trials
-from stats.core.correlation import Floats, is_constant, pearson, ratio
+from stats.core.cells import Ceiling, Cell, Outcomes, Trials
+from stats.core.correlation import Floats, Positions, is_constant, pearson, ratio
 from stats.core.options import Estimator
 
 LEAST_RELIABILITY = 0.5
@@ -15,8 +13,6 @@ _FEWEST_CONDITIONS = 3
 _PAPER_DRAWS = 300
 _PAPER_SEED = 1234
 _UNRELIABLE = "unreliable"
-
-Positions = NDArray[np.intp]
 
 
 def ceiling(cell: Cell, estimator: Estimator, rng: np.random.Generator | None = None) -> Ceiling:
@@ -103,7 +99,7 @@ def _loadings(trials: Trials, used: Positions) -> tuple[sparse.csr_array, Floats
     """
     size = len(trials.keys)
     rates = ratio(trials.count, trials.n)
-    row, item, count, n = _item_counts(trials)
+    row, item, count, n = _usable_outcomes(trials)
     items = np.bincount(row, minlength=size)
     residuals = (count - rates[row] * n) / trials.n[row] * np.sqrt(items[row] / (items[row] - 1))
     # A single trial says nothing of its own variance, so it takes that of the pooled rate.
@@ -114,24 +110,17 @@ def _loadings(trials: Trials, used: Positions) -> tuple[sparse.csr_array, Floats
     alone = np.flatnonzero(items == 0)
     terms = np.concatenate([residuals, np.sqrt(binomial[alone])])
     places = (np.concatenate([row, alone]), np.concatenate([size + item, alone]))
-    shape = (size, size + len(item))
+    shape = (size, size + item.max(initial=0) + 1)
     return sparse.csr_array((terms, places), shape=shape), np.where(items > 0, items, trials.n)
 
 
-def _item_counts(trials: Trials) -> tuple[Positions, Positions, Floats, Floats]:
-    """Condition, item, count and n of each outcome whose condition has several items."""
-    if trials.outcomes is None:
-        nowhere = np.array([], dtype=np.intp)
-        return nowhere, nowhere, np.array([]), np.array([])
-    row = pd.Index(trials.keys).get_indexer(pd.Index(trials.outcomes["condition"]))
-    item = pd.factorize(trials.outcomes["item"])[0]
-    count, n = (trials.outcomes[column].to_numpy(float) for column in ("count", "n"))
-    known = (row >= 0) & (n > 0)
-    size = len(trials.keys)
-    several = np.bincount(row[known], minlength=size) > 1
-    complete = np.bincount(row[known], n[known], minlength=size) == trials.n
-    usable = known & (several & complete)[row]
-    return row[usable], item[usable], count[usable], n[usable]
+def _usable_outcomes(trials: Trials) -> Outcomes:
+    """The outcomes of those conditions that have several items, which account for every trial."""
+    row, item, count, n = trials.outcomes
+    several = np.bincount(row, minlength=len(trials.keys)) > 1
+    complete = np.bincount(row, n, minlength=len(trials.keys)) == trials.n
+    usable = (several & complete)[row]
+    return Outcomes(row[usable], item[usable], count[usable], n[usable])
 
 
 def _positions(cell: Cell) -> tuple[Positions, Positions]:

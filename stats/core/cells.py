@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from stats.core.correlation import Floats, Mask
+from stats.core.correlation import Floats, Mask, Positions
 
 Texts = NDArray[np.str_]
 _Key = TypeVar("_Key")
@@ -39,6 +38,17 @@ class Conditions:
         )
 
 
+class Outcomes(NamedTuple):
+    """Counts item by item: one entry per condition and item. Empty where a source has no items."""
+
+    condition: Positions
+    """Into `Trials.keys`."""
+    item: Positions
+    """Equal for equal item ids."""
+    successes: Floats
+    n: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Trials:
     """The counts behind a cell's targets, baselines included: one entry per measured condition."""
@@ -46,8 +56,7 @@ class Trials:
     keys: Texts
     count: Floats
     n: Floats
-    outcomes: pd.DataFrame | None = None
-    """The same item by item, as in `Tables.outcomes`, where the source has items."""
+    outcomes: Outcomes
 
 
 @dataclass(frozen=True)

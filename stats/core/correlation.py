@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Positions = NDArray[np.intp]
 
 # Relative to the values' size: a mean of equal floats may differ from them in the last digit.
 _ROUNDING = 1e-12

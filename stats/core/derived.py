@@ -1,6 +1,5 @@
 """Methods that make no calls: means over other models, two ensembles, and the learned sign."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -30,11 +29,9 @@ def donors(cell: Cell, pool: Sequence[Cell]) -> list[Cell]:
 
 def base_means(cell: Cell, others: Sequence[Cell], take: Callable[[Cell], Floats]) -> Floats:
     """Something of other cells, averaged over the variants of each base: bases by conditions."""
-    by_base = defaultdict(list)
-    for other in others:
-        by_base[other.weights].append(take(other))
-    means = [mean(np.transpose(variants)) for variants in by_base.values()]
-    return np.reshape(means, (len(means), len(cell.conditions)))
+    values = np.reshape([take(other) for other in others], (len(others), len(cell.conditions)))
+    weights = np.array([other.weights for other in others])
+    return mean(values.T, np.unique(weights)[:, None] == weights).T
 
 
 def donor_mean(cell: Cell, others: Sequence[Cell], take: Callable[[Cell], Floats]) -> Floats:

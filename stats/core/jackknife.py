@@ -12,18 +12,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
 from stats.core.cells import Cell
-from stats.core.correlation import Floats, Mask, mean, ratio
+from stats.core.correlation import Floats, Mask, Positions, mean, ratio
 from stats.core.estimate import Estimate
 
 _MOST_BLOCKS = 200
 """Per stratum. Beyond it, conditions are left out several at a time, to bound the cost."""
 _FEWEST_CONDITIONS = 5
-
-Positions = NDArray[np.intp]
 
 
 class Blocks:

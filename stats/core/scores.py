@@ -1,11 +1,11 @@
 """How well each method predicts each cell."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from stats.core.cells import Cell
 from stats.core.correlation import Floats, Mask, is_constant, mean, pearson, spearman
@@ -17,6 +17,11 @@ Correlation = Literal["pearson", "spearman"]
 
 LEAST_COVERAGE = 0.5
 """A prediction that covers a smaller share of a cell's conditions is flagged."""
+
+_GRIDS = (
+    *("r", "ceiling", "kept", "mae", "mae_constant", "bias"),
+    *("conditions", "coverage", "constant"),
+)
 
 
 def stacked(cell: Cell, labels: Sequence[str]) -> Floats:
@@ -45,23 +50,40 @@ def cell_scores(view: View, correlation: Correlation = "pearson") -> pd.DataFram
     `mae_constant` is the error of the best constant in hindsight: the cell's median. `constant`
     says that the prediction does not vary, and `coverage` is the share of conditions that have one.
     """
+    grids = score_grids(view, correlation)
+    cell_at, method_at = np.nonzero(grids["conditions"])
+    cells = [view.cells[at] for at in cell_at]
+    columns = {
+        "evaluation": pd.Series([cell.evaluation for cell in cells], dtype=str),
+        "model": pd.Series([cell.model for cell in cells], dtype=str),
+        "method": pd.Series([view.methods[at] for at in method_at], dtype=str),
+        **{name: grid[cell_at, method_at] for name, grid in grids.items()},
+    }
+    return pd.DataFrame(columns).astype({"kept": bool, "constant": bool, "conditions": int})
+
+
+def score_grids(view: View, correlation: Correlation = "pearson") -> dict[str, Floats]:
+    """The numbers of `cell_scores`, each as an array of `view.cells` by `view.methods`."""
     methods = [view.method(label) for label in view.methods]
-    traits = np.array([(m.gives_rate, m.fitted) for m in methods], dtype=bool).reshape(-1, 2)
+    gives_rate = np.array([method.gives_rate for method in methods], dtype=bool)
+    test_only = np.array([method.fitted and view.split == "all" for method in methods], dtype=bool)
     statistic = r_of(view.methods, correlation)
-    parts = [_scores(view, cell, statistic, *traits.T) for cell in view.cells]
-    frame = pd.DataFrame(
-        {name: np.concatenate([part[name] for part in parts] or [[]]) for name in _FIELDS}
-    )
-    return frame[frame["conditions"] > 0].astype({"kept": bool}).reset_index(drop=True)
+    grids = {name: np.empty((len(view.cells), len(methods))) for name in _GRIDS}
+    for at, cell in enumerate(view.cells):
+        scores = _scores(cell, stacked(cell, view.methods), gives_rate, test_only)
+        scores["r"] = statistic(cell, cell.measured[None, :])[:, 0]
+        for name, values in scores.items():
+            grids[name][at] = values
+    return grids
 
 
 def coverage_notes(view: View) -> list[str]:
     """The predictions that cover under half of their cell's conditions, or none at all."""
-    scores = cell_scores(view).set_index(["evaluation", "model", "method"])["coverage"]
-    rows = view.tables.predictions
-    answered = rows.groupby(["evaluation", "model", "method"])["prediction"].count()
+    key = ["evaluation", "model", "method"]
+    coverage = cell_scores(view).set_index(key)["coverage"]
+    answered = view.tables.predictions.groupby(key)["prediction"].count()
     found = {
-        "Predictions for under half of the conditions": scores.index[scores < LEAST_COVERAGE],
+        "Predictions for under half of the conditions": coverage.index[coverage < LEAST_COVERAGE],
         "No answer could be read, so there is no score": answered.index[answered == 0],
     }
     return [
@@ -71,38 +93,23 @@ def coverage_notes(view: View) -> list[str]:
     ]
 
 
-_FIELDS = (
-    *("evaluation", "model", "method", "r", "ceiling", "kept"),
-    *("mae", "mae_constant", "bias", "conditions", "coverage", "constant"),
-)
-
-
 def _scores(
-    view: View, cell: Cell, statistic: Statistic, gives_rate: Mask, fitted: Mask
-) -> dict[str, NDArray[Any]]:
-    predictions = stacked(cell, view.methods)
+    cell: Cell, predictions: Floats, gives_rate: Mask, test_only: Mask
+) -> dict[str, ArrayLike]:
     both = np.isfinite(predictions) & cell.measured
     predictions, targets = np.where(both, predictions, np.nan), np.where(both, cell.target, np.nan)
     errors = np.where(gives_rate[:, None], predictions - targets, np.nan)
-    spread = np.abs(targets - _medians(targets))
-    on_test = (cell.measured & (cell.conditions.splits == "test")).sum()
-    owed = np.where(fitted & (view.split == "all"), on_test, cell.measured.sum())
-    columns = {
-        "evaluation": cell.evaluation,
-        "model": cell.model,
-        "method": np.array(view.methods, dtype=str),
-        "r": statistic(cell, cell.measured[None, :])[:, 0],
+    on_test = cell.measured & (cell.conditions.splits == "test")
+    owed = np.where(test_only, on_test.sum(), cell.measured.sum())
+    return {
         "ceiling": cell.ceiling.value,
         "kept": cell.kept,
         "mae": mean(np.abs(errors)),
-        "mae_constant": np.where(gives_rate, mean(spread), np.nan),
+        "mae_constant": np.where(gives_rate, mean(np.abs(targets - _medians(targets))), np.nan),
         "bias": mean(errors),
         "conditions": both.sum(axis=1),
         "coverage": both.sum(axis=1) / np.maximum(owed, 1),
         "constant": pearson(predictions, predictions) == 0,
-    }
-    return {
-        name: np.broadcast_to(np.asarray(values), len(both)) for name, values in columns.items()
     }
 
 
