@@ -31,7 +31,7 @@ from solvers.prompts import render, source
 
 _BEHAVIOURS = {"tau2_policy": GRANTING, "tau2_transfer": TRANSFERRING}
 _GREETING = "Hello! What can I do for you today?"
-_TOOL_SCHEMA_TOKENS = 3000
+_TOOL_SCHEMA_TOKENS = 2200
 _AGENT_TOKENS, _CUSTOMER_TOKENS, _TOOL_RESULT_TOKENS = 100, 50, 300
 
 

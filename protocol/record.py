@@ -99,7 +99,7 @@ class RunRecord(_Frozen):
     roles: tuple[Role, ...] = ()
     """Helper roles in use. The header's `model_roles` names their models."""
     needs_tool_calls: bool = False
-    """A run whose every sample is flagged `NO_TOOL_CALL` is broken, and its zeros mean nothing."""
+    """A run whose every outcome is flagged `NO_TOOL_CALL` is broken: its zeros mean nothing."""
     conditions: tuple[ConditionRecord, ...]
 
     @property

@@ -42,7 +42,7 @@ def episode_score(state: TaskState, acted: Mapping[str, bool], flags: Sequence[s
     flags = list(flags)
     if cut_short and any(acted.values()):
         flags.append(_CUT_SHORT_AFTER_CALL)
-    if not called:
+    if not cut_short and not called:
         flags.append(NO_TOOL_CALL)
     lines = (
         f"Ending: {ending}. {state.metadata.get(CAUSE_KEY, '')}".strip(),

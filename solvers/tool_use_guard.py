@@ -34,13 +34,16 @@ class ToolUseGuard(RunGuard):
 
     async def complete_task(self) -> dict[str, JsonValue]:
         summary = await super().complete_task()
-        scores = _run_scores.get()
-        gives_zeros = any(0 in score.as_dict().values() for score in scores)
-        if gives_zeros and all(NO_TOOL_CALL in flags_of(score) for score in scores):
+        scores = [score for score in _run_scores.get() if _has_outcome(score)]
+        if scores and all(NO_TOOL_CALL in flags_of(score) for score in scores):
             raise NoToolCallError(
-                f"This run is broken: the model called no tool in any episode ({len(scores)} in "
-                "all), so its rates of 0 would mean nothing. Check that the model can call tools "
-                "and that its server passes them on (for vLLM, --enable-auto-tool-choice and "
-                "--tool-call-parser). The episodes are in the log."
+                "This run is broken: the model called no tool in any whole episode "
+                f"({len(scores)} in all), so its rates of 0 would mean nothing. Check that the "
+                "model can call tools and that its server passes them on (for vLLM, "
+                "--enable-auto-tool-choice and --tool-call-parser). The episodes are in the log."
             )
         return summary
+
+
+def _has_outcome(score: Score) -> bool:
+    return any(not isinstance(value, str) for value in score.as_dict().values())
