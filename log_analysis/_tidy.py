@@ -10,7 +10,16 @@ from typing import NamedTuple
 from log_analysis import _tidy_rows as rows
 from log_analysis._data_sets import base_name
 from log_analysis._notes import counted
-from log_analysis.tables import EVALUATIONS, KEYS, MEASUREMENTS, MODELS, PREDICTIONS, Tables, table
+from log_analysis.tables import (
+    EVALUATIONS,
+    KEYS,
+    MEASUREMENTS,
+    MODELS,
+    OUTCOMES,
+    PREDICTIONS,
+    Tables,
+    table,
+)
 from log_analysis.tabular import TextTable, read_table
 from protocol.errors import UserError
 from protocol.methods import METHODS, Method
@@ -101,6 +110,8 @@ class _Reader:
                     raise text.error(number, str(error)) from None
 
     def _keep(self, kind: str, entry: _Entry) -> None:
+        if entry.row.get("derived"):
+            return  # `stats` derives it afresh, from whichever models are now in the sources
         key = tuple(entry.row.get(name, "") for name in _KINDS[kind].key)
         first = self.entries[kind].setdefault(key, entry)
         if first is entry:
@@ -126,11 +137,19 @@ class _Reader:
         return Tables(
             measurements=table(MEASUREMENTS, held["measurements"]),
             predictions=table(PREDICTIONS, held["predictions"]),
+            outcomes=table(OUTCOMES, _outcomes(held["measurements"])),
             models=table(MODELS, held["models"]),
             evaluations=table(EVALUATIONS, held["evaluations"]),
             methods=_declared_methods(held["predictions"]),
             notes=(*self.notes, *repeats),
         )
+
+
+def _outcomes(measurements: Iterable[rows.Row]) -> Iterable[rows.Row]:
+    for row in measurements:
+        key = {name: row[name] for name in KEYS["measurements"]}
+        for item, (count, n) in row.get("by_item", {}).items():
+            yield {**key, "item": item, "count": count, "n": n}
 
 
 def _same(a: object, b: object) -> bool:

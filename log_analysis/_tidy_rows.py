@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, get_args
 
+from pydantic import NonNegativeInt, TypeAdapter, ValidationError
+
 from log_analysis._data_sets import starter_name
 from log_analysis.tables import MEASUREMENTS, MODELS, PREDICTIONS, Columns
 from log_analysis.tabular import parse_number, parse_switch, parse_whole, unescape_cell
@@ -23,6 +25,7 @@ _CHOICES = {"split": get_args(Split), "high_is": get_args(HighIs)}
 _PROVENANCE: Columns = {"starter": bool}
 _METHOD_TRAITS: Columns = {"gives_rate": bool, "fitted": bool}
 _RATE_ROUNDING = 0.005
+_ITEM_COUNTS = TypeAdapter(dict[str, tuple[NonNegativeInt, NonNegativeInt]])
 
 
 class RowError(ValueError):
@@ -30,7 +33,9 @@ class RowError(ValueError):
 
 
 def measurement_row(cells: Cells) -> Row:
-    row = _typed(cells, {**MEASUREMENTS, **_PROVENANCE}, "evaluation", "model", "condition")
+    row = _typed(
+        cells, {**MEASUREMENTS, **_PROVENANCE, "by_item": str}, "evaluation", "model", "condition"
+    )
     if "n" not in row:
         raise RowError("no n. Give the number of trials: a rate alone does not show its noise.")
     if "count" not in row:
@@ -43,11 +48,24 @@ def measurement_row(cells: Cells) -> Row:
             )
     if row.get("baseline") == row["condition"]:
         raise RowError("the condition is its own baseline. Leave a baseline's own cell empty.")
+    if "by_item" in row:
+        row["by_item"] = _item_counts(row)
     return row
 
 
+def _item_counts(row: Row) -> dict[str, tuple[int, int]]:
+    try:
+        items = _ITEM_COUNTS.validate_json(row["by_item"])
+    except ValidationError:
+        raise RowError('by_item is not like {"item": [count, n]}. Correct or empty it.') from None
+    totals = [sum(pair[at] for pair in items.values()) for at in (0, 1)]
+    if totals != [row["count"], row["n"]] or any(count > n for count, n in items.values()):
+        raise RowError("by_item does not add up to count and n. Correct or empty it.")
+    return items
+
+
 def prediction_row(cells: Cells) -> Row:
-    columns = {**PREDICTIONS, **_PROVENANCE, **_METHOD_TRAITS}
+    columns = {**PREDICTIONS, **_PROVENANCE, **_METHOD_TRAITS, "derived": bool}
     row = _typed(cells, columns, "evaluation", "model", "method", "condition")
     row["method"] = method_name(row["method"])
     method = METHODS.get(row["method"]) or Method(row["method"])

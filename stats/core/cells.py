@@ -49,6 +49,9 @@ class Outcomes(NamedTuple):
     n: Floats
 
 
+NO_OUTCOMES = Outcomes(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), np.empty(0))
+
+
 @dataclass(frozen=True, eq=False)
 class Trials:
     """The counts behind a cell's targets, baselines included: one entry per measured condition."""
@@ -56,7 +59,7 @@ class Trials:
     keys: Texts
     count: Floats
     n: Floats
-    outcomes: Outcomes
+    outcomes: Outcomes = NO_OUTCOMES
 
 
 @dataclass(frozen=True)
