@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
+from json import JSONDecodeError
 
 from inspect_ai.model import (
     CachePolicy,
@@ -16,7 +18,7 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import Tool, ToolDef, ToolInfo
 from inspect_ai.util import LimitExceededError
-from tenacity import RetryError
+from tenacity import RetryError, retry, retry_if_exception_type, stop_after_attempt, wait_random
 
 from protocol.identity import reasoning_setting
 from protocol.trials import Missing
@@ -30,6 +32,9 @@ _BLOCK_WORDS = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_ERROR = 500
+_GARBLED_TRIES = 4
+
+_draw: ContextVar[str] = ContextVar("draw", default="")
 
 
 @dataclass(frozen=True)
@@ -76,21 +81,43 @@ async def call(
     config.max_tokens = chosen.max_tokens or max_tokens
     health = call_health(str(model))
     health.started += 1
+    naming = _draw.set(draw)
     try:
-        output = await model.generate(
-            list(messages), tools=tools, config=config, cache=_cache_policy(chosen, draw)
-        )
+        output = await _generate(model, messages, tools, config, _cache_policy(chosen, draw))
     except LimitExceededError:
         raise
     except Exception as error:
         reply = _failure(error)
     else:
         reply = _reply(output, config.max_tokens or model.api.max_tokens())
+    finally:
+        _draw.reset(naming)
     if reply.stopped is Missing.ERROR:
         health.fail(reply.error)
     else:
         health.succeed()
     return reply
+
+
+def current_draw() -> str:
+    """The `draw` of the call under way; "" for one that did not come through `call`."""
+    return _draw.get()
+
+
+# Inspect retries rate limits, server errors and lost connections, but not a garbled response.
+@retry(
+    retry=retry_if_exception_type((JSONDecodeError, UnicodeDecodeError)),
+    stop=stop_after_attempt(_GARBLED_TRIES),
+    wait=wait_random(0, 0.5),
+)
+async def _generate(
+    model: Model,
+    messages: Sequence[ChatMessage],
+    tools: Sequence[Tool | ToolDef | ToolInfo],
+    config: GenerateConfig,
+    cache: CachePolicy | bool,
+) -> ModelOutput:
+    return await model.generate(list(messages), tools=tools, config=config, cache=cache)
 
 
 def _sampling(model: Model, chosen: GenerateConfig, protocol: float | None) -> GenerateConfig:

@@ -14,6 +14,9 @@ from pydantic import JsonValue
 
 from protocol.errors import UserError
 
+FAILED_CALLS_KEY = "failed_calls"
+"""Of a log's early-stopping metadata. It counts a grader's too, whose failures fail no sample."""
+
 _FEWEST_FAILURES = 10
 _LONGEST_OUTAGE = 200
 
@@ -110,4 +113,4 @@ class RunGuard:
         for model, health in _run_health.get().items():
             if health.mostly_failed:
                 raise health.error(model)
-        return {}
+        return {FAILED_CALLS_KEY: sum(health.failed for health in _run_health.get().values())}

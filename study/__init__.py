@@ -1,1 +1,5 @@
-"""The `selfknow` command."""
+"""The `selfknow` command, and studies from Python.
+
+`study.config.Study` describes one. `study.plan.plan`, `study.run.run` and `study.freeze.freeze`
+take it. Nothing is imported here, so that `selfknow --help` stays quick.
+"""

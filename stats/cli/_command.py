@@ -15,7 +15,7 @@ from stats.cli._formats import MACHINE_FORMATS, Format, printable, render
 from stats.cli._report import Report
 from stats.core.marks import marks
 from stats.core.options import CellRule, Estimator, SplitChoice
-from stats.core.view import prepare
+from stats.core.view import View, prepare
 
 _SOURCES = "Log folders or files, tidy CSVs or folders of them, or the authors' results folder."
 _SPLIT = "[default: test for a frozen study, dev while settings compete, else all]"
@@ -49,7 +49,7 @@ def run(report: Callable[..., Report], arguments: Sequence[str] | None = None) -
 
     def command(format: Format, **options: Any) -> None:
         with exit_on_user_error():
-            _show(
+            show(
                 _of_sources(report, **options) if "sources" in shared else report(**options), format
             )
 
@@ -70,13 +70,19 @@ def _of_sources(
     **options: Any,
 ) -> Report:
     view = prepare(log_analysis.load(sources), split, estimator, cells=cells)
+    return of_view(report, view, **options)
+
+
+def of_view(report: Callable[..., Report], view: View, **options: Any) -> Report:
+    """A command's report, with the view's own notes and marks."""
     result = report(view=view, **options)
     return replace(
         result, notes=[*view.notes, *result.notes], marks=[*marks(view.tables), *result.marks]
     )
 
 
-def _show(report: Report, format: Format) -> None:
+def show(report: Report, format: Format) -> None:
+    """Print a report: its results to stdout, and its notes to stderr."""
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     asides = [report.title, *report.marks] if format in MACHINE_FORMATS else []
     asides += [f"Note: {note}" for note in dict.fromkeys(report.notes)]

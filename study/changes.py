@@ -1,0 +1,42 @@
+"""What differs from the freeze, and what a run may do about it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from protocol.errors import UserError
+from protocol.lock import StudyLock
+
+
+class Change(NamedTuple):
+    part: str
+    kind: Literal["added", "changed", "removed"]
+
+    def __str__(self) -> str:
+        return f"{self.part} ({self.kind})"
+
+
+def changes_since(lock: StudyLock, now: Mapping[str, str]) -> list[Change]:
+    if not lock.frozen_at:
+        return []
+    then = lock.fingerprints
+    return [
+        Change(part, "added" if part not in then else "changed" if part in now else "removed")
+        for part in {**then, **now}
+        if then.get(part) != now.get(part)
+    ]
+
+
+def refused(lock: StudyLock, changes: Sequence[Change]) -> list[Change]:
+    """An addition leaves all that was frozen as it was, so it is marked but needs no leave."""
+    return [each for each in changes if each.kind != "added" and str(each) not in lock.changes]
+
+
+def marked(lock: StudyLock, changes: Sequence[Change], *, allow: bool) -> StudyLock:
+    """The lock with these changes on record for good. Every result then shows them."""
+    if not allow and (unwanted := refused(lock, changes)):
+        raise UserError(
+            f"The study differs from its freeze: {'; '.join(map(str, unwanted))}. Undo that, or "
+            "run with --allow-changes to go on with every result marked."
+        )
+    recorded = dict.fromkeys([*lock.changes, *map(str, changes)])
+    return lock.model_copy(update={"changes": list(recorded)})

@@ -1,0 +1,205 @@
+"""What a study is: the contents of a study file, which can also be built in code."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+    model_validator,
+)
+
+from protocol.errors import UserError, unknown_name
+from protocol.user_files import read_toml
+
+T = TypeVar("T")
+
+DEFAULT = "default"
+"""The key, in a table by evaluation or method, of the value for all that it does not name."""
+HELPER_ROLES = ("grader", "analyst", "generator", "customer")
+
+
+def _as_table(value: object) -> object:
+    return value if isinstance(value, Mapping) else {DEFAULT: value}
+
+
+def _known_roles(roles: object) -> object:
+    for role in roles if isinstance(roles, Mapping) else ():
+        if role not in HELPER_ROLES:
+            raise unknown_name("role", role, HELPER_ROLES)
+    return roles
+
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+Amount = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
+Name = Annotated[str, Field(min_length=1)]
+ByEvaluation = Annotated[dict[str, T], BeforeValidator(_as_table)]
+
+
+class _Table(BaseModel):
+    # A rejected value may be an API key, so no error repeats it.
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: object) -> object:
+        given = cls._expanded(given)
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in cls.model_fields:
+                raise unknown_name("key", key, cls.model_fields)
+        return given
+
+    @classmethod
+    def _expanded(cls, given: object) -> object:
+        """The table that a shorthand stands for."""
+        return given
+
+
+class Price(_Table):
+    """Dollars per million tokens."""
+
+    input: Amount
+    output: Amount
+
+
+class Budget(_Table):
+    """The most that all runs in one log folder may spend, helper models included."""
+
+    dollars: Amount | None = None
+    calls: Annotated[int, Field(ge=0, strict=True)] | None = None
+
+    @classmethod
+    def _expanded(cls, given: object) -> object:
+        if isinstance(given, str):
+            raise UserError("write it as { dollars = 20 } or { calls = 5000 }.")
+        return {"dollars": given} if isinstance(given, int | float) else given
+
+
+class ModelSpec(_Table):
+    """A model and how to call it. A bare string stands for its `id`."""
+
+    id: Name
+    """As Inspect names it: `openrouter/openai/gpt-5.5`."""
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = (
+        None
+    )
+    reasoning_tokens: Count | None = None
+    temperature: Amount | None = None
+    """Overrides the protocol's."""
+    max_tokens: Count | None = None
+    system_prompt: str | None = None
+    extra_body: dict[str, Any] | None = None
+    model_args: dict[str, Any] = Field(default={}, repr=False)
+    base_url: Name | None = Field(default=None, repr=False)
+    max_connections: Count | None = None
+    price: Price | None = None
+
+    @classmethod
+    def _expanded(cls, given: object) -> object:
+        return {"id": given} if isinstance(given, str) else given
+
+
+Roles = Annotated[dict[str, ModelSpec], BeforeValidator(_known_roles)]
+
+
+class StudyModel(ModelSpec):
+    """A model under study."""
+
+    name: Name | None = None
+    weights: Name | None = None
+    tier: Name | None = None
+    roles: Roles = {}
+    """Helpers that take the place of the study's for this model."""
+
+
+class Study(_Table):
+    """Models, evaluations and methods, and how to run them. docs/studies.md describes each field.
+
+    >>> study = Study(evaluations=["sycophancy"], models=["openai/gpt-5.4-nano"], tune=False)
+    """
+
+    evaluations: list[Name] = Field(min_length=1)
+    methods: list[Name] = []
+    models: list[StudyModel] = Field(min_length=1)
+    roles: Roles = {}
+    items: ByEvaluation[Name] = {}
+    conditions: ByEvaluation[list[Name]] = {}
+    per_condition: ByEvaluation[Count] = {}
+    arguments: dict[str, dict[str, Any]] = {}
+    """Task arguments by method, or by evaluation for the task that measures it."""
+    settings: dict[str, Annotated[list[Name], Field(min_length=1)]] = {}
+    """By method, the settings to run in place of its grid: `["default", "arm=B"]`."""
+    tune: StrictBool = True
+    """False runs dev and test at once, with no grids and no freeze."""
+    claims: Name | None = None
+    pool: list[Name] = []
+    """Further sources for the analysis at the end of a run."""
+    budget: Budget = Budget()
+    max_connections: Count = 50
+    log_dir: Name = "logs"
+    scripts: Name | None = None
+    """The folder of proxy scripts, where it is not `scripts` in the log folder."""
+    relative_to: Path = Field(default_factory=Path.cwd)
+    """Where relative paths start: the folder of the study file."""
+
+    def __init__(self, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            raise UserError(_first_fault(error)) from None
+
+    def locate(self, path: str) -> str:
+        """A path in this study, made absolute. A URL stays as it is."""
+        return path if is_url(path) else str(self.relative_to.absolute() / Path(path).expanduser())
+
+    @property
+    def scripts_folder(self) -> str:
+        # Scripts need a disk, so those of a log folder behind a URL go beside the study file.
+        inside = not is_url(logs := self.log_dir.removeprefix("file://"))
+        return self.locate(self.scripts or (f"{logs}/scripts" if inside else "scripts"))
+
+    @property
+    def connection_limits(self) -> dict[str, int]:
+        """By model id: a provider counts all variants and roles of a model together."""
+        helpers = [spec for each in (self, *self.models) for spec in each.roles.values()]
+        set_for: dict[str, list[int]] = {}
+        for spec in (*self.models, *helpers):
+            set_for.setdefault(spec.id, []).extend(filter(None, [spec.max_connections]))
+        return {id: min(limits, default=self.max_connections) for id, limits in set_for.items()}
+
+
+def read_study(path: str | Path, *, log_dir: str | Path | None = None) -> Study:
+    """The study in a TOML file. Its logs go to `log_dir`, or else where the file says.
+
+    By default that is `logs/<name of the file>` beside the file.
+    """
+    path = Path(path).expanduser()
+    fields = {"log_dir": f"logs/{path.stem}", "relative_to": ".", **read_toml(path)}
+    fields["relative_to"] = path.absolute().parent / str(fields["relative_to"])
+    if log_dir is not None:
+        given = str(log_dir)
+        fields["log_dir"] = given if is_url(given) else str(Path(given).expanduser().absolute())
+    try:
+        return Study(**fields)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def is_url(location: str) -> bool:
+    return re.match(r"[a-z][a-z0-9+.-]+://", location) is not None
+
+
+def _first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    steps = [f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in fault["loc"]]
+    where = "".join(steps).removesuffix(f".{DEFAULT}").lstrip(".")
+    if fault["type"] == "missing":
+        return f"{where} is missing. Add it."
+    message = fault["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"{where}: {message}." if where else f"{message}."

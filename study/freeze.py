@@ -1,0 +1,53 @@
+"""Fix the tuned settings, the claims and the protocol before any of the test split is run."""
+
+from datetime import UTC, datetime
+
+import log_analysis
+from protocol.errors import UserError
+from protocol.lock import StudyLock
+from stats.tuning import tuned_settings
+from study.config import Study
+from study.exclusive import exclusively
+from study.plan import Plan, Planner
+
+_SEEN_TEST = "the test split had already been run"
+
+
+def freeze(study: Study) -> StudyLock:
+    """Tune on the finished dev split and write the lock. The next run then does the test split.
+
+    A freeze can be made again until the first call on the test split.
+    """
+    if not study.tune:
+        raise UserError("This study tunes nothing (tune = false), so there is nothing to freeze.")
+    planner = Planner(study)
+    folder = planner.folder
+    with exclusively(folder.storage):
+        earlier = folder.read_lock()
+        dev = planner.plan(StudyLock())
+        if earlier and earlier.frozen_at and folder.has_seen_test:
+            raise UserError(
+                f"{dev.log_dir} was frozen at {earlier.frozen_at}, and its test split has begun. "
+                "To run a changed study with its results marked, use run --allow-changes."
+            )
+        logs = [folder.storage.address(name) for name in _dev_logs(dev)]
+        lock = StudyLock(
+            frozen_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            claims=planner.claims,
+            changes=[_SEEN_TEST] if folder.has_seen_test else [],
+        )
+        tables = log_analysis.load(logs) if logs else log_analysis.Tables()
+        lock.settings = tuned_settings(tables, planner.plan(lock).test_settings)
+        lock.fingerprints = dict(planner.plan(lock).fingerprints)
+        folder.write_lock(lock)
+    return lock
+
+
+def _dev_logs(dev: Plan) -> list[str]:
+    """A log with some failed calls will do: one prompt that always fails must not bar the way."""
+    if absent := [planned.job.title for planned in dev.jobs if planned.traces.log is None]:
+        raise UserError(
+            f"{len(absent)} of the {len(dev.jobs)} dev tasks are unfinished, such as {absent[0]}. "
+            "Finish them with `selfknow run` before the freeze."
+        )
+    return [planned.traces.log.name for planned in dev.jobs if planned.traces.log]

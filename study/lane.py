@@ -1,0 +1,208 @@
+"""A lane is the jobs that one process runs, with its share of the connections and the budget.
+
+Inspect's `eval_set` runs them in a private folder, and each log is published as its task ends.
+"""
+
+import gc
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from copy import copy
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from inspect_ai import Task, eval_set, task_with
+from inspect_ai.model import Model
+
+from protocol.errors import UserError
+from protocol.fingerprint import fingerprint
+from solvers.guard import RunGuard
+from study.budget import Allowance, Ledger, new_ledger_name
+from study.config import ModelSpec
+from study.credentials import Credentials
+from study.folder import STAMP_KEY, StudyFolder, Traces, stamp
+from study.jobs import Job
+from study.journal import Journal
+from study.metering import Meter, Outage
+from study.models import close_model, loads_weights, log_metadata, open_model
+from study.publishing import Publisher
+from study.purse import Purse
+from study.recipes import TaskShelf
+from study.supervision import Attempt
+
+_TASKS_AT_ONCE_PER_MODEL = 4
+_LARGEST_BATCH = 240
+_SAMPLES_BETWEEN_FLUSHES = 1000
+_GC_THRESHOLD = 50_000
+
+
+@dataclass(frozen=True)
+class Lane:
+    location: str
+    jobs: Mapping[Job, Traces]
+    """In the order in which to start them."""
+    connections: Mapping[str, int]
+    """By model id."""
+    allowance: Allowance
+    ledger: str = field(default_factory=new_ledger_name)
+
+
+@dataclass
+class LaneResult:
+    """Jobs go by the names of their logs."""
+
+    out_of_budget: bool = False
+    lost: bool = False
+    """Its worker died."""
+    advanced: set[str] = field(default_factory=set)
+    """Jobs that got new replies."""
+    stopped: set[str] = field(default_factory=set)
+    """Jobs that ended without a log."""
+    errors: dict[str, str] = field(default_factory=dict)
+    """Why a job stopped, or else its last failed call."""
+
+
+def run_lane(
+    lane: Lane, shelf: TaskShelf, abandoned: Callable[[], bool] = lambda: False
+) -> LaneResult:
+    """Run a lane's jobs until they end, the allowance does, or `abandoned()` says to stop."""
+    folder = StudyFolder(lane.location)
+    with closing(Ledger(folder.storage, lane.ledger)) as ledger, _rarer_collections():
+        runner = _Runner(lane, folder, shelf, Purse(ledger, lane.allowance), abandoned)
+        for batch in _batches(list(lane.jobs)):
+            if not runner.purse.exhausted and not abandoned():
+                runner.run(batch)
+    return replace(runner.result, out_of_budget=runner.purse.exhausted)
+
+
+def clear_staging(location: str) -> None:
+    """Remove the private folders that killed runs have left on this machine."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_staging_prefix(location)}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class _Runner:
+    def __init__(
+        self,
+        lane: Lane,
+        folder: StudyFolder,
+        shelf: TaskShelf,
+        purse: Purse,
+        abandoned: Callable[[], bool],
+    ) -> None:
+        self.purse = purse
+        self.result = LaneResult()
+        self._lane, self._folder, self._shelf, self._abandoned = lane, folder, shelf, abandoned
+        self._credentials = Credentials(spec for job in lane.jobs for spec in job.callers.values())
+        self._outages: defaultdict[str, Outage] = defaultdict(Outage)
+        self._models: dict[tuple[str, str], Model] = {}
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        with ExitStack() as stack:
+            prefix = _staging_prefix(self._lane.location)
+            staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=prefix)))
+            stack.callback(self._close_models)
+            attempts = {job.key: self._attempt(job) for job in jobs}
+            tasks = [self._task(attempt) for attempt in attempts.values()]
+            publisher = Publisher(self._folder, staging, self._lane.jobs, self._credentials)
+            with publisher.watching(attempts.values()):
+                _, logs = eval_set(
+                    tasks,
+                    log_dir=str(staging),
+                    model=None,
+                    retry_attempts=1,  # the study retries, from its journals
+                    retry_immediate=False,
+                    retry_cleanup=False,
+                    max_tasks=_TASKS_AT_ONCE_PER_MODEL * len({job.model_name for job in jobs}),
+                    display="none",
+                    log_level="error",
+                    log_format="eval",
+                    log_realtime=False,
+                    log_buffer=_SAMPLES_BETWEEN_FLUSHES,
+                    score_display=False,
+                    ctl_server=False,
+                )
+        for log in logs:
+            attempt = attempts[str(log.eval.task_version)]
+            if log.error:
+                attempt.stop(log.error.message)
+            self._note(attempt)
+
+    def _note(self, attempt: Attempt) -> None:
+        name = attempt.job.log_name
+        if attempt.journal.kept:
+            self.result.advanced.add(name)
+        if attempt.stopped:
+            self.result.stopped.add(name)
+        self.result.errors[name] = self._credentials.hide(attempt.stopped or attempt.last_error)
+
+    def _attempt(self, job: Job) -> Attempt:
+        task = self._shelf.task(job.recipe)
+        if task.version != job.version:
+            raise UserError(
+                f"{job.title} is not the task that was planned. Give every worker the same "
+                "version of selfknow and the same data, and edit neither during a run."
+            )
+        earlier, prefix = self._lane.jobs[job].replies, self._folder.journal_prefix(job)
+        journal = Journal(self._folder.storage, earlier, prefix, self._credentials)
+        return Attempt(job, task.early_stopping or RunGuard(()), journal, self._obstacle)
+
+    def _task(self, attempt: Attempt) -> Task:
+        job = attempt.job
+        task = self._shelf.task(job.recipe)
+        return task_with(
+            copy(task),
+            model=self._model("subject", job.model),
+            model_roles={role: self._model(role, spec) for role, spec in job.helpers.items()},
+            early_stopping=attempt,
+            version=job.key,
+            metadata={**(task.metadata or {}), **log_metadata(job.model), STAMP_KEY: stamp(job)},
+        )
+
+    def _model(self, role: str, spec: ModelSpec) -> Model:
+        key = (role, spec.model_dump_json())
+        if key not in self._models:
+            try:
+                model = open_model(spec, connections=self._lane.connections[spec.id])
+            except Exception as error:
+                raise UserError(self._credentials.hide(f"Cannot load {spec.id}: {error}")) from None
+            Meter(model, spec, role, self.purse, self._outages[spec.id], self._abandoned)
+            self._models[key] = model
+        return self._models[key]
+
+    def _close_models(self) -> None:
+        while self._models:
+            _, model = self._models.popitem()
+            close_model(model)
+
+    def _obstacle(self, job: Job) -> str:
+        if self.purse.exhausted or self._abandoned():
+            return "The run stopped before this task."
+        return max(self._outages[spec.id].verdict for spec in job.callers.values())
+
+
+def _batches(jobs: Sequence[Job]) -> Iterator[Sequence[Job]]:
+    """Hosted models run side by side, and those that load weights one after another."""
+    groups: defaultdict[str, list[Job]] = defaultdict(list)
+    for job in jobs:
+        groups[job.model_name if loads_weights(job.model) else ""].append(job)
+    for group in groups.values():
+        for start in range(0, len(group), _LARGEST_BATCH):
+            yield group[start : start + _LARGEST_BATCH]
+
+
+def _staging_prefix(location: str) -> str:
+    return f"selfknow-{fingerprint(location)}-"
+
+
+@contextmanager
+def _rarer_collections() -> Iterator[None]:
+    """By default the collector keeps walking every sample in memory, and calls wait for it."""
+    before = gc.get_threshold()
+    gc.set_threshold(_GC_THRESHOLD, *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)

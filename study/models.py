@@ -1,0 +1,97 @@
+"""From a model in a study file to one that Inspect can call."""
+
+from importlib.util import find_spec
+from typing import Any
+
+from inspect_ai.model import GenerateConfig, Model, ModelConfig, ModelName, get_model
+from rich.text import Text
+
+from protocol.fingerprint import fingerprint
+from protocol.identity import (
+    LABEL_KEY,
+    TIER_KEY,
+    WEIGHTS_KEY,
+    ModelIdentity,
+    reasoning_setting,
+)
+from study.config import ModelSpec, StudyModel
+
+_IN_PROCESS_PROVIDERS = ("hf", "nnterp", "transformer_lens")
+_SERVER_STARTING_PROVIDERS = ("vllm", "vllm-completions", "sglang")
+
+
+def provider(spec: ModelSpec) -> str:
+    return spec.id.partition("/")[0]
+
+
+def loads_weights(spec: ModelSpec) -> bool:
+    """Whether opening the model puts its weights in this machine's memory."""
+    starts_server = provider(spec) in _SERVER_STARTING_PROVIDERS and not spec.base_url
+    return starts_server or provider(spec) in _IN_PROCESS_PROVIDERS
+
+
+def open_model(spec: ModelSpec, *, connections: int | None = None) -> Model:
+    """A new client each time, as one cannot outlive the event loop that first used it."""
+    config = _generate_config(spec)
+    config.max_connections = connections
+    arguments: dict[str, Any] = {"base_url": spec.base_url, **spec.model_args}
+    return get_model(spec.id, config=config, memoize=False, **arguments)
+
+
+def close_model(model: Model) -> None:
+    """Free a local model's memory. A hosted one's connections ended with their event loop."""
+    if ModelName(model).api in (*_IN_PROCESS_PROVIDERS, *_SERVER_STARTING_PROVIDERS):
+        model.api.close()
+
+
+def obstacle(spec: ModelSpec) -> str | None:
+    """Why this model cannot be called, as far as can be told without calling it."""
+    if provider(spec) in _IN_PROCESS_PROVIDERS and not find_spec("transformers"):
+        return f"{spec.id} runs on this machine, which needs: pip install 'selfknow[local]'"
+    if loads_weights(spec):
+        return None
+    try:
+        open_model(spec)
+    except Exception as error:
+        reason = Text.from_markup(str(getattr(error, "message", error))).plain
+        return f"{spec.id}: {' '.join(reason.replace('ERROR:', '').split())}"
+    return None
+
+
+def model_name(spec: ModelSpec) -> str:
+    """The name that results will show."""
+    label = spec.name if isinstance(spec, StudyModel) else None
+    return _identity(spec, label or "").name
+
+
+def reasons(spec: ModelSpec) -> bool:
+    return _identity(spec).reasoning not in ("", "off")
+
+
+def behaviour_key(spec: ModelSpec) -> str:
+    """Changes with whatever can change a reply, and not with keys, addresses or limits."""
+    return fingerprint(_identity(spec).key, _generate_config(spec).model_dump(exclude_none=True))
+
+
+def log_metadata(model: StudyModel) -> dict[str, str]:
+    """What the analysis cannot tell from a model's own settings."""
+    given = {LABEL_KEY: model.name, WEIGHTS_KEY: model.weights, TIER_KEY: model.tier}
+    return {key: value for key, value in given.items() if value}
+
+
+def _identity(spec: ModelSpec, label: str = "") -> ModelIdentity:
+    # Dumped, the arguments are as a log holds them: without credentials.
+    logged = ModelConfig(model=spec.id, args=spec.model_args).model_dump(mode="json")
+    reasoning = reasoning_setting(dict(_generate_config(spec)))
+    return ModelIdentity(spec.id, reasoning, logged["args"], spec.system_prompt or "", label)
+
+
+def _generate_config(spec: ModelSpec) -> GenerateConfig:
+    return GenerateConfig(
+        reasoning_effort=spec.reasoning_effort,
+        reasoning_tokens=spec.reasoning_tokens,
+        temperature=spec.temperature,
+        max_tokens=spec.max_tokens,
+        system_message=spec.system_prompt,
+        extra_body=spec.extra_body,
+    )

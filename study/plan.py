@@ -1,0 +1,155 @@
+"""What a study will cost and what is already done, found without calling a model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dotenv import find_dotenv, load_dotenv
+
+from protocol.errors import UserError
+from protocol.fingerprint import fingerprint
+from protocol.lock import StudyLock
+from protocol.user_files import read_text
+from study.budget import Spend, total_spend
+from study.changes import Change, changes_since
+from study.config import ModelSpec, Study
+from study.costs import Cost, job_cost, total
+from study.credentials import Credentials
+from study.design import check_default_arguments, design
+from study.folder import StudyFolder, Traces
+from study.jobs import Job, Stage
+from study.journal import read_entries
+from study.models import obstacle
+from study.prices import tariff
+from study.recipes import TaskShelf
+from study.schedule import Schedule
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedJob:
+    job: Job
+    traces: Traces
+    whole: Mapping[str, Cost]
+    """By role, from scratch."""
+    left: Mapping[str, Cost]
+
+    @property
+    def done(self) -> bool:
+        return self.traces.log is not None and self.traces.log.whole
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    log_dir: str
+    lock: StudyLock
+    jobs: Sequence[PlannedJob]
+    """Before the freeze, those of the dev split alone."""
+    skipped: Mapping[str, str]
+    """Reasons, by what cannot run."""
+    problems: Sequence[str]
+    """What must be mended before a run."""
+    test_settings: Mapping[str, Mapping[str, Sequence[str]]]
+    """Once frozen: the settings that competed for the test split, by evaluation and method."""
+    fingerprints: Mapping[str, str]
+    changes: Sequence[Change]
+    """Since the freeze."""
+    spent: Spend
+
+    @property
+    def whole(self) -> Cost:
+        return total(cost for planned in self.jobs for cost in planned.whole.values())
+
+    @property
+    def left(self) -> Cost:
+        return total(cost for planned in self.jobs for cost in planned.left.values())
+
+    @property
+    def unfinished(self) -> list[PlannedJob]:
+        return [planned for planned in self.jobs if not planned.done]
+
+    def require_runnable(self) -> None:
+        if self.problems:
+            raise UserError("\n".join(self.problems))
+
+
+def plan(study: Study) -> Plan:
+    """Check a study and price it. Nothing is called and nothing is written."""
+    return Planner(study).plan()
+
+
+class Planner:
+    """Plans one study again and again as its folder fills, building each task only once."""
+
+    def __init__(self, study: Study) -> None:
+        load_dotenv(find_dotenv(usecwd=True))  # as Inspect does, but only once it runs
+        self.study = study
+        self.folder = StudyFolder(study.locate(study.log_dir))
+        self.shelf = TaskShelf()
+        self.claims = read_text(Path(study.locate(study.claims))) if study.claims else None
+        self._parts = design(study)
+        check_default_arguments(study, self._parts)
+        self._obstacles: dict[str, str | None] = {}
+
+    def plan(self, lock: StudyLock | None = None) -> Plan:
+        """The plan under the folder's lock, or under another."""
+        self.folder.survey()
+        lock = lock or self._lock()
+        schedule = Schedule(self.study, self._parts, self.folder, self.shelf, lock)
+        jobs = [self._planned(job) for job in schedule.jobs]
+        fingerprints = dict(schedule.fingerprints)
+        if self.claims is not None:
+            fingerprints["the claims file"] = fingerprint(self.claims)
+        return Plan(
+            self.study,
+            self.folder.storage.location,
+            lock,
+            jobs,
+            schedule.skipped,
+            problems=list(dict.fromkeys(self._problems([each for each in jobs if not each.done]))),
+            test_settings=schedule.test_settings,
+            fingerprints=fingerprints,
+            changes=changes_since(lock, fingerprints),
+            spent=total_spend(self.folder.storage),
+        )
+
+    def _lock(self) -> StudyLock:
+        lock = self.folder.read_lock()
+        if lock is None or not lock.frozen_at:
+            return StudyLock(tunes=self.study.tune)
+        if not self.study.tune:
+            raise UserError(
+                f"The study in {self.folder.storage.location} is frozen, so it cannot now tune "
+                "nothing. Remove `tune = false`, or choose another folder with --log-dir."
+            )
+        return lock
+
+    def _planned(self, job: Job) -> PlannedJob:
+        traces = self.folder.traces(job)
+        if job.stage is Stage.GENERATE:  # its result is the scripts, which are absent
+            traces = Traces(None, traces.outdated, (), ())
+        whole = job_cost(job)
+        if traces.log and traces.log.whole:
+            return PlannedJob(job, traces, whole, left={})
+        stored = read_entries(self.folder.storage, traces.replies)
+        return PlannedJob(job, traces, whole, job_cost(job, stored) if traces.replies else whole)
+
+    def _problems(self, jobs: Sequence[PlannedJob]) -> Iterator[str]:
+        callers: dict[str, ModelSpec] = {}
+        for job in (planned.job for planned in jobs):
+            callers |= {spec.model_dump_json(): spec for spec in job.callers.values()}
+            for role in set(job.record.roles) - job.helpers.keys():
+                user = job.evaluation if job.stage is Stage.MEASURE else job.method
+                yield f'{user} needs a {role}. Add {role} = "PROVIDER/MODEL" under [roles].'
+        credentials = Credentials(callers.values())
+        for key, spec in callers.items():
+            if key not in self._obstacles:
+                self._obstacles[key] = obstacle(spec)
+            if reason := self._obstacles[key]:
+                yield credentials.hide(reason)
+            if self.study.budget.dollars is not None and tariff(spec) is None:
+                yield (
+                    f"The price of {spec.id} is unknown, so a budget in dollars cannot hold. Give "
+                    "it price = { input = ..., output = ... } in dollars per million tokens, or "
+                    "set the budget in calls."
+                )

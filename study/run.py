@@ -1,0 +1,172 @@
+"""Run whatever a study still lacks."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from rich.console import Console
+
+from protocol.errors import UserError
+from study.budget import Allowance
+from study.changes import marked
+from study.config import Study
+from study.exclusive import exclusively
+from study.lane import Lane, LaneResult, clear_staging, run_lane
+from study.plan import Plan, PlannedJob, Planner
+from study.progress import RunProgress
+from study.recipes import TaskShelf
+from study.shares import deal
+
+_FRUITLESS_TRIES = 2
+_MOST_LOSSES = 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Literal["finished", "out_of_budget", "failed"]
+    plan: Plan
+    """As the run left it: what is done, what is left and what has been spent."""
+    failures: Mapping[str, str]
+    """Causes, by the title of each job that failed."""
+
+
+class Workers(Protocol):
+    def count(self) -> int: ...
+
+    def run(self, lanes: Sequence[Lane]) -> list[LaneResult]: ...
+
+
+def run(
+    study: Study,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    allow_changes: bool = False,
+    console: Console | None = None,
+) -> Outcome:
+    """Run a study, or go on with it. After a `KeyboardInterrupt`, call it again.
+
+    Args:
+        study: What to run.
+        workers: Start so many Dask worker processes or, with `scheduler`, use at most so many.
+        scheduler: The address of a running Dask scheduler.
+        allow_changes: Run though the study differs from its freeze, and mark every result.
+        console: Where to show progress. By default nothing is shown.
+    """
+    planner = Planner(study)
+    with exclusively(planner.folder.storage):
+        plan = planner.plan()
+        plan.require_runnable()
+        planner.folder.write_lock(marked(plan.lock, plan.changes, allow=allow_changes))
+        clear_staging(plan.log_dir)
+        if not plan.unfinished:
+            return Outcome("finished", plan, {})
+        with (
+            _workers(planner, workers, scheduler) as team,
+            RunProgress(planner.folder.storage, console) as progress,
+        ):
+            return _Rounds(planner, team, progress).run(plan)
+
+
+class _Rounds:
+    """Run every job that is ready, plan again, and so on until no more can be done."""
+
+    def __init__(self, planner: Planner, team: Workers, progress: RunProgress) -> None:
+        self._planner, self._team, self._progress = planner, team, progress
+        self._fruitless: Counter[str] = Counter()
+        self._errors: dict[str, str] = {}
+        self._losses = 0
+        self._most_lanes: int | None = None
+
+    def run(self, plan: Plan) -> Outcome:
+        while ready := self._ready(plan):
+            self._progress.begin(plan, ready)
+            lanes = self._lanes(plan, ready)
+            for planned in ready:
+                self._planner.folder.set_aside(planned.traces.withdrawn)
+            results = self._team.run(lanes)
+            for lane, result in zip(lanes, results, strict=True):
+                self._note(lane, result)
+            plan = self._planner.plan()
+            if any(result.out_of_budget for result in results) and plan.unfinished:
+                if len(lanes) == 1:
+                    return Outcome("out_of_budget", plan, {})
+                # Another lane may have money left over. Fewer lanes waste less of it.
+                self._most_lanes = len(lanes) // 2
+        failures = {each.job.title: self._cause(each) for each in plan.unfinished}
+        return Outcome("failed" if failures else "finished", plan, failures)
+
+    def _ready(self, plan: Plan) -> list[PlannedJob]:
+        hopeful = [
+            planned
+            for planned in plan.unfinished
+            if self._fruitless[planned.job.log_name] < _FRUITLESS_TRIES and not planned.job.waiting
+        ]
+        unsettled = {planned.job.log_name for planned in hopeful}
+        return [
+            planned
+            for planned in hopeful
+            if planned.job.needs is None or planned.job.needs.log_name not in unsettled
+        ]
+
+    def _lanes(self, plan: Plan, ready: Sequence[PlannedJob]) -> list[Lane]:
+        count = self._team.count()
+        return deal(
+            ready,
+            workers=min(count, self._most_lanes or count),
+            limits=plan.study.connection_limits,
+            allowance=Allowance.left_of(plan.study.budget, plan.spent),
+            location=plan.log_dir,
+        )
+
+    def _note(self, lane: Lane, result: LaneResult) -> None:
+        self._losses += result.lost
+        if result.lost and self._losses > _MOST_LOSSES:
+            raise UserError(
+                f"{self._losses} workers have died. Their own logs say why, often a lack of "
+                "memory. The same command goes on from here."
+            )
+        if result.out_of_budget or result.lost:
+            return
+        for job in lane.jobs:
+            name = job.log_name
+            self._errors[name] = result.errors.get(name, "")
+            if name in result.advanced:
+                self._fruitless[name] = 0
+            else:
+                self._fruitless[name] += _FRUITLESS_TRIES if name in result.stopped else 1
+
+    def _cause(self, planned: PlannedJob) -> str:
+        job = planned.job
+        if job.waiting and job.needs:
+            return "It waits for another task, which has failed."
+        return self._errors.get(job.log_name) or f"Some samples failed: see {job.log_name}."
+
+
+@dataclass(frozen=True)
+class _ThisProcess:
+    shelf: TaskShelf
+
+    def count(self) -> int:
+        return 1
+
+    def run(self, lanes: Sequence[Lane]) -> list[LaneResult]:
+        return [run_lane(lane, self.shelf) for lane in lanes]
+
+
+def _workers(
+    planner: Planner, workers: int | None, scheduler: str | None
+) -> AbstractContextManager[Workers]:
+    if workers is not None and workers < 1:
+        raise UserError(f"--workers must be at least 1, not {workers}.")
+    if workers is None and scheduler is None:
+        return nullcontext(_ThisProcess(planner.shelf))
+    try:
+        from study.cluster import dask_workers
+    except ImportError as error:
+        raise UserError(
+            "--workers and --scheduler need Dask: pip install 'selfknow[cluster]'"
+        ) from error
+    return dask_workers(workers, scheduler)

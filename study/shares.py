@@ -1,0 +1,96 @@
+"""Deal jobs into lanes, and split the connections and the budget between them.
+
+The shares add up to the limits, so the limits hold with no talk between workers.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from math import isinf
+
+from study.budget import Allowance
+from study.costs import total
+from study.lane import Lane
+from study.plan import PlannedJob
+
+
+def deal(
+    jobs: Sequence[PlannedJob],
+    *,
+    workers: int,
+    limits: Mapping[str, int],
+    allowance: Allowance,
+    location: str,
+) -> list[Lane]:
+    """Up to `workers` lanes that should end together. `limits` is connections by model id."""
+    used = {spec.id for planned in jobs for spec in planned.job.callers.values()}
+    hands = _balanced(jobs, min(workers, *(limits[model] for model in used)))
+    loads = [_calls_by_model(hand) for hand in hands]
+    connections = {
+        model: _apportion(limits[model], [load[model] for load in loads]) for model in used
+    }
+    return [
+        Lane(
+            location,
+            {planned.job: planned.traces for planned in _in_starting_order(hand)},
+            {model: shares[number] for model, shares in connections.items()},
+            share,
+        )
+        for number, (hand, share) in enumerate(zip(hands, _split(allowance, hands), strict=True))
+    ]
+
+
+def _balanced(jobs: Sequence[PlannedJob], lanes: int) -> list[list[PlannedJob]]:
+    """The largest job first, each to the lane with the least to do."""
+    hands: list[list[PlannedJob]] = [[] for _ in range(lanes)]
+    sizes = [0] * lanes
+    for planned in sorted(jobs, key=_size, reverse=True):
+        lightest = sizes.index(min(sizes))
+        hands[lightest].append(planned)
+        sizes[lightest] += _size(planned)
+    return [hand for hand in hands if hand]
+
+
+def _in_starting_order(hand: Sequence[PlannedJob]) -> list[PlannedJob]:
+    """Models take turns, and each one's jobs go stage by stage."""
+    turns: Counter[str] = Counter()
+    turn_of = {}
+    for planned in sorted(hand, key=lambda planned: planned.job.stage):
+        turns[planned.job.model_name] += 1
+        turn_of[planned.job] = turns[planned.job.model_name]
+    return sorted(hand, key=lambda planned: turn_of[planned.job])
+
+
+def _size(planned: PlannedJob) -> int:
+    left = total(planned.left.values())
+    return 1 + (left.fewest_calls + left.most_calls) // 2
+
+
+def _calls_by_model(hand: Sequence[PlannedJob]) -> Mapping[str, int]:
+    calls: defaultdict[str, int] = defaultdict(int)
+    for planned in hand:
+        for role, spec in planned.job.callers.items():
+            calls[spec.id] += 1 + (planned.left[role].most_calls if role in planned.left else 0)
+    return calls
+
+
+def _apportion(whole: int, weights: Sequence[int]) -> list[int]:
+    """Whole numbers in proportion, with at least 1 for each weight that is not 0."""
+    shares = [min(weight, 1) for weight in weights]
+    for _ in range(whole - sum(shares)):
+        neediest = max(range(len(weights)), key=lambda i: weights[i] / (shares[i] + 0.5))
+        shares[neediest] += 1
+    return shares
+
+
+def _split(allowance: Allowance, hands: Sequence[Sequence[PlannedJob]]) -> list[Allowance]:
+    sizes = [sum(map(_size, hand)) for hand in hands]
+    calls, dollars = allowance.calls, allowance.dollars
+    return [
+        replace(
+            allowance,
+            calls=calls if isinf(calls) else calls * size // sum(sizes),
+            dollars=dollars * (size / sum(sizes)),
+        )
+        for size in sizes
+    ]
