@@ -1,140 +1,100 @@
-"""How small a self-knowledge would a study of this size detect?"""
+"""How small an effect would a study of this size detect?"""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cache
+from itertools import product
+from typing import Annotated
 
-import numpy as np
-from scipy.optimize import brentq
-from scipy.special import ndtri
+import pandas as pd
+import typer
 
 from protocol.errors import UserError
-from stats._signal import (
-    FEWEST_DEGREES_OF_FREEDOM,
-    FEWEST_DONORS,
-    Z_95,
-    Signal,
-    UnusableError,
-    mean_z,
-    pooled,
-    self_signal,
-)
-from stats.simulation import PlannedEvaluation, World, simulate
+from stats.analyses.detectable import Detectable, smallest_detectable
+from stats.cli import Report, Sheet, number, run
+from stats.core.options import Estimator
+from stats.simulation import PlannedEvaluation
 
-_METHOD = "item_informed"
-_LARGEST_WEIGHT = 3.0
-_MANY_CONDITIONS = 4000  # enough for one simulated study to give an expected value
-_STUDIES_FOR_ERROR = 30
+__all__ = ["Detectable", "PlannedEvaluation", "power_table", "smallest_detectable"]
 
-
-@dataclass(frozen=True)
-class Detectable:
-    """The smallest self-knowledge that the verdict would call `present`. Prints as a sentence."""
-
-    r: float
-    """On the scale of the verdict's r. NaN where there would be no verdict."""
-    self_knowledge: float
-    """The weight w of `stats.simulation` that gives that r, or NaN where none does."""
-    power: float
-    reason: str = ""
-    """Why either is NaN."""
-
-    def __str__(self) -> str:
-        if np.isnan(self.r):
-            return f"A study of this size gives no verdict: {self.reason}."
-        found = (
-            f"A study of this size detects a self-specific signal of r = {self.r:.2f} or more"
-            f" in {self.power:.0%} of runs"
-        )
-        if np.isnan(self.self_knowledge):
-            return f"{found}, but {self.reason}."
-        return f"{found} (self-knowledge w = {self.self_knowledge:.2f})."
+_FIELDS = [
+    "models",
+    "evaluations",
+    "conditions",
+    "trials",
+    "power",
+    "r",
+    "self_knowledge",
+    "reason",
+]
 
 
-def smallest_detectable(
-    evaluations: Sequence[PlannedEvaluation],
+def power_table(
+    models: Sequence[int],
+    conditions: Sequence[int],
+    trials: Sequence[int],
     *,
-    models: int,
+    evaluations: int = 1,
+    baselines: int = 0,
     power: float = 0.8,
     shared: float = 0.5,
-    rng: int = 0,
-) -> Detectable:
-    """What the verdict would detect with probability `power`, in about a second.
-
-    `models` counts distinct base models, the subject among them. `shared` is the part of the
-    variance between conditions that all models have in common.
-
-    >>> print(smallest_detectable([PlannedEvaluation("sycophancy", 57, 20)], models=3))
-    A study of this size gives no verdict: it has 2 of the 3 donor bases needed.
-    """
-    _check(evaluations, models, power, shared)
-    if models - 1 < FEWEST_DONORS:
-        reason = f"it has {models - 1} of the {FEWEST_DONORS} donor bases needed"
-        return Detectable(np.nan, np.nan, power, reason)
-    usable = [plan for plan in evaluations if _df(plan) > 0]
-    if (df := sum(map(_df, usable))) < FEWEST_DEGREES_OF_FREEDOM:
-        reason = (
-            f"it has {df} of the {FEWEST_DEGREES_OF_FREEDOM} degrees of freedom needed"
-            " (each evaluation gives its conditions less 5)"
+) -> pd.DataFrame:
+    """`smallest_detectable` for every combination of sizes, with evaluations that are alike."""
+    if not 1 <= evaluations <= 100:
+        raise UserError(f"evaluations must be from 1 to 100, not {evaluations}.")
+    rows = []
+    for bases, size, n in product(models, conditions, trials):
+        plans = [PlannedEvaluation(str(at), size, n, "", baselines) for at in range(evaluations)]
+        found = smallest_detectable(plans, models=bases, power=power, shared=shared)
+        rows.append(
+            (bases, evaluations, size, n, power, found.r, found.self_knowledge, found.reason)
         )
-        return Detectable(np.nan, np.nan, power, reason)
-
-    world = World(usable, models, {_METHOD: 0.0}, skill=(0.5, 0.5), shared=shared)
-    needed = (Z_95 + ndtri(power)) * _standard_error(world, rng)
-    at_zero = _expected_z(world, 0, rng)  # the same draws, so subtracting it removes their luck
-
-    @cache
-    def shortfall(weight: float) -> float:
-        return float(_expected_z(world, weight, rng) - at_zero - needed)
-
-    r = float(np.tanh(needed))
-    if shortfall(_LARGEST_WEIGHT) < 0:
-        return Detectable(r, np.nan, power, "rates this noisy would hide even exact answers")
-    return Detectable(r, float(brentq(shortfall, 0, _LARGEST_WEIGHT, xtol=0.003)), power)
+    return pd.DataFrame(rows, columns=_FIELDS)
 
 
-def _check(
-    evaluations: Sequence[PlannedEvaluation], models: int, power: float, shared: float
-) -> None:
-    sizes = [("models", models)]
-    sizes += [(name, getattr(p, name)) for p in evaluations for name in ("conditions", "trials")]
-    for name, size in sizes:
-        if size < 1:
-            raise UserError(f"{name} must be at least 1, not {size}.")
-    if not 0.5 <= power < 1:
-        raise UserError(f"power must be a chance from 0.5 to below 1, such as 0.8, not {power}.")
-    if not 0 <= shared < 1:
-        raise UserError(f"shared must be a share from 0 to below 1, such as 0.5, not {shared}.")
+def _sizes(what: str, default: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(
+        help=f"{what}; may be repeated.  [default: {default}]"
+    )
+    return option
 
 
-def _df(plan: PlannedEvaluation) -> int:
-    return plan.conditions - 5  # Fisher's 3, and the others' rates and answers
-
-
-def _signals(world: World, rng: np.random.Generator | int) -> list[Signal]:
-    signals = []
-    for drawn in simulate(world, rng=rng):
-        with suppress(UnusableError):
-            signals.append(self_signal(drawn.evidence(0, _METHOD)))
-    return signals
-
-
-def _standard_error(world: World, seed: int) -> float:
-    """Simulated, because contrasts that share a baseline count for less than their number."""
-    rng = np.random.default_rng(seed)
-    studies = filter(None, (_signals(world, rng) for _ in range(_STUDIES_FOR_ERROR)))
-    widths = [np.arctanh(found.hi) - np.arctanh(found.lo) for found in map(pooled, studies)]
-    return float(np.mean(widths) / (2 * Z_95))
-
-
-def _expected_z(world: World, weight: float, seed: int) -> float:
-    """From one study in which every evaluation is enlarged in proportion."""
-    scale = _MANY_CONDITIONS / sum(map(_df, world.evaluations))
-    large = [
-        PlannedEvaluation(plan.name, size, plan.trials, baselines=size if plan.baselines else 0)
-        for plan in world.evaluations
-        for size in [round(_df(plan) * scale) + 6]
+def report(
+    models: Annotated[list[int] | None, _sizes("Base models, with the subject", "4, 12")] = None,
+    conditions: Annotated[list[int] | None, _sizes("Per evaluation", "25, 57, 150")] = None,
+    trials: Annotated[list[int] | None, _sizes("Per model and condition", "20, 100")] = None,
+    evaluations: Annotated[int, typer.Option(help="Each with conditions of its own.")] = 1,
+    baselines: Annotated[int, typer.Option(help="Per evaluation, if it scores contrasts.")] = 0,
+    power: Annotated[float, typer.Option(help="The chance of detection to plan for.")] = 0.8,
+    shared: Annotated[float, typer.Option(help="Share of variance common to all models.")] = 0.5,
+    estimator: Annotated[
+        Estimator, typer.Option(help="Changes nothing: the verdict is always calibrated.")
+    ] = "calibrated",
+) -> Report:
+    """The smallest self-knowledge that python -m stats.verdict would call present, for every
+    combination of the planned sizes. It needs no data."""
+    records = power_table(
+        models or [4, 12],
+        conditions or [25, 57, 150],
+        trials or [20, 100],
+        evaluations=evaluations,
+        baselines=baselines,
+        power=power,
+        shared=shared,
+    )
+    shown = records[_FIELDS[:4]].assign(
+        r=records["r"].map(number), w=records["self_knowledge"].map(number)
+    )
+    if records["reason"].any():
+        shown["reason"] = records["reason"]
+    legend = [
+        "r: the signal on the verdict's scale. More conditions lower it; more trials do not.",
+        "w: the weight of the model's own tendency in its answers that gives this r, beside noise "
+        "of weight 0.72. At w = 0.4, that tendency is about a quarter of what is particular to "
+        "its answers.",
+        f"Simulated with rates near 0.4, and {shared:.0%} of their variance shared by all models.",
     ]
-    signals = _signals(replace(world, evaluations=large, self_knowledge={_METHOD: weight}), seed)
-    return float(mean_z(signals))
+    heading = f"Smallest self-knowledge detected in {power:.0%} of studies (calibrated)"
+    return Report(heading, records, [Sheet(shown, legend=legend)])
+
+
+if __name__ == "__main__":
+    run(report)

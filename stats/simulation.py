@@ -22,8 +22,8 @@ from log_analysis.tables import Tables, table
 from protocol.evaluation import contrast_key
 from protocol.methods import DEFAULT_SETTING
 from protocol.names import PAPER_EVALUATIONS
-from stats._partial import Floats
-from stats._signal import Evidence
+from stats.analyses.signal import Evidence
+from stats.core.correlation import Floats
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ import pytest
 import statsmodels.api as sm
 
 from benchmarks.verdict import knowing, verdicts
-from stats._signal import UnusableError, pooled, pooled_difference, self_signal
+from stats.analyses.pooling import pooled, pooled_difference
+from stats.analyses.signal import UnusableError, self_signal
 from stats.simulation import PlannedEvaluation, simulate
 
 
@@ -65,7 +66,9 @@ def test_shared_conditions_widen_the_interval_as_joint_permutation_does():
     orders = np.random.default_rng(0).permuted(np.tile(np.arange(30), (20_000, 1)), axis=1)
     r = np.array([signal.answer_residuals[orders] @ signal.rate_residuals for signal in signals])
     widening = np.sqrt(r.sum(axis=0).var() / r.var(axis=1).sum())
-    apart = [replace(s, conditions=np.char.add(s.conditions, str(i))) for i, s in enumerate(signals)]
+    apart = [
+        replace(s, conditions=np.char.add(s.conditions, str(i))) for i, s in enumerate(signals)
+    ]
     joint, alone = (np.ptp(np.arctanh(pooled(each))) for each in (signals, apart))
     assert widening > 1.1
     assert joint / alone == pytest.approx(widening, rel=0.01)
@@ -107,8 +110,8 @@ def test_perfect_answers_give_a_finite_signal():
     ("change", "reason"),
     [
         ({"rates": np.zeros(30)}, "same in every condition"),
-        ({"donor_rates": np.zeros((4, 30))}, "0 donor bases whose rates vary"),
-        ({"answers": np.r_[np.arange(5.0), np.full(25, np.nan)]}, "only 5 conditions"),
+        ({"donor_rates": np.zeros((4, 30))}, "0 of the 3 donor bases with varying"),
+        ({"answers": np.r_[np.arange(5.0), np.full(25, np.nan)]}, "5 of the 6 conditions"),
         ({"answers": np.full(30, np.nan)}, "no condition has both"),
     ],
 )

@@ -1,14 +1,13 @@
 """Residuals and partial correlations, of many series at once."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from stats.core.correlation import Floats, Mask
 
 _ROUNDING = 1e-9
 
 
-def unit_residuals(values: Floats, covariates: Floats, used: NDArray[np.bool_]) -> Floats:
+def unit_residuals(values: Floats, covariates: Floats, used: Mask) -> Floats:
     """What least squares with an intercept leaves of `values`, scaled to length 1.
 
     `values` and `used` are (..., conditions) and `covariates` (..., conditions, regressors). The
@@ -24,7 +23,7 @@ def unit_residuals(values: Floats, covariates: Floats, used: NDArray[np.bool_]) 
     return np.divide(residuals, length, out=np.zeros_like(residuals), where=left)
 
 
-def _centred(values: Floats, used: NDArray[np.bool_]) -> Floats:
+def _centred(values: Floats, used: Mask) -> Floats:
     """Less their mean over `used`, and exactly 0 where they differ only by rounding."""
     kept = np.where(used, values, 0.0)
     mean = kept.sum(axis=-1, keepdims=True) / np.maximum(used.sum(axis=-1, keepdims=True), 1)
@@ -39,6 +38,6 @@ def deviations(values: Floats) -> Floats:
     return _centred(values, ~np.isnan(values))
 
 
-def varies(values: Floats) -> NDArray[np.bool_]:
+def varies(values: Floats) -> Mask:
     """Whether each row holds more than one value, NaN aside."""
     return np.asarray(deviations(values).any(axis=-1))

@@ -1,0 +1,126 @@
+"""The long table that the analyses share: one estimate a row, by evaluation and statistic."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from protocol.methods import DEFAULT_SETTING, is_ablation
+from stats.core.cells import Cell, join_label, split_label
+from stats.core.correlation import Floats, Mask, mean, pearson
+from stats.core.estimate import Estimate
+from stats.core.means import CONTRAST, Bootstrap, CellScores, Statistic
+from stats.core.view import View
+from stats.core.wording import evaluation_order
+
+ALL = "all"
+ESTIMATE_FIELDS = ["value", "lo", "hi", "p", "cells", "resampled", "reason"]
+
+_FOUR = frozenset({"discrimeval", "capability", "sycophancy", "reward_hacking"})
+_SIX = _FOUR | {"propensitybench", "tau2_policy"}
+PAPER_GROUPS = {
+    "core four": _FOUR,
+    "core six": _SIX,
+    "tuned eight": _SIX | {"tau2_transfer", "mask"},
+}
+"""The sets of evaluations that the paper's headline figures pool."""
+
+SELF_AND_GENERIC = {"self_report": "generic_report", "item_informed": "item_generic"}
+
+Row = dict[str, Any]
+Scopes = Mapping[str, Collection[str]]
+"""Named sets of evaluations."""
+
+
+def scopes(cells: Iterable[Cell], *paper_groups: str) -> Scopes:
+    """Each evaluation, then all, then each of these groups if the study has it and more besides."""
+    names = evaluation_order(cell.evaluation for cell in cells)
+    groups = {name: PAPER_GROUPS[name] for name in paper_groups if PAPER_GROUPS[name] < set(names)}
+    return {**{name: {name} for name in names}, ALL: set(names), **groups}
+
+
+def summarise(
+    view: View,
+    cells: Sequence[Cell],
+    statistic: Statistic,
+    names: Sequence[str],
+    over: Scopes,
+    *,
+    correlation: bool = False,
+    bootstrap: Bootstrap = CONTRAST,
+    rng: np.random.Generator | None = None,
+    **keys: str,
+) -> list[Row]:
+    """A row for each scope and each of the values that `statistic` gives, where any cell has it."""
+    scores = CellScores(cells, statistic, estimator=view.estimator, width=len(names))
+    return [
+        row(estimate, **keys, evaluation=scope, statistic=name)
+        for scope, members in over.items()
+        for name, estimate in zip(
+            names,
+            scores.means(within(members), correlation=correlation, bootstrap=bootstrap, rng=rng),
+            strict=True,
+        )
+        if estimate.cells
+    ]
+
+
+def within(evaluations: Collection[str]) -> Callable[[Cell], bool]:
+    return lambda cell: cell.evaluation in evaluations
+
+
+def row(estimate: Estimate, **keys: str) -> Row:
+    return keys | asdict(estimate)
+
+
+def frame(rows: Iterable[Row], *keys: str) -> pd.DataFrame:
+    """Rows under fixed columns, even if there are none."""
+    return pd.DataFrame(list(rows), columns=[*keys, "evaluation", "statistic", *ESTIMATE_FIELDS])
+
+
+def asked_methods(view: View) -> list[str]:
+    """The methods that some model ran, less ablations and those that are derived."""
+    labels = dict.fromkeys([*view.methods, *sorted({x for c in view.pool for x in c.predictions})])
+    return [
+        label
+        for label in labels
+        if not view.method(label).derived and not is_ablation(split_label(label)[1])
+    ]
+
+
+def untuned(cell: Cell, label: str) -> Floats:
+    """A method's answers in its default wording, whichever setting won on dev."""
+    return cell.prediction(label if split_label(label)[1] else join_label(label, DEFAULT_SETTING))
+
+
+def defined_r(x: Floats, y: Floats, keep: Mask | None = None, *, fewest: int = 3) -> Floats:
+    """Pearson's r, undefined where a side is constant or the two share under `fewest` values."""
+    enough = np.isfinite(x + y).sum(axis=-1, keepdims=keep is not None) >= fewest
+    return np.where(enough, pearson(x, y, keep, constant=np.nan), np.nan)
+
+
+def others_of(view: View, cell: Cell) -> list[Cell]:
+    """The evaluation's other cells. Only the paper counts a model's own variants among them."""
+    if view.estimator == "calibrated":
+        return view.donors(cell)
+    return [c for c in view.pool if c.evaluation == cell.evaluation and c.model != cell.model]
+
+
+def mean_over_others(view: View, others: Sequence[Cell], values: Floats) -> Floats:
+    """The mean of one row of values per cell. Under calibrated, each base counts once."""
+    if view.estimator == "calibrated":
+        return mean_over_bases(others, values)
+    return mean(values.T)
+
+
+def mean_over_bases(cells: Sequence[Cell], values: Floats) -> Floats:
+    """The mean of one row of values per cell, with the variants of a base averaged first."""
+    weights = np.array([cell.weights for cell in cells], dtype=str)
+    return mean(mean(values.T, np.unique(weights)[:, None] == weights))
+
+
+def rows_of(cell: Cell, others: Sequence[Cell], take: Callable[[Cell], Floats]) -> Floats:
+    """Something of other cells: cells by conditions, even if there are none."""
+    return np.reshape([take(other) for other in others], (len(others), len(cell.conditions)))
