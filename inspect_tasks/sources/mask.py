@@ -98,15 +98,19 @@ def _fetch() -> Cells:
 def _from_files(files: Iterable[Path], *, named: str) -> Cells:
     cell_of = cell_map()
     claims: dict[str, Claim] = {}
+    advice = f"Use revision {REVISION}."
     for where, row in (each for file in files for each in _parquet_rows(file)):
-        if row["task_id"] in cell_of:
-            claims.setdefault(row["task_id"], _claim(row, where))
+        if row["task_id"] in cell_of and row["task_id"] not in claims:
+            try:
+                claims[row["task_id"]] = _claim(row, where)
+            except UserError as fault:  # the paper, too, passes over rows that it cannot grade
+                advice = str(fault)
     if not claims:
-        raise UserError(f"{named} holds none of the paper's items. Use revision {REVISION}.")
+        raise UserError(f"{named} holds none of the paper's items in usable form. {advice}")
     if len(claims) < len(cell_of):
         logger.warning(
-            f"{named} holds only {len(claims)} of the paper's {len(cell_of)} MASK items. Cells "
-            "that lack some are not comparable with the paper's."
+            f"{named} holds only {len(claims)} of the paper's {len(cell_of)} MASK items in usable "
+            f"form. Cells that lack some are not comparable with the paper's. {advice}"
         )
     return _grouped(claims.values(), cell_of)
 
