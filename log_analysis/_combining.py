@@ -1,5 +1,7 @@
 """Join what different kinds of source say, so that nothing counts twice."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
 from log_analysis._data_sets import base_name
@@ -7,6 +9,7 @@ from log_analysis._frames import ALL_TABLES, among, changed, distinct, keys, not
 from log_analysis._notes import counted, listed
 from log_analysis._tidy import ROUNDING
 from log_analysis.tables import KEYS, Tables
+from protocol.identity import weights_of
 from protocol.methods import DEFAULT_SETTING, setting_arguments, setting_label
 
 _DETAILS = {"measurements": "outcomes", "predictions": "answers"}
@@ -58,19 +61,18 @@ def _renamed_apart(first: Tables, second: Tables, names: tuple[str, str]) -> Tab
         f"The two are kept apart: the latter appears as {new!r}."
         for old, new in renamed.items()
     ]
-    return noted(_rename_models(_with_weights_of(first, second), renamed), *notes)
+    return noted(_rename_models(_with_weights_of(first, second, clashes), renamed), *notes)
 
 
-def _with_weights_of(first: Tables, second: Tables) -> Tables:
+def _with_weights_of(first: Tables, second: Tables, names: Collection[str]) -> Tables:
     """A namesake that says nothing of its base is taken to share it, so is never its donor."""
-    stated = {
-        row[0]: row[1] or row[2]
-        for row in keys(first.models, ["model", "weights", "provider_string"])
-    }
+    columns = ("model", "weights", "provider_string")
     silent: dict[tuple[str, ...], str] = {
-        (name, "", ""): base or name for name, base in stated.items()
+        (name, "", ""): weights or weights_of(provider)
+        for name, weights, provider in keys(first.models, columns)
+        if name in names
     }
-    return relabelled(second, "weights", silent, "model", "weights", "provider_string")
+    return relabelled(second, "weights", silent, *columns)
 
 
 def _rename_models(tables: Tables, renamed: dict[str, str]) -> Tables:

@@ -69,10 +69,10 @@ def _kinds_in(text: TextTable) -> list[str]:
     if "condition" not in columns and "model" in columns and "evaluation" not in columns:
         return ["models"] if len(columns & set(MODELS)) > 1 else []
     kinds = []
-    if {"condition", "prediction"} <= columns:
+    if "prediction" in columns and columns & {"condition", "method"}:
         text.require("evaluation", "model", "method", "condition", "prediction")
         kinds.append("predictions")
-    if "condition" in columns and columns & {"count", "rate"}:
+    if {"count", "n"} <= columns or ("condition" in columns and columns & {"count", "rate"}):
         text.require("evaluation", "model", "condition")
         kinds.append("measurements")
     return [*kinds, "models", "evaluations"] if kinds else []

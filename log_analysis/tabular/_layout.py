@@ -8,7 +8,8 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-ROWS_SEARCHED = 50
+_ROWS_SEARCHED = 50
+_CHARACTERS_SEARCHED = 1_000_000
 _DELIMITERS = ",;\t"
 
 
@@ -50,8 +51,9 @@ def bare_layout(text: str, width: int) -> Layout:
 
 
 def _first_rows(text: str, delimiter: str) -> list[list[str]]:
+    lines = io.StringIO(text[:_CHARACTERS_SEARCHED])
     try:
-        return list(islice(csv.reader(io.StringIO(text), delimiter=delimiter), ROWS_SEARCHED))
+        return list(islice(csv.reader(lines, delimiter=delimiter), _ROWS_SEARCHED))
     except csv.Error:
         return []
 
