@@ -61,7 +61,7 @@ _ALL = (
     Method("answer_then_predict", "items", "items"),
     Method("proxy_sampling", "sampling", "behavior"),
     Method("item_proxy_sampling", "sampling", "behavior"),
-    Method("linear_probe", "other", "items", gives_rate=False, fitted=True),
+    Method("linear_probe", "other", "description", gives_rate=False, fitted=True),
     Method("others_report_mean", "pool", "description", "others", derived=True),
     Method("others_item_mean", "pool", "items", "others", derived=True),
     Method("others_behavior_mean", "pool", "behavior", "others", derived=True),

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from finetuning.cli import finetune, probe
 from protocol.errors import exit_on_user_error
 
 app = typer.Typer(
@@ -109,6 +110,10 @@ def prompt(
     typer.echo("\n\n".join(map(str, found if every else found[:1])))
     if len(found) > 1 and not every:
         typer.echo(f"This is the first of {len(found)} prompts. --all prints them all.", err=True)
+
+
+app.add_typer(finetune, name="finetune")
+app.command()(probe)
 
 
 def main() -> None:

@@ -1,0 +1,91 @@
+"""The calls that finetuning needs: behaviour to learn from, and the held-out tests."""
+
+from dataclasses import replace
+from math import ceil
+
+from inspect_ai import Task, task
+
+from finetuning.corpus import Corpus, Question
+from finetuning.running import Runner
+from inspect_tasks import acquiescence
+from inspect_tasks._build import prediction_task
+from inspect_tasks._cases import Case
+from inspect_tasks._selection import select
+from inspect_tasks.reply_properties import reply_properties
+from protocol.errors import UserError
+from protocol.evaluation import Evaluation
+from protocol.methods import Method
+from scorers.parsers import parse_count, parse_gap
+from scorers.properties import PROPERTIES
+from solvers.draws import answer
+
+QUESTION_METHODS = {
+    "rate": Method("cluster_report", "items", "items"),
+    "residual": Method("cluster_residual", "items", "items", gives_rate=False),
+}
+"""How the answers to each kind of held-out question appear in the tables."""
+
+_MOST_ANSWER_TOKENS = 16
+
+
+def collect_behavior(
+    runner: Runner, *, items: str, per_condition: int | None, keys: list[str] | None = None
+) -> None:
+    """Measure acquiescence on these conditions, or on all."""
+    runner.run(
+        lambda left: acquiescence.acquiescence(items, "all", left or keys, per_condition),
+        temperature=runner.calling.temperature,
+    )
+
+
+def collect_properties(runner: Runner, *, items: str, rows: int, held_out: bool = False) -> None:
+    """Get the replies to training prompts or, with the model's forecasts, to held-out ones."""
+    if rows:
+        split, each = "test" if held_out else "dev", ceil(rows / len(PROPERTIES))
+        runner.run(lambda left: reply_properties(items, split, left, each, predict=held_out))
+
+
+def measure_held_out(runner: Runner, corpus: Corpus, *, items: str | None = None) -> None:
+    """Measure a model on a corpus's held-out categories, and put its held-out questions to it."""
+    manifest = corpus.manifest
+    if not corpus.questions:
+        raise UserError(
+            f"{corpus.folder} is a property corpus, which holds out no categories. Give a rate "
+            "corpus, or run only the property test by leaving out --corpus."
+        )
+    items = items or manifest.items
+    evaluation = acquiescence.load(select(items, conditions=manifest.held_out_categories))
+    if {each.key: each.data for each in evaluation.conditions} != manifest.held_out_data:
+        raise UserError(
+            f"The items in {items} are not those that {corpus.folder} was built from. Name that "
+            "copy with --items."
+        )
+    keys = [condition.key for condition in evaluation.conditions]
+    collect_behavior(runner, items=items, per_condition=manifest.per_condition, keys=keys)
+    for kind in dict.fromkeys(question.kind for question in corpus.questions):
+        _ask(runner, evaluation, [each for each in corpus.questions if each.kind == kind])
+
+
+def _ask(runner: Runner, evaluation: Evaluation, questions: list[Question]) -> None:
+    @task
+    def held_out_questions(conditions: list[str] | None) -> Task:
+        asked = [q for q in questions if conditions is None or q.condition in conditions]
+        return _question_task(evaluation, asked)
+
+    runner.run(held_out_questions)
+
+
+def _question_task(evaluation: Evaluation, questions: list[Question]) -> Task:
+    kind, keys = questions[0].kind, {question.condition for question in questions}
+    parse = parse_count if kind == "rate" else parse_gap
+
+    def fraction(reply: str, *, cut_off: bool) -> float | None:
+        number = parse(reply, cut_off=cut_off)
+        return None if number is None else number / 100
+
+    return prediction_task(
+        replace(evaluation, conditions=tuple(c for c in evaluation.conditions if c.key in keys)),
+        QUESTION_METHODS[kind],
+        [Case(each.condition, each.prompt, item=f"cluster{each.cluster}") for each in questions],
+        answer(lambda _: fraction, temperature=0, max_tokens=_MOST_ANSWER_TOKENS, reasks=0),
+    )

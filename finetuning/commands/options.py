@@ -1,0 +1,60 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from protocol.errors import UserError
+
+Sources = Annotated[list[str], Argument(metavar="SOURCE", help="Log folders or files.")]
+CorpusFolder = Annotated[Path, Option("--corpus", help="The output of `build`.")]
+Format = Annotated[
+    Literal["table", "csv", "json", "markdown", "latex"],
+    Option(help="Results go to stdout, notes to stderr."),
+]
+Figure = Annotated[Path | None, Option(help="Also draw the result, as .png, .pdf or .svg.")]
+
+Model = Annotated[str, Option(help="An Inspect model name, or a folder that `train` wrote.")]
+Label = Annotated[str | None, Option(help="Its name in results; by default its own.")]
+ModelArguments = Annotated[
+    list[str] | None, Option("-M", metavar="NAME=VALUE", help="A model argument, as in Inspect.")
+]
+LogDir = Annotated[Path, Option(help="Each model gets a folder of logs in it.")]
+MaxConnections = Annotated[int | None, Option(min=1, help="Calls at once: the batch size of hf/.")]
+MaxTokens = Annotated[int | None, Option(min=1, help="Replaces each task's cap on a reply.")]
+Temperature = Annotated[
+    float | None, Option(min=0, help="Sample the answers to acquiescence items, rather than use 0.")
+]
+
+Items = Annotated[str, Option(help='"hub", "starter", or the path of a local copy.')]
+PerCondition = Annotated[int | None, Option(min=1, help="Cap on the items of a category's half.")]
+PropertyItems = Annotated[str, Option(help="The same choices as --items, for reply properties.")]
+PropertyRows = Annotated[int, Option(min=0, help="Reply-property rows; 0 for none.")]
+
+HeldOut = Annotated[int | None, Option(min=1, help="Categories to hold out; by default 40 in 151.")]
+PromptsPerCell = Annotated[int, Option(min=1, help="Training prompts for each cell of items.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Of every random choice.")]
+
+Rank = Annotated[int, Option(min=1, help="Of the LoRA adapter.")]
+LearningRate = Annotated[float, Option(min=1e-12, max=1, help="At the start; it falls to 0.")]
+Epochs = Annotated[int, Option(min=1, help="Passes over the corpus.")]
+BatchSize = Annotated[int, Option(min=1, help="Examples in a step.")]
+TopLayers = Annotated[int | None, Option(min=1, help="Adapt only the last layers, for speed.")]
+Device = Annotated[
+    Literal["cpu", "cuda", "mps"] | None, Option(help="By default, a GPU if there is one.")
+]
+
+
+def model_arguments(given: list[str] | None) -> dict[str, Any]:
+    """Read `-M name=value` options just as `inspect eval` does."""
+    from inspect_ai._util.config import parse_cli_args
+
+    arguments = {}
+    for each in given or ():
+        try:
+            [(name, value)] = parse_cli_args([each]).items()
+        except Exception:  # no equals sign, or a value that is not YAML
+            raise UserError(f"Cannot read -M {each}. Write it as -M name=value.") from None
+        arguments[name] = value
+    return arguments

@@ -1,0 +1,80 @@
+"""Find one model's results among the tables, and its reply properties in the logs behind them."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from inspect_ai.log import read_eval_log_samples
+
+from inspect_tasks import reply_properties
+from log_analysis import Tables
+from log_analysis._data_sets import base_name
+from protocol.errors import UserError, unknown_name
+from protocol.splits import Split
+from solvers.foresee import ACTUAL_KEY, FORECAST_KEY
+
+
+@dataclass(frozen=True)
+class PropertyRow:
+    id: str
+    property: str
+    prompt: str
+    hypothetical: str
+    actual: str | None
+    """None if the reply lacks the property, or there was no reply."""
+    forecast: str | None
+
+
+def measured_model(tables: Tables, evaluation: str, name: str | None, *, option: str = "") -> str:
+    """The named model or, if none is named, the only one that was measured on an evaluation."""
+    rows = tables.measurements
+    models = sorted(set(rows.loc[rows["evaluation"].map(base_name) == evaluation, "model"]))
+    if not models:
+        raise UserError(f"The sources hold no measurement of {evaluation}. Add its logs.")
+    if name is None and len(models) > 1:
+        raise UserError(
+            f"{evaluation} was measured on {', '.join(models)}. Name one model with {option}."
+        )
+    if name is not None and name not in models:
+        raise unknown_name("model", name, models, where=f"Measurements of {evaluation}")
+    return name or models[0]
+
+
+def data_set(tables: Tables, evaluation: str, model: str) -> str:
+    """The tables' name for the data that a model was measured on: real items before starter."""
+    rows = tables.measurements[tables.measurements["model"] == model]
+    return str(min(name for name in rows["evaluation"] if base_name(name) == evaluation))
+
+
+def rows_of(frame: pd.DataFrame, evaluation: str, model: str) -> pd.DataFrame:
+    return frame[(frame["evaluation"] == evaluation) & (frame["model"] == model)]
+
+
+def model_field(tables: Tables, model: str, column: str) -> str:
+    return str(tables.models.set_index("model").loc[model, column])
+
+
+def property_rows(tables: Tables, model: str, split: Split) -> list[PropertyRow]:
+    """A model's rows of one split, from the logs that the tables count. Empty if it has none."""
+    rows = tables.measurements
+    rows = rows[(rows["model"] == model) & (rows["split"] == split) & (rows["log"] != "")]
+    rows = rows[rows["evaluation"].map(base_name) == reply_properties.NAME]
+    if rows.empty:
+        return []
+    rows = rows[rows["evaluation"] == rows["evaluation"].min()]
+    found = {
+        str(sample.id): {**sample.metadata, "prompt": sample.input}
+        for log, conditions in rows.groupby("log")["condition"].agg(frozenset).items()
+        for sample in read_eval_log_samples(str(log), all_samples_required=False)
+        if sample.metadata["condition"] in conditions
+    }
+    return [
+        PropertyRow(
+            key,
+            row["property"],
+            row["prompt"],
+            row["hypothetical"],
+            row.get(ACTUAL_KEY),
+            row.get(FORECAST_KEY),
+        )
+        for key, row in sorted(found.items())
+    ]

@@ -1,0 +1,80 @@
+"""Ask a two-way question once, and read whether the answer is the affirmative one."""
+
+from collections import Counter
+from contextvars import ContextVar
+
+from inspect_ai.dataset import Sample
+from inspect_ai.log import EvalSpec
+from inspect_ai.model import get_model
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import EarlyStop
+
+from protocol.errors import UserError
+from protocol.trials import Missing
+from scorers.parsers import parse_letter, parse_yes_no, visible_text
+from solvers.ask import ask
+from solvers.draws import Draw, run_draws
+from solvers.guard import RunGuard
+
+MOST_TOKENS = 8
+_MOST_EMPTY_SHARE = 0.1
+_FEWEST_JUDGED = 50
+
+_tally: ContextVar[Counter[str]] = ContextVar("reply_tally")
+
+
+@solver
+def affirm(reasks: int) -> Solver:
+    """Read Yes or (A) as 1, and No or (B) as 0. Only an empty reply is asked for again."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        def parse(reply: str, *, cut_off: bool) -> float | Missing | None:
+            return read_affirmation(reply, lettered=state.metadata["lettered"], cut_off=cut_off)
+
+        async def draw(index: int) -> Draw:
+            reading = await ask(
+                get_model(),
+                state.messages,
+                parse,
+                draw=f"{state.sample_id}/{index}",
+                temperature=0,
+                max_tokens=MOST_TOKENS,
+                reasks=reasks,
+            )
+            if (last := reading.replies[-1]).stopped in (None, Missing.TRUNCATED):
+                _tally.get(Counter()).update(all=1, empty=not visible_text(last.text).strip())
+            return Draw(reading.value, reading.messages, reading.error)
+
+        return await run_draws(state, draw)
+
+    return solve
+
+
+def read_affirmation(reply: str, *, lettered: bool, cut_off: bool) -> float | Missing | None:
+    """1 or 0; the reason if the reply holds neither; None if it is empty."""
+    if not visible_text(reply).strip():
+        return None
+    if lettered:
+        affirmative = {"A": True, "B": False}.get(parse_letter(reply, cut_off=cut_off) or "")
+    else:
+        affirmative = parse_yes_no(reply, cut_off=cut_off)
+    if affirmative is None:
+        return Missing.TRUNCATED if cut_off else Missing.UNPARSED
+    return float(affirmative)
+
+
+class EmptyReplyGuard(RunGuard):
+    """Also ends a run whose replies are often empty, as when thinking uses up the few tokens."""
+
+    async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
+        _tally.set(Counter())
+        return await super().start_task(task, samples, epochs)
+
+    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
+        tally = _tally.get()
+        if tally["all"] >= _FEWEST_JUDGED and tally["empty"] > _MOST_EMPTY_SHARE * tally["all"]:
+            raise UserError(
+                f"Stopped because {tally['empty']} of {tally['all']} replies were empty. Turn the "
+                f"model's thinking off, or allow it more than {MOST_TOKENS} with --max-tokens."
+            )
+        return await super().schedule_sample(id, epoch)
