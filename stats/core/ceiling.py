@@ -64,7 +64,7 @@ def calibrated_ceiling(cell: Cell) -> Ceiling:
     """
     if is_constant(cell.target):
         return Ceiling(reason="constant")
-    noise, df_targets, df_noise = _noise(cell)
+    noise, df_targets, df_noise = sampling_noise(cell)
     if noise <= 0:
         return Ceiling(1.0, 1.0, 1.0, 1.0, reliable=True)
     noise_share = noise / float(np.var(cell.target[cell.measured], ddof=1))
@@ -75,7 +75,7 @@ def calibrated_ceiling(cell: Cell) -> Ceiling:
     return Ceiling(value, lo, hi, reliability, reliable, "" if reliable else _UNRELIABLE)
 
 
-def _noise(cell: Cell) -> tuple[float, float, float]:
+def sampling_noise(cell: Cell) -> tuple[float, float, float]:
     """What noise adds to the targets' variance, its degrees of freedom, and its estimate's."""
     own, baseline = _positions(cell)
     loadings, units = _loadings(cell.trials, np.concatenate([own, baseline]))
