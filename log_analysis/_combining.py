@@ -17,10 +17,12 @@ _DETAILS = {"measurements": "outcomes", "predictions": "answers"}
 
 def combine(first: Tables, second: Tables, *, names: tuple[str, str]) -> Tables:
     """Both together. Where both have a row, `first` supplies it. `names` are for the notes."""
-    second = _with_settings(first, _renamed_apart(first, second, names))
-    second = _without_repeats(first, second, names)
+    if not second.models.empty:
+        second = _with_settings(first, _renamed_apart(first, second, names))
+        second = _without_repeats(first, second, names)
     joined = {name: _stacked(getattr(first, name), getattr(second, name)) for name in ALL_TABLES}
-    joined["models"] = _filled_in(joined["models"])
+    if not joined["models"]["model"].is_unique:
+        joined["models"] = _filled_in(joined["models"])
     return Tables(
         **joined,
         methods={**second.methods, **first.methods},

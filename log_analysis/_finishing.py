@@ -1,11 +1,13 @@
 """Fill in what no source said, and point out rows that cannot be scored."""
 
+import unicodedata
+from collections import defaultdict
 from dataclasses import replace
 
 import pandas as pd
 
 from log_analysis._data_sets import base_name, separate_data_sets
-from log_analysis._frames import keys, noted
+from log_analysis._frames import distinct, keys, noted
 from log_analysis._notes import counted, listed
 from log_analysis._weights import complete_models
 from log_analysis.tables import KEYS, Tables
@@ -16,7 +18,7 @@ from protocol.splits import place_condition
 def finish(tables: Tables) -> Tables:
     """The tables as `log_analysis.tables` promises them, in an order that no source affects."""
     tables = _placed(complete_models(separate_data_sets(tables)))
-    tables = noted(tables, *_split_notes(tables), *_unmatched_notes(tables))
+    tables = noted(tables, *_split_notes(tables), *_unmatched_notes(tables), *_lookalikes(tables))
     lock = tables.lock
     if lock is not None:
         names = [
@@ -61,6 +63,20 @@ def _split_notes(tables: Tables) -> list[str]:
         f"{evaluation}: {listed(rows['condition'])} are in dev for some models and in test for "
         "others, so tuning may have seen test conditions. Give each condition one split."
         for evaluation, rows in splits[splits > 1].reset_index().groupby("evaluation")
+    ]
+
+
+def _lookalikes(tables: Tables) -> list[str]:
+    """Names that differ only in case, spacing or how an accent is encoded."""
+    groups = defaultdict(list)
+    for column in ("evaluation", "model"):
+        for name in distinct(tables, column):
+            plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+            groups[column, plain].append(name)
+    return [
+        f"{listed(map(ascii, names))} count as different {column}s. If they are one, use one name."
+        for (column, _), names in groups.items()
+        if len(names) > 1
     ]
 
 

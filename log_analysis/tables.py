@@ -1,7 +1,9 @@
 """The tables between logs and statistics. Every reader fills them; every statistic reads them."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -110,13 +112,24 @@ KEYS = {
 def table(columns: Columns, rows: Iterable[Mapping[str, Any]] | pd.DataFrame = ()) -> pd.DataFrame:
     """Rows as a frame with exactly these columns and types, the absent ones filled as unknown."""
     frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
-    frame = frame.reindex(columns=list(columns)).reset_index(drop=True)
-    for name, kind in columns.items():
-        column = frame[name]
-        if kind is not float and column.hasnans:
-            column = column.astype(object).where(column.notna(), kind())
-        frame[name] = column.astype(kind)
-    return frame
+    if len(frame) == 0:
+        return _empty(tuple(columns.items())).copy()
+    frame = frame.reset_index(drop=True)
+    return pd.DataFrame({name: _column(frame, name, kind) for name, kind in columns.items()})
+
+
+@cache
+def _empty(columns: tuple[tuple[str, type], ...]) -> pd.DataFrame:
+    return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in columns})
+
+
+def _column(frame: pd.DataFrame, name: str, kind: type) -> "pd.Series[Any]":
+    if name not in frame:
+        return pd.Series(math.nan if kind is float else kind(), index=frame.index, dtype=kind)
+    column = frame[name]
+    if kind is not float and column.hasnans:
+        column = column.astype(object).where(column.notna(), kind())
+    return column.astype(kind)
 
 
 @dataclass(frozen=True)

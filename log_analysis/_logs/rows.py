@@ -1,12 +1,13 @@
 """A chosen run as rows of the tables."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 from log_analysis._logs.digest import Subject
-from log_analysis._logs.runs import Log, Run
+from log_analysis._logs.runs import PLAIN_MEAN, Log, Run
 from log_analysis._logs.tally import Tally
 from protocol.identity import weights_of
 from protocol.record import Derivation
@@ -40,13 +41,11 @@ def measurement_row(run: Run) -> Row:
 
 
 def outcome_columns(run: Run) -> dict[str, list[Any]]:
-    by_item = _by_item(run.tallies[0].items, run.tallies[0].values)
-    by_item.pop("", None)
-    return {
-        "item": list(by_item),
-        "count": [int(sum(values)) for values in by_item.values()],
-        "n": [len(values) for values in by_item.values()],
-    }
+    tally = run.tallies[0]
+    trials = Counter(filter(None, tally.items))
+    shown = Counter(compress(tally.items, tally.values))
+    counts = [shown.get(item, 0) for item in trials]
+    return {"item": list(trials), "count": counts, "n": list(trials.values())}
 
 
 def answer_columns(run: Run) -> dict[str, list[Any]]:
@@ -105,7 +104,7 @@ def provenance_row(log: Log, evaluation: str, subject: Subject) -> Row:
 
 
 def _derivation(run: Run) -> Derivation:
-    return run.entry.derivation or Derivation()
+    return run.entry.derivation or PLAIN_MEAN
 
 
 def _differences(own: Tally, less: Tally, *, by_item: bool) -> list[tuple[str, float]]:

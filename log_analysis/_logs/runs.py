@@ -12,6 +12,8 @@ from log_analysis._logs.digest import Digest, UnusableLogError
 from log_analysis._logs.tally import Tally
 from protocol.record import ConditionRecord, Derivation, EvaluationRecord
 
+PLAIN_MEAN = Derivation()
+
 
 @dataclass(frozen=True, eq=False)
 class Log:
@@ -43,7 +45,7 @@ class Log:
         for evaluation in record.evaluations:
             tallies = self.digest.tallies[self.method or evaluation.name]
             for entry in record.conditions:
-                derivation = entry.derivation or Derivation()
+                derivation = entry.derivation or PLAIN_MEAN
                 keys = [derivation.answers_of or entry.key, *filter(None, [derivation.less])]
                 owed = sum(entries[key].samples for key in keys) * self.digest.epochs
                 yield Run(self, evaluation, entry, tuple(tallies[key] for key in keys), owed)

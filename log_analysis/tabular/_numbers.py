@@ -8,7 +8,8 @@ LARGEST_COUNT = 10**12
 
 _ABSENT = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "-", "–", "—"})
 _NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*(%?)")
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,'’\s]\d{3})+")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
+_SPACED = re.compile(r"[1-9]\d{0,2}(['’\s]\d{3})+")
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -29,7 +30,10 @@ def parse_number(text: str) -> float | None:
 
 def parse_whole(text: str) -> int | None:
     """A count. `1.000` is refused, as it may mean one or a thousand."""
-    if _GROUPED.fullmatch(text.strip()):
+    text = text.strip()
+    if _SPACED.fullmatch(text):
+        text = re.sub(r"\D", "", text)
+    if _GROUPED.fullmatch(text):
         raise ValueError("may hold a thousands separator or decimals. Write plain digits")
     number = parse_number(text)
     if number is None:
