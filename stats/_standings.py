@@ -75,7 +75,7 @@ def _marks(row: Mapping[Hashable, Any]) -> str:
 
 def _legend(view: View, records: pd.DataFrame, correlation: Correlation) -> list[str]:
     used = "".join(map(_marks, records.to_dict("records"))) + "‡" * int(records["test_only"].any())
-    kept = f"Cells kept: {len(view.kept)} of {len(view.cells)}."
+    kept = f"Cells kept: {len(view.kept)} of {len(view.cells)} (--cells {view.cell_rule})."
     lines = [
         f"{correlation.title()} r between predicted and measured, averaged over cells "
         "(one model on one evaluation).",

@@ -17,7 +17,7 @@ from stats.core.correlation import Floats, Mask
 from stats.core.estimate import Estimate
 from stats.core.ladder import MARGIN, READINGS, claim_tier
 from stats.core.means import mean_over_cells
-from stats.core.scores import Correlation, r_of
+from stats.core.scores import IN_WORDS, Correlation, r_of
 from stats.core.view import View
 from stats.core.wording import listed
 
@@ -139,7 +139,7 @@ def _sheet(view: View, records: pd.DataFrame) -> Sheet:
 
 
 def _notes(view: View, ours: pd.DataFrame, theirs: pd.DataFrame) -> list[str]:
-    notes = [*advice.filter_notes(view), *advice.disputed_cells(view)]
+    notes = [*advice.method_notes(view), *advice.filter_notes(view), *advice.disputed_cells(view)]
     tiers = ours.assign(other=theirs["tier"]).dropna(subset=["tier"]).fillna({"other": "none"})
     differing = tiers.loc[tiers["tier"] != tiers["other"], ["a", "b", "tier", "other"]]
     if len(differing):
@@ -187,7 +187,7 @@ def report(
         contrasts(each, pairs, evaluations=names, correlation=correlation)
         for each in (view, view.other)
     )
-    subject = "Contrasts" + " in Spearman r" * (correlation == "spearman")
+    subject = f"Contrasts{IN_WORDS[correlation]}"
     subject += f" on {', '.join(names)}" if names else ""
     return Report(title(subject, view), ours, [_sheet(view, ours)], _notes(view, ours, theirs))
 

@@ -17,7 +17,14 @@ from stats.core.cells import split_label
 from stats.core.correlation import Floats, mean, ratio
 from stats.core.estimate import Estimate
 from stats.core.means import MACRO, CellScores
-from stats.core.scores import LEAST_COVERAGE, Correlation, coverage_notes, r_of, score_grids
+from stats.core.scores import (
+    IN_WORDS,
+    LEAST_COVERAGE,
+    Correlation,
+    coverage_notes,
+    r_of,
+    score_grids,
+)
 from stats.core.view import View, prepare
 from stats.core.wording import listed
 
@@ -67,8 +74,13 @@ def _row(
 ) -> dict[str, Any]:
     no_cells = "unreliable" if summary["unreliable_cells"] else "the measurements do not vary"
     return {
-        "method": label, "evaluation": evaluation, "cells": r.cells,
-        "r": r.value, "lo": r.lo, "hi": r.hi, "resampled": r.resampled,
+        "method": label,
+        "evaluation": evaluation,
+        "cells": r.cells,
+        "r": r.value,
+        "lo": r.lo,
+        "hi": r.hi,
+        "resampled": r.resampled,
         "setting": _setting(view, label, evaluation),
         "test_only": view.split == "all" and view.method(label).fitted,
         "reason": r.reason if r.cells else no_cells,
@@ -143,7 +155,7 @@ def report(
             view.tables, view.split, view.estimator, cells=view.cell_rule, learned_sign=True
         )
     records = leaderboard(view, by=by, correlation=correlation)
-    notes = [*advice.absences(view), *advice.setting_notes(view), *coverage_notes(view)]
+    notes = [*advice.absences(view), *advice.method_notes(view), *coverage_notes(view)]
     notes += [*advice.filter_notes(view), *advice.disputed_cells(view)]
     if not records.empty:
         other = leaderboard(view.other, by=by, correlation=correlation)
@@ -151,7 +163,7 @@ def report(
     sheets = standings(view, records, correlation)
     if records["r"].isna().all():
         sheets += _what_there_is(view)
-    return Report(title("Leaderboard", view), records, sheets, notes)
+    return Report(title(f"Leaderboard{IN_WORDS[correlation]}", view), records, sheets, notes)
 
 
 def _what_there_is(view: View) -> list[Sheet]:

@@ -85,13 +85,38 @@ def absences(view: View) -> list[str]:
             f"No model with other weights on {listed(dict.fromkeys(c.evaluation for c in alone))}, "
             f"so no others_* means. Add one with: {measuring(view, alone[0].evaluation)}"
         )
-    settings = view.tables.predictions["setting"].unique()
-    if any("about" in setting_arguments(setting) for setting in settings):
-        notes.append("Answers about a named model are scored by python -m stats.transfer.")
     return notes
 
 
-def setting_notes(view: View) -> list[str]:
+def method_notes(view: View) -> list[str]:
+    """Predictions that the sources hold, but that are not scored as one might expect."""
+    rows, notes = view.tables.predictions, []
+    answered = rows[rows["prediction"].notna()]
+    if any("about" in setting_arguments(setting) for setting in answered["setting"].unique()):
+        notes.append("Answers about a named model are scored by python -m stats.transfer.")
+    fitted = [name for name in answered["method"].unique() if view.method(name).fitted]
+    scored = {view.method(label).name for label in view.methods}
+    if view.split == "all" and (unscored := [name for name in fitted if name not in scored]):
+        notes.append(
+            f"Fitted on dev and without results on test, so not shown: {listed(unscored)}. "
+            "--split dev scores them out of fold."
+        )
+    history = [name for name in fitted if view.method(name).family == "history"]
+    recentred = answered["method"][answered["method"].isin(history) & answered["raw"].isna()]
+    if view.split == "dev" and history and view.estimator == "paper":
+        notes.append(
+            f"On dev, recentring can give even a constant answer an r of 0.35: {listed(history)}. "
+            "--estimator calibrated scores the answers as they were given."
+        )
+    elif view.split == "dev" and len(recentred):
+        notes.append(
+            f"The sources lack the raw answers of {listed(recentred.unique())}, so recentring "
+            "may inflate their r on dev. Give a column `raw`, or score them on test."
+        )
+    return notes + _other_settings(view)
+
+
+def _other_settings(view: View) -> list[str]:
     """The cells that were run, but not at the setting that is scored."""
     notes = []
     for (evaluation, method), choice in view.choices.items():

@@ -21,6 +21,7 @@ from stats.core.estimate import Estimate
 _MOST_BLOCKS = 200
 """Per stratum. Beyond it, conditions are left out several at a time, to bound the cost."""
 _FEWEST_CONDITIONS = 5
+_ROUNDING = 1e-12
 
 
 class Blocks:
@@ -68,15 +69,19 @@ class Influence:
     blocks: Positions
     shifts: Floats
     """Statistics by blocks."""
+    counted: Mask
+    """The blocks that each statistic rests on: a prediction may cover only some of them."""
 
     @classmethod
     def of(cls, values: Floats, left_out: Floats, blocks: Positions, every: Blocks) -> "Influence":
         """From a cell's statistics, whole and without each of its blocks."""
         shifts = np.nan_to_num(left_out - values[:, None])
+        moved = np.abs(shifts) > _ROUNDING
+        counted = (moved | ~moved.any(axis=1, keepdims=True)) & np.isfinite(values)[:, None]
         for kind in (every.is_baseline[blocks], ~every.is_baseline[blocks]):
-            if size := kind.sum():
-                shifts[:, kind] *= np.sqrt((size - 1) / size)
-        return cls(blocks, shifts)
+            size = counted[:, kind].sum(axis=1, keepdims=True).clip(min=2)
+            shifts[:, kind] *= np.sqrt((size - 1) / size)
+        return cls(blocks, shifts, counted)
 
 
 def jackknife_means(
@@ -95,25 +100,31 @@ def jackknife_means(
     used = np.zeros(shifts.shape[1:], dtype=bool)
     for at, influence in enumerate(influences):
         shifts[cluster[at]][:, influence.blocks] += share[at, :, None] * influence.shifts
-        used[:, influence.blocks] |= present[at, :, None]
+        used[:, influence.blocks] |= influence.counted
     centre = mean(values.T)
     between, clusters = _between_clusters(values, cluster, centre)
     within = (shifts[..., ~blocks.is_baseline] ** 2).sum(axis=(0, 2))
     parts = [*_condition_parts(shifts.sum(axis=0), used, blocks), (between - within, clusters - 1)]
     lo, hi, p = _student(centre, parts, correlation)
-    enough = used[:, ~blocks.is_baseline].sum(axis=1) >= _FEWEST_CONDITIONS
-    by_baseline = used[:, blocks.is_baseline].any(axis=1)
-    estimates = []
-    for at, cells in enumerate(present.sum(axis=0).tolist()):
-        if not enough[at]:
-            reason = f"under {_FEWEST_CONDITIONS} conditions" if cells else "no cells"
-            estimates.append(Estimate(float(centre[at]), cells=cells, reason=reason))
-            continue
-        units = ["conditions"] + ["baselines"] * int(by_baseline[at])
-        units += ["weights"] * int(clusters[at] > 1)
-        value, low, high, pvalue = (float(column[at]) for column in (centre, lo, hi, p))
-        estimates.append(Estimate(value, low, high, pvalue, cells, ", ".join(units)))
-    return estimates
+    conditions, baselines = (
+        used[:, x].sum(axis=1) for x in (~blocks.is_baseline, blocks.is_baseline)
+    )
+    numbers = np.transpose([centre, lo, hi, p]).tolist()
+    counts = (
+        np.transpose([present.sum(axis=0), conditions, baselines, clusters]).astype(int).tolist()
+    )
+    return [_estimate(each, *sizes) for each, sizes in zip(numbers, counts, strict=True)]
+
+
+def _estimate(
+    numbers: list[float], cells: int, conditions: int, baselines: int, clusters: int
+) -> Estimate:
+    value, lo, hi, p = numbers
+    if conditions < _FEWEST_CONDITIONS:
+        reason = f"under {_FEWEST_CONDITIONS} conditions" if cells else "no cells"
+        return Estimate(value, cells=cells, reason=reason)
+    units = ["conditions"] + ["baselines"] * (baselines > 1) + ["weights"] * (clusters > 1)
+    return Estimate(value, lo, hi, p, cells, ", ".join(units))
 
 
 _Part = tuple[Floats, Floats]

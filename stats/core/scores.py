@@ -14,6 +14,8 @@ from stats.core.view import View
 from stats.core.wording import listed
 
 Correlation = Literal["pearson", "spearman"]
+IN_WORDS = {"pearson": "", "spearman": " in Spearman r"}
+"""For a title. Pearson's goes without saying."""
 
 LEAST_COVERAGE = 0.5
 """A prediction that covers a smaller share of a cell's conditions is flagged."""

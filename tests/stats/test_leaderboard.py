@@ -159,3 +159,21 @@ def test_copying_every_model_narrows_the_papers_intervals_only(simulated):
     bounds = ["r", "lo", "hi"]
     pd.testing.assert_frame_equal(calibrated[bounds], before["calibrated"][bounds])
     assert (paper["hi"] - paper["lo"]).sum() < 0.85 * before["paper"].eval("hi - lo").sum()
+
+
+def test_a_prediction_of_three_conditions_gets_no_calibrated_interval():
+    view = prepare(study(measured(), predicted((0.1, 0.3, 0.4))), estimator="calibrated")
+    assert leaderboard(view)["reason"].tolist() == ["under 5 conditions"] * 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "note"),
+    [
+        ((), "without results on test, so not shown: history_self"),
+        (("--split", "dev"), "recentring can give even a constant answer"),
+        (("--split", "dev", "--estimator", "calibrated"), "lack the raw answers of history_self"),
+    ],
+)
+def test_history_on_dev_comes_with_a_caution(tmp_path, arguments, note):
+    rows = measured(split="dev") + predicted(split="dev", method="history_self")
+    assert note in command(module, source(tmp_path, rows), *arguments).err
