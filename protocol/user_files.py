@@ -46,17 +46,20 @@ def read_text(path: Path, *, most_bytes: int = MOST_BYTES) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path, most_bytes=MOST_TOML_BYTES)
+    return parse_toml(read_text(path, most_bytes=MOST_TOML_BYTES), str(path))
+
+
+def parse_toml(text: str, where: str) -> dict[str, Any]:
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UserError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, and a Windows path "
+            f"{where} is not valid TOML: {error}. Text needs straight quotes, and a Windows path "
             "single ones."
         ) from error
     except RecursionError:
-        raise _too_deep(str(path)) from None
-    _check_depth(document, str(path))
+        raise _too_deep(where) from None
+    _check_depth(document, where)
     return document
 
 
