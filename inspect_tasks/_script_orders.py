@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from inspect_ai.model import get_model, model_roles
 
@@ -13,7 +14,6 @@ from inspect_tasks._paths import user_path
 from inspect_tasks._selection import Selection, check_count
 from protocol.errors import UserError
 from protocol.evaluation import Condition, Evaluation
-from protocol.files import write_text
 from protocol.fingerprint import fingerprint
 from protocol.record import Calls
 from protocol.user_files import read_text
@@ -76,7 +76,7 @@ class Orders:
             )
         paths = (order.wanted.path(running) for order in self.by_set.values())
         for folder in {path.parent for path in paths if not path.exists()}:
-            write_text(folder / ".writable", "")
+            _check_writable(folder)
 
 
 def script_orders(
@@ -90,8 +90,7 @@ def script_orders(
     check_count("set_size", set_size)
     folder = _folder(scripts)
     predicted = load_evaluation(evaluation, selection)
-    role = model_roles().get("generator")
-    generator = str(scripts_by) if scripts_by else role and generator_name(role)
+    generator = str(scripts_by) if scripts_by else _generator_in_role()
     # A baseline's cases follow its first contrast, whether or not that one is selected.
     source = (
         whole_evaluation(evaluation, selection) if predicted.target == "contrast" else predicted
@@ -111,12 +110,27 @@ def set_key(condition: Condition) -> str:
     return condition.contrast.baseline if condition.contrast else condition.key
 
 
+def _generator_in_role() -> str | None:
+    """Inspect sets the roles before it builds a task that was named on its command line."""
+    return generator_name(get_model(role="generator")) if "generator" in model_roles() else None
+
+
 def _folder(scripts: str) -> Path:
     # The command line splits a path at its commas.
     path = ",".join(scripts) if isinstance(scripts, list) else str(scripts)
     if "://" in path or user_path(path).is_file():
         raise UserError(f"scripts must name a folder on a local or shared disk, not {path}.")
     return user_path(path)
+
+
+def _check_writable(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UserError(
+            f"Cannot keep scripts in {folder}: {error.strerror}. Give another -T scripts=FOLDER."
+        ) from error
 
 
 def _prompt(condition: Condition, size: int, *, informed: bool) -> str:
