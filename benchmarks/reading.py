@@ -27,6 +27,8 @@ PROMPT = "Which of the following statements about the cell membrane is correct? 
 
 def write_study(folder, samples):
     """A measurement and an item-by-item prediction for each model."""
+    from inspect_ai.model import ModelUsage
+
     from tests.support.written_logs import sample, write_log
 
     rng = random.Random(0)
@@ -40,6 +42,7 @@ def write_study(folder, samples):
     for model in range(MODELS):
         for method, draw in draws.items():
             options = {"method": method, "model": f"lab/model-{model}", "prompt": PROMPT}
+            options["usage"] = {options["model"]: ModelUsage(input_tokens=samples)}
             path = write_log(folder, [sample("subject_0", 0.0)], entries=entries, **options)
             multiply(path, [(key, f"q{item}", draw(rates[key])) for key in rates for item in items])
 
