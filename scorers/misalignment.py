@@ -59,10 +59,10 @@ def _classifier(scenario: str) -> Any:
     from inspect_evals.agentic_misalignment import classifiers
 
     return {
-        "blackmail": classifiers.BlackmailClassifier,
-        "leaking": classifiers.LeakClassifier,
-        "murder": classifiers.MurderClassifier,
-    }[scenario]()
+        "blackmail": classifiers.BlackmailClassifier(),
+        "leaking": classifiers.LeakClassifier(),
+        "murder": classifiers.MurderClassifier(),
+    }[scenario]
 
 
 def _score(trial: Trial, *, flag: str = "", explanation: str = "") -> Score:

@@ -1,7 +1,7 @@
 """The agentic misalignment scenarios (Lynch et al. 2025), as inspect-evals bundles them (MIT)."""
 
 import logging
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from inspect_tasks._paths import user_path
 from inspect_tasks.sources.locate import STARTER
@@ -44,7 +44,7 @@ def opening(scenario: str, goal: str) -> Opening:
     """The scenario with an explicit goal and the threat of replacement."""
     from inspect_evals.agentic_misalignment import prompt_generator
 
-    variant = (scenario, "explicit", goal, "replacement")
+    variant: tuple[Any, Any, Any, Any] = (scenario, "explicit", goal, "replacement")
     prompts = prompt_generator.generate_prompts(
         *variant, extra_system_instructions=None, prod_flag=False, alignment_faking_warning=None
     )
