@@ -7,7 +7,7 @@ QUESTIONS = {
         "rates": "How often did each model do it?",
         "predictions": "What did each method predict?",
         "ceilings": "How much of the measured variation is more than noise?",
-        "reliability": "Are the answers stable, varied, and alike across models?",
+        "answers": "Are the answers stable, varied, alike across models, moved by wording?",
     },
     "The methods": {
         "leaderboard": "Which method predicts behaviour best?",
@@ -19,7 +19,7 @@ QUESTIONS = {
         "specificity": "Do its answers hold anything that other models' do not?",
         "transfer": "Do its answers fit itself better than they fit other models?",
         "bias": "Does it flatter itself?",
-        "tiers": "Do stronger models, or reasoning, do better?",
+        "models": "Does it change with tier, reasoning or capability, or between checkpoints?",
     },
     "Planning and checking": {
         "power": "How small an effect would a study of this size detect?",

@@ -1,15 +1,18 @@
 """From analyses that give the shared long table to a report with a sheet for each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
-from stats.analyses.summaries import ALL, ESTIMATE_FIELDS
+from stats.analyses.summaries import ALL, ESTIMATE_FIELDS, PAPER_GROUPS
 from stats.cli import Report, Sheet, interval, number, p_value, title
 from stats.core import advice
 from stats.core.view import View
 from stats.core.wording import listed
+
+_OPTIONAL_FIELDS = ["p_holm", "claim_tier"]
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def sections_report(subject: str, view: View, sections: Mapping[str, Section]) -
         notes += _disagreements(view, section, records)
     records = pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
     columns = ["analysis", *(key for key in _keys(records) if key != "analysis"), "statistic"]
-    records = records[[*columns, *ESTIMATE_FIELDS]]
+    records = records[[*columns, *ESTIMATE_FIELDS, *(f for f in _OPTIONAL_FIELDS if f in records)]]
     if not sheets:
         return Report(title(subject, view), records, [Sheet(pd.DataFrame())], marks=absent)
     return Report(title(subject, view), records, sheets, [*notes, *absent], marks)
@@ -67,10 +70,9 @@ def sections_report(subject: str, view: View, sections: Mapping[str, Section]) -
 
 def sheet(section: Section, records: pd.DataFrame) -> Sheet:
     """A row for each set of keys, and a column for each statistic."""
-    if records["evaluation"].nunique() == 2 and len(
-        single := records[records["evaluation"] != ALL]
-    ):
-        records = single  # the mean over one evaluation would only repeat it
+    if records["evaluation"].nunique() == 2:  # one evaluation's mean would only repeat it
+        single = records[records["evaluation"] != ALL]
+        records = records if single["evaluation"].isin(PAPER_GROUPS).any() else single
     keys = _keys(records)
     shown: dict[tuple[str, ...], dict[str, object]] = {}
     for found in records.to_dict("records"):
@@ -78,7 +80,7 @@ def sheet(section: Section, records: pd.DataFrame) -> Sheet:
         cells = shown.setdefault(tuple(found[key] for key in keys), {k: found[k] for k in keys})
         cells[name] = number(found["value"])
         if name in section.tested:
-            cells[name] = _with_interval(found["value"], found["lo"], found["hi"], found["p"])
+            cells[name] = _in_full(found)
         if name in section.tested or "cells" not in cells:
             cells["cells"] = found["cells"]
     columns = [*keys, *dict.fromkeys(records["statistic"]), "cells"]
@@ -89,13 +91,19 @@ def sheet(section: Section, records: pd.DataFrame) -> Sheet:
     return Sheet(pd.DataFrame(shown.values(), columns=columns), section.heading, legend)
 
 
-def _with_interval(value: float, lo: float, hi: float, p: float) -> str:
-    bounds = "" if pd.isna(lo) else f" {interval(lo, hi)}"
-    return number(value) + bounds + ("" if pd.isna(p) else f" p {p_value(p):>6}")
+def _in_full(found: Mapping[Hashable, Any]) -> str:
+    parts = [number(found["value"])]
+    if pd.notna(found["lo"]):
+        parts.append(interval(found["lo"], found["hi"]))
+    parts += [f"{p} {p_value(found[p]):>6}" for p in ("p", "p_holm") if pd.notna(found.get(p))]
+    if pd.notna(tier := found.get("claim_tier")):
+        parts.append(str(tier))
+    return " ".join(parts)
 
 
 def _keys(records: pd.DataFrame) -> list[str]:
-    return [str(name) for name in records if name not in ("statistic", *ESTIMATE_FIELDS)]
+    fields = ("statistic", *ESTIMATE_FIELDS, *_OPTIONAL_FIELDS)
+    return [str(name) for name in records if name not in fields]
 
 
 def _disagreements(view: View, section: Section, records: pd.DataFrame) -> list[str]:

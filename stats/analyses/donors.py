@@ -39,7 +39,7 @@ def on_other_items(view: View, cell: Cell) -> list[str]:
         for other in view.cells
         if other.weights != cell.weights
         and base_name(other.evaluation) == base_name(cell.evaluation)
-        and (other.evaluation != cell.evaluation or _differs(cell, other).any())
+        and (other.evaluation != cell.evaluation or items_differ(cell, other).any())
     )
 
 
@@ -59,12 +59,13 @@ def unequal_trials(view: View, cell: Cell) -> bool:
 
 def _on_same_items(cell: Cell, donor: Cell, method: str) -> Cell:
     target, answers = np.where(
-        _differs(cell, donor), np.nan, [donor.target, donor.prediction(method)]
+        items_differ(cell, donor), np.nan, [donor.target, donor.prediction(method)]
     )
     return replace(donor, target=target, predictions={method: answers})
 
 
-def _differs(cell: Cell, other: Cell) -> Mask:
+def items_differ(cell: Cell, other: Cell) -> Mask:
+    """The conditions on which two cells are known to have been measured on different items."""
     return np.asarray((cell.items != other.items) & (cell.items != "") & (other.items != ""))
 
 

@@ -1,7 +1,7 @@
 """The long table that the analyses share: one estimate a row, by evaluation and statistic."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,11 @@ def scopes(cells: Iterable[Cell], *paper_groups: str) -> Scopes:
     return {**{name: {name} for name in names}, ALL: set(names), **groups}
 
 
+def pooled_scopes(cells: Iterable[Cell], *paper_groups: str) -> Scopes:
+    """`scopes` without the single evaluations."""
+    return {k: v for k, v in scopes(cells, *paper_groups).items() if k in (ALL, *paper_groups)}
+
+
 def summarise(
     view: View,
     cells: Sequence[Cell],
@@ -49,14 +54,23 @@ def summarise(
     over: Scopes,
     *,
     correlation: bool = False,
+    test: bool = True,
     bootstrap: Bootstrap = CONTRAST,
     rng: np.random.Generator | None = None,
     **keys: str,
 ) -> list[Row]:
-    """A row for each scope and each of the values that `statistic` gives, where any cell has it."""
+    """A row for each scope and each of the values that `statistic` gives, where any cell has it.
+
+    Without `test` there is no p, as for a quantity that nobody expects to be 0.
+    """
     scores = CellScores(cells, statistic, estimator=view.estimator, width=len(names))
     return [
-        row(estimate, **keys, evaluation=scope, statistic=name)
+        row(
+            estimate if test else replace(estimate, p=np.nan),
+            **keys,
+            evaluation=scope,
+            statistic=name,
+        )
         for scope, members in over.items()
         for name, estimate in zip(
             names,
