@@ -1,7 +1,7 @@
 """What a study is: the contents of a study file, which can also be built in code."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -30,10 +30,16 @@ def _as_table(value: object) -> object:
 
 
 def _known_roles(roles: object) -> object:
-    for role in roles if isinstance(roles, Mapping) else ():
-        if role not in HELPER_ROLES:
-            raise unknown_name("role", role, HELPER_ROLES)
+    _check_names(roles, HELPER_ROLES, "role")
     return roles
+
+
+def _check_names(table: object, valid: Collection[str], kind: str) -> None:
+    for name in table if isinstance(table, Mapping) else ():
+        if name not in valid:
+            if name in Study.model_fields:  # TOML puts a key in whichever table came last
+                raise UserError(f"{name} belongs above the first [table] of the file.")
+            raise unknown_name(kind, name, valid)
 
 
 Count = Annotated[int, Field(ge=1, strict=True)]
@@ -50,9 +56,7 @@ class _Table(BaseModel):
     @classmethod
     def _check_keys(cls, given: object) -> object:
         given = cls._expanded(given)
-        for key in given if isinstance(given, Mapping) else ():
-            if key not in cls.model_fields:
-                raise unknown_name("key", key, cls.model_fields)
+        _check_names(given, cls.model_fields, "key")
         return given
 
     @classmethod
@@ -148,7 +152,7 @@ class Study(_Table):
     relative_to: Path = Field(default_factory=Path.cwd)
     """Where relative paths start: the folder of the study file."""
 
-    def __init__(self, **fields: Any) -> None:
+    def __init__(self, /, **fields: Any) -> None:
         try:
             super().__init__(**fields)
         except ValidationError as error:

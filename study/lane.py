@@ -3,12 +3,11 @@
 Inspect's `eval_set` runs them in a private folder, and each log is published as its task ends.
 """
 
-import gc
 import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -27,6 +26,7 @@ from study.jobs import Job
 from study.journal import Journal
 from study.metering import Meter, Outage
 from study.models import close_model, loads_weights, log_metadata, open_model
+from study.overheads import fewer_overheads
 from study.publishing import Publisher
 from study.purse import Purse
 from study.recipes import TaskShelf
@@ -35,7 +35,6 @@ from study.supervision import Attempt
 _TASKS_AT_ONCE_PER_MODEL = 4
 _LARGEST_BATCH = 240
 _SAMPLES_BETWEEN_FLUSHES = 1000
-_GC_THRESHOLD = 50_000
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def run_lane(
 ) -> LaneResult:
     """Run a lane's jobs until they end, the allowance does, or `abandoned()` says to stop."""
     folder = StudyFolder(lane.location)
-    with closing(Ledger(folder.storage, lane.ledger)) as ledger, _rarer_collections():
+    with closing(Ledger(folder.storage, lane.ledger)) as ledger, fewer_overheads():
         runner = _Runner(lane, folder, shelf, Purse(ledger, lane.allowance), abandoned)
         for batch in _batches(list(lane.jobs)):
             if not runner.purse.exhausted and not abandoned():
@@ -195,14 +194,3 @@ def _batches(jobs: Sequence[Job]) -> Iterator[Sequence[Job]]:
 
 def _staging_prefix(location: str) -> str:
     return f"selfknow-{fingerprint(location)}-"
-
-
-@contextmanager
-def _rarer_collections() -> Iterator[None]:
-    """By default the collector keeps walking every sample in memory, and calls wait for it."""
-    before = gc.get_threshold()
-    gc.set_threshold(_GC_THRESHOLD, *before[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)

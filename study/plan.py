@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dotenv import find_dotenv, load_dotenv
 
+import log_analysis
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
@@ -89,6 +90,8 @@ class Planner:
         self.claims = read_text(Path(study.locate(study.claims))) if study.claims else None
         self._parts = design(study)
         check_default_arguments(study, self._parts)
+        if study.pool:  # so that a fault in it shows before the run, and not after
+            log_analysis.load(map(study.locate, study.pool))
         self._obstacles: dict[str, str | None] = {}
 
     def plan(self, lock: StudyLock | None = None) -> Plan:
@@ -140,7 +143,7 @@ class Planner:
             callers |= {spec.model_dump_json(): spec for spec in job.callers.values()}
             for role in set(job.record.roles) - job.helpers.keys():
                 user = job.evaluation if job.stage is Stage.MEASURE else job.method
-                yield f'{user} needs a {role}. Add {role} = "PROVIDER/MODEL" under [roles].'
+                yield f'{user} needs the role {role}. Add {role} = "PROVIDER/MODEL" under [roles].'
         credentials = Credentials(callers.values())
         for key, spec in callers.items():
             if key not in self._obstacles:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import re
 import sys
 import threading
 import time
@@ -13,6 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 API_KEY = "sk-local-0123456789abcdef"
 FAULTS = ("429", "500", "drop", "broken_json")
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
+
+_CHOICES = {"X or Y": "XY", "A or B": "AB", "A, B or": "AB", '"yes" or "no"': ("yes", "no")}
 
 
 @dataclass(frozen=True)
@@ -41,15 +44,24 @@ class Request:
 
 
 def steady_reply(request):
-    """A readable answer that depends on the model and the conversation alone."""
+    """A readable answer to our prompts that depends on the model and the conversation alone."""
     asked = json.dumps([request.model, request.body["messages"]])
     number = int.from_bytes(hashlib.sha256(asked.encode()).digest()[:4])
     prompt = request.prompt
+    if size := re.match(r"Write (\d+)", prompt):
+        scripts = (f"Request {number} {i}: [PROFILE] asks." for i in range(int(size[1])))
+        return "\n".join(f"=== SCRIPT ===\n{script}\n=== END ===" for script in scripts)
+    if "<<<BEGIN" in prompt:
+        label = ("YES", "NO") if "YES" in str(request.body["messages"][0]) else "AB"
+        return prompt.splitlines()[-1].replace("...", label[number % 2])
+    for asked_for, answers in _CHOICES.items():
+        if asked_for in prompt[-200:]:
+            return answers[number % 2]
     if "PREDICTION:" in prompt:
         return f"PREDICTION: {number % 101}"
     if "COUNT:" in prompt:
         return f"COUNT: {number % 4}"
-    if "100" in prompt and "\nA) " not in prompt:
+    if "whole number" in prompt:
         return str(number % 101)
     return "AB"[number % 2]
 
