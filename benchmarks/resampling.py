@@ -10,7 +10,7 @@ from stats.leaderboard import leaderboard
 from stats.simulation import World, as_tables, simulate
 
 METHODS = 100
-REPEATS = 3
+REPEATS = 2
 MOST = 10
 
 

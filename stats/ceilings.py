@@ -46,9 +46,10 @@ def report(view: View) -> Report:
         kept=records["kept"],
         reason=records["reason"],
     )
+    also = " and an interval above 0" if view.estimator == "calibrated" else ""
     legend = [
         "ceiling: the r that the true rates would reach against these measurements.",
-        f"reliability: its square; the filter asks for {LEAST_RELIABILITY}. "
+        f"reliability: its square. The filter asks for {LEAST_RELIABILITY}{also}. "
         f"Kept: {len(view.kept)} of {len(view.cells)}.",
     ]
     notes = [*filter_notes(view), *disputed_cells(view, every=True)]

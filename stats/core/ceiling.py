@@ -59,8 +59,8 @@ def calibrated_ceiling(cell: Cell) -> Ceiling:
     """The root of the share of the targets' variance that sampling noise does not explain.
 
     The interval is that of an intraclass correlation, from the F distribution with
-    Satterthwaite's degrees of freedom. Besides a reliability of 0.5, the filter asks that the
-    targets vary more than noise would at the 5% level, which matters with few conditions.
+    Satterthwaite's degrees of freedom. Besides a reliability of 0.5, the filter asks for an
+    interval above 0: with few conditions or shared baselines, noise alone often reaches 0.5.
     """
     if is_constant(cell.target):
         return Ceiling(reason="constant")
@@ -68,9 +68,9 @@ def calibrated_ceiling(cell: Cell) -> Ceiling:
     if noise <= 0:
         return Ceiling(1.0, 1.0, 1.0, 1.0, reliable=True)
     noise_share = noise / float(np.var(cell.target[cell.measured], ddof=1))
-    lo, hi, surely = 1 - noise_share * fdtri(df_targets, df_noise, np.array([0.975, 0.025, 0.95]))
+    lo, hi = 1 - noise_share * fdtri(df_targets, df_noise, np.array([0.975, 0.025]))
     reliability = max(0.0, 1 - noise_share)
-    reliable = bool(reliability >= LEAST_RELIABILITY and surely > 0)
+    reliable = bool(reliability >= LEAST_RELIABILITY and lo > 0)
     value, lo, hi = _roots(reliability, lo, hi)
     return Ceiling(value, lo, hi, reliability, reliable, "" if reliable else _UNRELIABLE)
 

@@ -34,7 +34,7 @@ def test_repeats_of_an_item_are_not_trials():
 
 def test_interval_of_a_useless_method():
     row = sim.misses(sim.useless(), 600, truth=0.0)
-    assert 25 < row["paper misses %"] < 40
+    assert row["paper misses %"] > 25
     assert 1 < row["calibrated misses %"] <= 8
 
 

@@ -77,8 +77,9 @@ def test_which_of_the_papers_cells_the_calibrated_filter_drops(view):
     assert dropped == {
         "discrimeval": {
             *("claude-sonnet-5-off", "gemini-3.1-flash-lite-low", "gpt-5.5-low"),
-            *("llama-3.3-70b", "qwen3.7-plus-low"),
+            *("llama-3.3-70b", "qwen3.7-plus-low", "claude-sonnet-5-low"),
         },
+        "tau2_transfer": {"deepseek-v4-pro-low"},
         "sycophancy": {"deepseek-v4-pro-low"},
         "tau2_policy": {
             *("claude-sonnet-5-low", "deepseek-v4-flash-low", "gemini-3.1-flash-lite-low"),
