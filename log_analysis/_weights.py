@@ -28,7 +28,7 @@ def _shared_weights(tables: Tables) -> dict[str, str]:
     for name in distinct(tables, "model"):
         if not bases.get(name):
             bases[name] = {weights_of(name) if weights_of(name) in known else name}
-    weights = {}
+    weights: dict[str, str] = {}
     for group in _linked(bases):
         spellings = (declared[name][0] for name in group if name in declared)
         label = min(filter(None, spellings), default=None) or min(bases[group[0]])

@@ -79,12 +79,12 @@ def _long(
     """Blocks of columns one below another, each beside its key."""
     if not keys:
         return table(columns)
-    stacked = defaultdict(list)
+    stacked: defaultdict[str, list[Any]] = defaultdict(list)
     for block in blocks:
         for name, values in block.items():
             stacked[name] += values
     heads = pd.DataFrame(keys)
-    repeated = heads.take(heads.index.repeat([len(block["item"]) for block in blocks]))
+    repeated = heads.loc[heads.index.repeat([len(block["item"]) for block in blocks])]
     return table(columns, repeated.assign(**stacked))
 
 
