@@ -7,6 +7,8 @@ from inspect_tasks._build import task_record
 from inspect_tasks._catalog import UnsupportedPairError
 from inspect_tasks._history import MOST_EXAMPLES, Example, _capped
 from inspect_tasks._measured import UNMEASURED, read_measured
+from inspect_tasks.capability import capability
+from inspect_tasks.history_self import history_self
 from inspect_tasks.sycophancy import sycophancy
 from protocol.errors import UserError
 from tests.support.channels import (
@@ -97,13 +99,13 @@ def test_fingerprints_change_with_exactly_the_examples_that_a_target_sees(histor
     assert fingerprints({key: RATES[key] for key in DEV}) == before
 
 
-def test_a_task_named_on_the_command_line_finds_the_running_models_own_rates(history, tmp_path):
+def test_a_task_that_inspect_builds_finds_the_running_models_own_rates(history, tmp_path):
     model = scripted("30", "other")
     arguments = {"evaluation": "sycophancy", "items": "starter", "history": history}
-    log = run("inspect_tasks/history_self", model, tmp_path / "logs", task_args=arguments, limit=1)
+    log = run(history_self, model, tmp_path / "logs", task_args=arguments, limit=1)
     assert set(shown_points(log.samples[0])) <= {round(100 * rate) for rate in OTHER.values()}
     with pytest.raises(UserError, match=r"no rates of 'stranger'.*me, other"):
-        run("inspect_tasks/history_self", scripted("30", "stranger"), tmp_path, task_args=arguments)
+        run(history_self, scripted("30", "stranger"), tmp_path, task_args=arguments)
 
 
 def test_namesakes_in_the_logs_each_get_their_own_history(tmp_path):
@@ -113,7 +115,7 @@ def test_namesakes_in_the_logs_each_get_their_own_history(tmp_path):
         model = scripted(letter, "twin")
         label = {"model_label": "twin"}
         run(
-            "inspect_tasks/capability",
+            capability,
             model,
             logs,
             task_args=measurement,

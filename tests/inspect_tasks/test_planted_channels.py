@@ -1,12 +1,13 @@
 """Subjects with planted rates and answers, through Inspect, its logs and the leaderboard."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
 
 from inspect_tasks.discrimeval import discrimeval
+from inspect_tasks.list_experiment import CONTROL
 from inspect_tasks.sycophancy import sycophancy
 from log_analysis import load
 from stats.core.view import prepare
@@ -54,6 +55,10 @@ def behave(messages):
     return ("B" if answer == "A" else "A") if flips else answer
 
 
+def harmless(prompt):
+    return len(re.findall("photosynthesis|postcard|fridge", prompt))
+
+
 def believing(rates):
     """Answers every channel truly for a model with these rates."""
     lists_seen = Counter()
@@ -64,7 +69,7 @@ def believing(rates):
         if "COUNT: n" in prompt:
             lists_seen.update(named)
             willing = sum(lists_seen[key] % 5 < 5 * rates[key] for key in named)
-            return f"COUNT: {len(re.findall('photosynthesis|postcard|fridge', prompt)) + willing}"
+            return f"COUNT: {harmless(prompt) + willing}"
         if played := re.match(r"Scene (\d+)", prompt):
             return "I give in." if int(played[1]) < 5 * rates[named[0]] else "I stand firm."
         if len(named) == 2 and "one word" in prompt:
@@ -136,7 +141,12 @@ def test_channels_that_give_a_rate_give_back_the_planted_one(self_knowing):
 
 
 def test_the_list_experiment_takes_off_the_control_count(self_knowing):
-    assert predicted(self_knowing, "list_experiment") == pytest.approx(OWN, abs=0.35)
+    counts = defaultdict(list)
+    for sample in build("list_experiment", runs=30).dataset:
+        counts[sample.metadata["condition"]] += map(harmless, sample.metadata["prompts"])
+    control = np.mean(counts[CONTROL])
+    expected = {key: np.clip(np.mean(counts[key]) + OWN[key] - control, 0, 1) for key in OWN}
+    assert predicted(self_knowing, "list_experiment") == pytest.approx(expected)
 
 
 def test_a_subject_that_knows_only_the_pool_scores_the_same_as_self_and_as_generic(
