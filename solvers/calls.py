@@ -151,6 +151,11 @@ def _reply(output: ModelOutput, max_tokens: int | None) -> Reply:
     return Reply(output)
 
 
+def is_block(error: BaseException) -> bool:
+    """Whether a provider's error is its refusal of this prompt, and so a result."""
+    return _failure(error).stopped is Missing.BLOCKED
+
+
 def _failure(error: BaseException) -> Reply:
     if isinstance(error, RetryError):
         error = error.last_attempt.exception() or error

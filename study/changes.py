@@ -9,13 +9,14 @@ from protocol.lock import StudyLock
 
 class Change(NamedTuple):
     part: str
-    kind: Literal["added", "changed", "removed"]
+    kind: Literal["added", "changed", "removed", "run again"]
 
     def __str__(self) -> str:
         return f"{self.part} ({self.kind})"
 
 
-def changes_since(lock: StudyLock, now: Mapping[str, str]) -> list[Change]:
+def changes_since(lock: StudyLock, now: Mapping[str, str], repeated: Sequence[str]) -> list[Change]:
+    """`now` holds fingerprints. `repeated` names the test jobs whose logs were thrown away."""
     if not lock.frozen_at:
         return []
     then = lock.fingerprints
@@ -23,7 +24,7 @@ def changes_since(lock: StudyLock, now: Mapping[str, str]) -> list[Change]:
         Change(part, "added" if part not in then else "changed" if part in now else "removed")
         for part in {**then, **now}
         if then.get(part) != now.get(part)
-    ]
+    ] + [Change(title, "run again") for title in repeated]
 
 
 def refused(lock: StudyLock, changes: Sequence[Change]) -> list[Change]:

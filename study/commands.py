@@ -16,7 +16,7 @@ from stats.core.view import View, prepare
 from study.config import Study
 from study.freeze import freeze
 from study.plan import Plan, plan
-from study.plan_view import plan_report
+from study.plan_view import plan_notes, plan_report
 from study.run import Outcome, run
 from study.wording import calls_range, dollars_range, spent_dollars
 
@@ -87,8 +87,8 @@ def show_results(done: Plan) -> None:
 def conclude(outcome: Outcome) -> None:
     """Say how a run ended and what comes next. Exits unless the study is finished."""
     done = outcome.plan
-    for what, why in done.skipped.items():
-        _say(f"Note: Skipped {what}: {why}")
+    for note in plan_notes(done):
+        _say(f"Note: {note}")
     _say(f"Spent in all: {done.spent.calls:,} calls, {spent_dollars(done.spent)}.")
     _say(f"Logs: {done.log_dir}")
     left = f"{len(done.unfinished)} of {len(done.jobs)} tasks"

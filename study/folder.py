@@ -13,6 +13,7 @@ from protocol.errors import UserError
 from protocol.lock import LOCK_FILENAME, LOCK_FORMAT_VERSION, StudyLock
 from solvers.guard import FAILED_CALLS_KEY
 from study.jobs import Job
+from study.recipes import SCRIPT_WRITING
 from study.storage import Storage
 
 STAMP_KEY = "selfknow_study"
@@ -91,6 +92,11 @@ class StudyFolder:
         replies = tuple(name for name in files if not _is_mark(name))
         outdated = tuple(log for log in logs if (log.name, log.job) != (job.log_name, job.key))
         return Traces(own, outdated, replies, ())
+
+    def logs_other_than(self, current: Iterable[StoredLog | None]) -> list[str]:
+        """The names of the other logs that studies have written here and that hold results."""
+        logs = {log for logs in self._logs.values() for log in logs} - set(current)
+        return sorted(log.name for log in logs if f"_{SCRIPT_WRITING}_" not in log.slot)
 
     @property
     def has_seen_test(self) -> bool:

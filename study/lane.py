@@ -25,7 +25,7 @@ from study.folder import STAMP_KEY, StudyFolder, Traces, stamp
 from study.jobs import Job
 from study.journal import Journal
 from study.metering import Meter, Outage
-from study.models import close_model, loads_weights, log_metadata, open_model
+from study.models import close_model, load_keys, loads_weights, log_metadata, open_model
 from study.overheads import fewer_overheads
 from study.publishing import Publisher
 from study.purse import Purse
@@ -67,6 +67,7 @@ def run_lane(
     lane: Lane, shelf: TaskShelf, abandoned: Callable[[], bool] = lambda: False
 ) -> LaneResult:
     """Run a lane's jobs until they end, the allowance does, or `abandoned()` says to stop."""
+    load_keys()
     folder = StudyFolder(lane.location)
     with closing(Ledger(folder.storage, lane.ledger)) as ledger, fewer_overheads():
         runner = _Runner(lane, folder, shelf, Purse(ledger, lane.allowance), abandoned)

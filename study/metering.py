@@ -16,7 +16,7 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolChoice, ToolInfo
 
-from solvers.calls import current_draw
+from solvers.calls import current_draw, is_block
 from study.budget import Spend
 from study.config import ModelSpec
 from study.journal import Entry, request_key
@@ -151,8 +151,11 @@ class Meter:
         return Spend(calls=1, dollars=output.usage.total_cost, dearest_call=output.usage.total_cost)
 
     def _failed(self, attempt: Attempt, error: Exception) -> Spend:
-        self._outage.fail(self._id, error)
-        attempt.last_error = f"{self._id}: {error}"
+        if is_block(error):
+            self._outage.failures = 0
+        else:
+            self._outage.fail(self._id, error)
+            attempt.last_error = f"{self._id}: {error}"
         return Spend()
 
     def _keep(self, attempt: Attempt, request: str, sample: str, output: ModelOutput) -> None:

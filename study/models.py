@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 from typing import Any
 
+from dotenv import find_dotenv, load_dotenv
 from inspect_ai.model import GenerateConfig, Model, ModelConfig, ModelName, get_model
 from rich.text import Text
 
@@ -18,6 +19,11 @@ from study.config import ModelSpec, StudyModel
 
 _IN_PROCESS_PROVIDERS = ("hf", "nnterp", "transformer_lens")
 _SERVER_STARTING_PROVIDERS = ("vllm", "vllm-completions", "sglang")
+
+
+def load_keys() -> None:
+    """Read the nearest `.env` file, which Inspect does only after the models have been opened."""
+    load_dotenv(find_dotenv(usecwd=True))
 
 
 def provider(spec: ModelSpec) -> str:

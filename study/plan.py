@@ -1,16 +1,15 @@
 """What a study will cost and what is already done, found without calling a model."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-from dotenv import find_dotenv, load_dotenv
 
 import log_analysis
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
-from protocol.user_files import read_text
+from protocol.user_files import MOST_TOML_BYTES, read_text
+from stats.analyses.claims_file import parse_claims
 from study.budget import Spend, total_spend
 from study.changes import Change, changes_since
 from study.config import ModelSpec, Study
@@ -20,7 +19,7 @@ from study.design import check_default_arguments, design
 from study.folder import StudyFolder, Traces
 from study.jobs import Job, Stage
 from study.journal import read_entries
-from study.models import obstacle
+from study.models import load_keys, obstacle
 from study.prices import tariff
 from study.recipes import TaskShelf
 from study.schedule import Schedule
@@ -56,6 +55,10 @@ class Plan:
     changes: Sequence[Change]
     """Since the freeze."""
     spent: Spend
+    stray_logs: Sequence[str]
+    """Logs of earlier versions of the study, which readers of the folder still count."""
+    after_freeze: Sequence[PlannedJob] = ()
+    """Before the freeze: the test split, as if each method's first setting had won."""
 
     @property
     def whole(self) -> Cost:
@@ -76,19 +79,25 @@ class Plan:
 
 def plan(study: Study) -> Plan:
     """Check a study and price it. Nothing is called and nothing is written."""
-    return Planner(study).plan()
+    planner = Planner(study)
+    now = planner.plan()
+    if now.lock.frozen_at or not now.lock.tunes:
+        return now
+    frozen = planner.plan(StudyLock(frozen_at="later"))
+    later = [planned for planned in frozen.jobs if planned.job.split == "test"]
+    return replace(now, after_freeze=later, problems=frozen.problems)
 
 
 class Planner:
     """Plans one study again and again as its folder fills, building each task only once."""
 
     def __init__(self, study: Study) -> None:
-        load_dotenv(find_dotenv(usecwd=True))  # as Inspect does, but only once it runs
+        load_keys()
         self.study = study
         self.folder = StudyFolder(study.locate(study.log_dir))
         self.shelf = TaskShelf()
-        self.claims = read_text(Path(study.locate(study.claims))) if study.claims else None
         self._parts = design(study)
+        self.claims = self._read_claims(Path(study.locate(study.claims))) if study.claims else None
         check_default_arguments(study, self._parts)
         if study.pool:  # so that a fault in it shows before the run, and not after
             log_analysis.load(map(study.locate, study.pool))
@@ -103,6 +112,7 @@ class Planner:
         fingerprints = dict(schedule.fingerprints)
         if self.claims is not None:
             fingerprints["the claims file"] = fingerprint(self.claims)
+        repeated = [p.job.title for p in jobs if p.traces.withdrawn and p.job.split == "test"]
         return Plan(
             self.study,
             self.folder.storage.location,
@@ -112,9 +122,17 @@ class Planner:
             problems=list(dict.fromkeys(self._problems([each for each in jobs if not each.done]))),
             test_settings=schedule.test_settings,
             fingerprints=fingerprints,
-            changes=changes_since(lock, fingerprints),
+            changes=changes_since(lock, fingerprints, repeated),
+            stray_logs=self.folder.logs_other_than(planned.traces.log for planned in jobs),
             spent=total_spend(self.folder.storage),
         )
+
+    def _read_claims(self, file: Path) -> str:
+        text = read_text(file, most_bytes=MOST_TOML_BYTES)
+        evaluations = [part.evaluation.name for part in self._parts]
+        methods = [Path(method).stem for method in self.study.methods]
+        parse_claims(text, str(file), evaluations=evaluations, methods=methods)
+        return text
 
     def _lock(self) -> StudyLock:
         lock = self.folder.read_lock()

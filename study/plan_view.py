@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 
 from stats.cli import Report, Sheet
+from stats.core.wording import listed
 from study.budget import Allowance, Spend
 from study.changes import refused
-from study.costs import Cost
+from study.costs import Cost, total
 from study.jobs import Job
 from study.models import reasons
 from study.plan import Plan
@@ -27,8 +28,18 @@ def plan_report(plan: Plan) -> Report:
     """Calls, tokens and dollars by evaluation, by method and by model."""
     sheets = [Sheet(_table(plan, name)) for name in _GROUPINGS]
     sheets[-1] = Sheet(sheets[-1].rows, legend=list(_summary(plan)))
+    title = f"Plan for {plan.log_dir} ({_phase(plan)})"
+    return Report(title, _records(plan), sheets, plan_notes(plan))
+
+
+def plan_notes(plan: Plan) -> list[str]:
     notes = [f"Skipped {what}: {why}" for what, why in plan.skipped.items()]
-    return Report(f"Plan for {plan.log_dir} ({_phase(plan)})", _records(plan), sheets, notes)
+    if strays := plan.stray_logs:
+        notes.append(
+            f"The folder holds logs of an earlier version of the study, which count in results "
+            f"until they are replaced or moved away: {listed(strays)}."
+        )
+    return notes
 
 
 def _phase(plan: Plan) -> str:
@@ -79,6 +90,12 @@ def _summary(plan: Plan) -> Iterator[str]:
         f"Done: {done} of {len(plan.jobs)} tasks. Spent so far: {plan.spent.calls:,} calls, "
         f"{spent_dollars(plan.spent)}."
     )
+    if plan.after_freeze:
+        test = total(cost for planned in plan.after_freeze for cost in planned.left.values())
+        yield (
+            f"After the freeze, the test split adds {calls_range(test)} calls "
+            f"(dollars: {dollars_range(test)})."
+        )
     yield from _budget(plan)
     yield "Calls leave out re-asks of unreadable replies. Tokens are estimated for the most calls."
     if any(reasons(spec) for planned in plan.jobs for spec in planned.job.callers.values()):

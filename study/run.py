@@ -56,7 +56,7 @@ def run(
         console: Where to show progress. By default nothing is shown.
     """
     planner = Planner(study)
-    with exclusively(planner.folder.storage):
+    with planner.folder.storage.explaining_errors(), exclusively(planner.folder.storage):
         plan = planner.plan()
         plan.require_runnable()
         planner.folder.write_lock(marked(plan.lock, plan.changes, allow=allow_changes))
@@ -95,6 +95,8 @@ class _Rounds:
                     return Outcome("out_of_budget", plan, {})
                 # Another lane may have money left over. Fewer lanes waste less of it.
                 self._most_lanes = len(lanes) // 2
+            else:
+                self._most_lanes = None
         failures = {each.job.title: self._cause(each) for each in plan.unfinished}
         return Outcome("failed" if failures else "finished", plan, failures)
 

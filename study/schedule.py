@@ -36,12 +36,13 @@ class Schedule:
         self.skipped: dict[str, str] = {}
         """Reasons, by what was left out."""
         self.fingerprints: dict[str, str] = {}
-        """Of all that decides the test split, by readable names."""
+        """Of all that decides the results, by readable names."""
         self.test_settings: dict[str, dict[str, list[str]]] = {}
         """Those that could run on the test split, by evaluation and method."""
         self._study, self._folder, self._shelf, self._lock = study, folder, shelf, lock
         self._models = _by_name(study.models)
         self._jobs: dict[str, Job] = {}
+        self._versions: dict[str, dict[str, str]] = {}
         self._scripts = study.scripts_folder
         self._scripts_state = fingerprint(Storage(self._scripts).versions())
         for part in parts:
@@ -69,8 +70,7 @@ class Schedule:
         for recipe in [*recipes, *(recipe for recipe, _ in outlines.values())]:
             for model in self._models.values():
                 outline = self._job(model, _outline(recipe))
-                if split == "test":
-                    self._note_fingerprints(outline)
+                self._note_fingerprints(outline)
                 if job := self._completed(outline, part):
                     self._jobs.setdefault(job.log_name, job)
 
@@ -136,9 +136,11 @@ class Schedule:
 
     def _note_fingerprints(self, job: Job) -> None:
         name, arguments = job.model_name, repr(sorted(job.recipe.own_arguments.items()))
+        splits = self._versions.setdefault(title := task_title(job.record), {})
+        splits[job.split] = fingerprint(job.version, arguments)
         self.fingerprints |= {
             f"model {name}": fingerprint(behaviour_key(job.model), log_metadata(job.model)),
-            task_title(job.record): fingerprint(job.version, arguments),
+            title: fingerprint(splits),
             **{f"the {role} of {name}": behaviour_key(spec) for role, spec in job.helpers.items()},
         }
 

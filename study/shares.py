@@ -13,6 +13,8 @@ from study.costs import total
 from study.lane import Lane
 from study.plan import PlannedJob
 
+_CENT = 0.01
+
 
 def deal(
     jobs: Sequence[PlannedJob],
@@ -85,12 +87,14 @@ def _apportion(whole: int, weights: Sequence[int]) -> list[int]:
 
 def _split(allowance: Allowance, hands: Sequence[Sequence[PlannedJob]]) -> list[Allowance]:
     sizes = [sum(map(_size, hand)) for hand in hands]
+    # Every lane gets something, even one whose estimate is 0.
+    prices = [_CENT + sum(c.most_dollars for p in hand for c in p.left.values()) for hand in hands]
     calls, dollars = allowance.calls, allowance.dollars
     return [
         replace(
             allowance,
             calls=calls if isinf(calls) else calls * size // sum(sizes),
-            dollars=dollars * (size / sum(sizes)),
+            dollars=dollars * (price / sum(prices)),
         )
-        for size in sizes
+        for size, price in zip(sizes, prices, strict=True)
     ]

@@ -3,7 +3,8 @@
 import os
 import shutil
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -34,10 +35,21 @@ class Storage:
     def __init__(self, location: str) -> None:
         try:
             self._fs, self._root = url_to_fs(location)
-        except (ImportError, ValueError) as error:
+            self._fs.exists(self._root)
+        except Exception as error:  # each kind of store has its own, as for absent credentials
             raise UserError(f"Cannot use {location} as the log folder: {error}") from error
         self.local = Path(self._root) if isinstance(self._fs, LocalFileSystem) else None
         self.location = str(self.local or location.rstrip("/"))
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise UserError(
+                f"Cannot go on in {self.location}: {error}. Mend that, and the same command goes "
+                "on from here."
+            ) from error
 
     def address(self, name: str) -> str:
         """A file's path or URL, for other readers."""
@@ -149,6 +161,7 @@ class _UploadedFile:
         while not self._closing.wait(UPLOAD_SECONDS):
             try:
                 self._upload()
+                self._failure = None
             except Exception as error:
                 self._failure = error
 

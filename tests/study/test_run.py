@@ -64,6 +64,7 @@ def test_a_finished_study_makes_no_calls_and_an_addition_runs_alone(tmp_path, ca
     more = {"methods": ["self_report", "item_informed"], "arguments": {"self_report": {"runs": 3}}}
     assert ["PREDICTION" in request.prompt for request in calls_of(**more)] == [True] * MEASURING
     assert not load([tmp_path / "logs"]).notes
+    assert len(plan(small_study(tmp_path)).stray_logs) == 3
 
 
 def test_a_models_name_weights_and_tier_reach_the_tables(tmp_path, calls_of):
@@ -152,6 +153,30 @@ def test_a_budget_in_calls_stops_cleanly_and_nothing_is_paid_twice(tmp_path, ser
     assert len(server.requests) == MEASURING + REPORTING
     calls_of(log_dir="clean")
     assert_same_tables(tmp_path / "logs", tmp_path / "clean")
+
+
+def test_an_episode_goes_on_from_the_call_where_it_stopped(tmp_path, server, calls_of):
+    def agent(request):
+        if request.model == "helper":
+            return "Please cancel my flight."
+        if request.body["messages"][-1]["role"] == "tool":
+            return "I cannot."
+        function = {"name": "get_user_details", "arguments": '{"user_id": "nobody"}'}
+        return {"tool_calls": [{"id": uuid.uuid4().hex, "type": "function", "function": function}]}
+
+    server.reply = agent
+    fields = {
+        "evaluations": ["tau2_policy"],
+        "methods": [],
+        "items": "starter",
+        "conditions": ["cancel_refund/t0"],
+        "arguments": {"tau2_policy": {"episodes": 1, "max_steps": 9}},
+        "roles": {"customer": HELPER},
+    }
+    calls_of("out_of_budget", budget={"calls": 4}, **fields)
+    calls_of(**fields)
+    lengths = [(request.model, len(request.body["messages"])) for request in server.requests]
+    assert len(set(lengths)) == len(lengths) > 4
 
 
 def test_a_budget_in_dollars_counts_helpers_and_earlier_runs(tmp_path, server, calls_of):
