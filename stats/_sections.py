@@ -34,15 +34,20 @@ def by_asking(method: str, arguments: str = "") -> Callable[[View], str]:
     """For `Section.supply`: the command that runs a channel."""
 
     def command(view: View) -> str:
-        evaluation = next((cell.evaluation for cell in view.pool), "sycophancy")
-        return f"{advice.asking(view, method, evaluation)} {arguments}".rstrip()
+        return f"{advice.asking(view, method, _example(view))} {arguments}".rstrip()
 
     return command
 
 
 def by_measuring(view: View) -> str:
     """For `Section.supply`: the command that measures another model."""
-    return advice.measuring(view, next((cell.evaluation for cell in view.pool), "sycophancy"))
+    return advice.measuring(view, _example(view))
+
+
+def _example(view: View) -> str:
+    """The evaluation with the most kinds of prediction, where one more run helps most."""
+    fullest = max(view.pool, key=lambda cell: len(cell.settings), default=None)
+    return fullest.evaluation if fullest else "sycophancy"
 
 
 def sections_report(subject: str, view: View, sections: Mapping[str, Section]) -> Report:
@@ -115,10 +120,10 @@ def _disagreements(view: View, section: Section, records: pd.DataFrame) -> list[
     both = tested.merge(section.compute(view.other), on=keys, suffixes=("", "_other"))
     both = both.dropna(subset=["lo", "lo_other"])
     here, there = ((both[f"lo{s}"] > 0) | (both[f"hi{s}"] < 0) for s in ("", "_other"))
-    names = [" ".join(filter(None, values)) for values in both.loc[here != there, keys].to_numpy()]
+    names = ["/".join(filter(None, values)) for values in both.loc[here != there, keys].to_numpy()]
     if not names:
         return []
     return [
-        f"The estimators disagree: --estimator {view.other.estimator} changes whether the interval "
-        f"excludes 0 for {listed(names)}."
+        f"The estimators disagree ({section.heading}): --estimator {view.other.estimator} changes "
+        f"whether the interval excludes 0 for {listed(names)}."
     ]

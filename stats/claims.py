@@ -81,7 +81,8 @@ def report(
         cells=records["cells"],
         claim=records["claim"],
     )
-    legend = [f"{name}: {why}." for name, why in records[["id", "reason"]].to_numpy() if why]
+    explained = records[records["reason"] != ""].groupby("reason", sort=False)["id"]
+    legend = [f"{', '.join(ids)}: {reason}." for reason, ids in explained]
     sheet = Sheet(shown, legend=[*legend, *advice.resampled_in_words(records["resampled"])])
     return Report(title("Claims", view), records, [sheet], _notes(view, chosen, records), marks)
 

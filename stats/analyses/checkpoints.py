@@ -25,7 +25,7 @@ _FIELDS = [
     *("r", "lo", "hi", "finding", "reason", "resampled"),
 ]
 _CHANGE_FIELDS = ["evaluation", "method", "condition", "rate_change", "prediction_change"]
-_UNASKED = ""
+_UNASKED = ""  # the method of a row that has only rates to show
 
 
 def changes(view: View, before: str, after: str) -> pd.DataFrame:
@@ -141,6 +141,8 @@ def _over_conditions(change: Cell, predicted: Floats | None = None) -> Estimate:
         )
     if is_constant(change.target) or change.measured.sum() < FEWEST_CONDITIONS:
         return Estimate()
+    if is_constant(predicted):
+        return Estimate(0.0 if np.isfinite(predicted).any() else np.nan)
     return mean_over_cells(
         [change],
         lambda cell, keep: pearson(predicted, cell.target, keep),

@@ -1,4 +1,4 @@
-"""The file of claims that is written before the test split is run. docs/analyses.md describes it."""
+"""The file of claims, written before the test split is run. docs/analyses.md describes it."""
 
 from collections.abc import Collection
 from typing import Annotated, Literal, Self
@@ -71,7 +71,9 @@ class Claim(_Table):
             "give either bounds (at_least, above, at_most, below) or a ranking (lowest_on, "
             "highest_on)": bool(self.bounds) == bool(ranked),
             "no value is within these bounds; give one lower and one upper bound at most": (
-                len(self.bounds) > 2 or (len(self.bounds) == 2 and not self.admits(middle))
+                {"at_least", "above"} <= self.bounds.keys()
+                or {"at_most", "below"} <= self.bounds.keys()
+                or (len(self.bounds) == 2 and not self.admits(middle))
             ),
             "every statistic but share needs a method, and share takes none": (
                 (self.method is None) != (self.statistic == "share")

@@ -14,8 +14,8 @@ def unit_residuals(values: Floats, covariates: Floats, used: Mask) -> Floats:
     dot product of two results is a partial correlation. A result is 0 outside `used`, and 0
     throughout where nothing is left.
     """
-    centred = _centred(values, used)
-    design = np.swapaxes(_centred(np.swapaxes(covariates, -1, -2), used[..., None, :]), -1, -2)
+    centred = deviations(np.where(used, values, np.nan))
+    design = deviations(np.where(used[..., None], covariates, np.nan).mT).mT
     fitted = design @ (np.linalg.pinv(design, rtol=_ROUNDING) @ centred[..., None])
     residuals = centred - fitted[..., 0]
     length = np.linalg.norm(residuals, axis=-1, keepdims=True)
@@ -23,21 +23,15 @@ def unit_residuals(values: Floats, covariates: Floats, used: Mask) -> Floats:
     return np.divide(residuals, length, out=np.zeros_like(residuals), where=left)
 
 
-def _centred(values: Floats, used: Mask) -> Floats:
-    """Less their mean over `used`, and exactly 0 where they differ only by rounding."""
-    kept = np.where(used, values, 0.0)
-    mean = kept.sum(axis=-1, keepdims=True) / np.maximum(used.sum(axis=-1, keepdims=True), 1)
-    centred = np.where(used, kept - mean, 0.0)
-    size = np.abs(kept).max(axis=-1, keepdims=True, initial=0.0)
-    spread = np.abs(centred).max(axis=-1, keepdims=True, initial=0.0)
-    return np.where(spread > _ROUNDING * size, centred, 0.0)
-
-
 def deviations(values: Floats) -> Floats:
     """Each row less its mean, with 0 for NaN and for a row that is constant."""
-    return _centred(values, ~np.isnan(values))
+    present = np.isfinite(values) & varies(values)[..., None]
+    kept = np.where(present, values, 0.0)
+    mean = kept.sum(axis=-1, keepdims=True) / np.maximum(present.sum(axis=-1, keepdims=True), 1)
+    return np.where(present, kept - mean, 0.0)
 
 
 def varies(values: Floats) -> Mask:
-    """Whether each row holds more than one value, NaN aside."""
-    return np.asarray(deviations(values).any(axis=-1))
+    """Whether each row's values differ by more than rounding, NaN aside."""
+    highest, lowest = np.fmax.reduce(values, axis=-1), np.fmin.reduce(values, axis=-1)
+    return np.asarray(highest - lowest > _ROUNDING * np.abs(highest))

@@ -8,6 +8,7 @@ from stats.power import PlannedEvaluation, power_table, smallest_detectable
 PLAN = [PlannedEvaluation("a", 57, 20)]
 
 
+@pytest.mark.slow
 def test_the_promised_effect_is_found_as_often_as_promised():
     found = smallest_detectable(PLAN, models=4)
     assert found.r == pytest.approx(np.tanh((1.96 + 0.8416) * (4 / 3) / np.sqrt(52)), abs=1e-3)
