@@ -128,7 +128,7 @@ def disputed_conclusions(view: View, ours: pd.DataFrame, theirs: pd.DataFrame) -
     here, there = ((both[f"lo{x}"] > 0) | (both[f"hi{x}"] < 0) for x in ("", "_other"))
     comparable = (both["reason"] != "one cell") & (both["reason_other"] != "one cell")
     notes = []
-    for differs, clause in ((here & ~there, "here but not"), (there & ~here, "not here but")):
+    for differs, clause in ((here & ~there, "here but not"), (there & ~here, "only")):
         names = [
             " ".join(key[:-1]) + (" overall" if key[-1] == MACRO_ROW else f" on {key[-1]}")
             for key in both.loc[differs & comparable, keys].to_numpy().tolist()

@@ -129,7 +129,7 @@ def _markdown_sheet(sheet: Sheet) -> list[str]:
 
 
 def _latex(text: str) -> str:
-    return printable(text).translate(_LATEX)
+    return printable(text).translate(_LATEX).replace("--", "-{}-")
 
 
 def _latex_sheet(sheet: Sheet, report: Report) -> str:

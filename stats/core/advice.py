@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+import numpy as np
+
 from log_analysis import base_name
 from protocol.errors import UserError
 from protocol.methods import DEFAULT_SETTING, setting_arguments
@@ -79,6 +81,11 @@ def absences(view: View) -> list[str]:
         notes.append(
             f"Measurements without predictions: {listed(cell.name for cell in unasked)}. "
             f"Add some with: {asking(view, 'self_report', unasked[0].evaluation)}"
+        )
+    if apart := [cell for cell in view.cells if _asked(view, cell) and not _overlaps(cell)]:
+        notes.append(
+            f"Predicted on other conditions than were measured: {listed(c.name for c in apart)}. "
+            "Run both with the same split and conditions."
         )
     if alone := [cell for cell in view.cells if not view.donors(cell)]:
         notes.append(
@@ -178,6 +185,10 @@ def disputed_cells(view: View, *, every: bool = False) -> list[str]:
                 f"{', '.join(names) if every else listed(names)}."
             )
     return notes
+
+
+def _overlaps(cell: Cell) -> bool:
+    return any(np.isfinite(values + cell.target).any() for values in cell.settings.values())
 
 
 def _holds(cell: Cell, method: str, choice: Choice) -> bool:

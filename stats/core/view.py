@@ -14,7 +14,7 @@ from protocol.names import PAPER_EVALUATIONS
 from stats.core import derived
 from stats.core.align import align
 from stats.core.ceiling import ceiling
-from stats.core.cells import Cell, join_label, split_label
+from stats.core.cells import Cell, Conditions, join_label, split_label
 from stats.core.correlation import Floats
 from stats.core.options import CellRule, Estimator, SplitChoice
 from stats.core.published import PAPER_DROPPED, PAPER_MODELS
@@ -192,7 +192,7 @@ def _with_learned_signs(cell: Cell, split: SplitChoice) -> Cell:
 
 
 def _restricted(pool: Sequence[Cell], tables: Tables, split: SplitChoice) -> Iterable[Cell]:
-    subsets = {}
+    subsets: dict[str, Conditions] = {}
     for cell in pool:
         which = in_split(cell.conditions, split)
         conditions = subsets.setdefault(cell.evaluation, cell.conditions.select(which))

@@ -177,3 +177,8 @@ def test_a_prediction_of_three_conditions_gets_no_calibrated_interval():
 def test_history_on_dev_comes_with_a_caution(tmp_path, arguments, note):
     rows = measured(split="dev") + predicted(split="dev", method="history_self")
     assert note in command(module, source(tmp_path, rows), *arguments).err
+
+
+def test_predictions_of_other_conditions_than_were_measured_are_named(tmp_path):
+    printed = command(module, source(tmp_path, measured(), predicted(split="dev")))
+    assert "Predicted on other conditions than were measured: e/a" in printed.err
