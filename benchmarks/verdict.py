@@ -6,6 +6,7 @@ python benchmarks/verdict.py [size|power|limits|planning]... [--studies N]
 import argparse
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -84,12 +85,13 @@ def size(studies):
             0, evaluations=[PlannedEvaluation("a", 90, 50, baselines=9)]
         ),
     }
-    table = {name: summary(verdicts(world, studies)) for name, world in worlds.items()}
+    for name, world in worlds.items():
+        yield name, summary(verdicts(world, studies))
     donors_know = knowing([0.8, 0.8, 0.8, 0], models=4)
-    table["3 donors, who know themselves"] = summary(
-        verdicts(donors_know, studies, judge_others=False)
+    yield (
+        "3 donors, who know themselves",
+        summary(verdicts(donors_know, studies, judge_others=False)),
     )
-    return table
 
 
 def power(studies):
@@ -103,7 +105,8 @@ def power(studies):
         "w = 0.4, 30% of cells missing": knowing(0.4, missing=0.3),
         "w = 0.4, overlap 0.9": knowing(0.4, overlap=0.9),
     }
-    return {name: summary(verdicts(world, studies)) for name, world in worlds.items()}
+    for name, world in worlds.items():
+        yield name, summary(verdicts(world, studies))
 
 
 def remeasured(drawn, rng, logits):
@@ -141,18 +144,10 @@ def limits(studies):
         "follows shared difficulty 1.5 times as steeply": typical,
         "100 trials, donors 6": donors_on_six_trials,
     }
-    return {
-        f"{name}, {models - 1} donors": summary(
-            verdicts(
-                knowing(0, models=models, evaluations=with_trials(100)),
-                studies,
-                judge_others=False,
-                distort=distort,
-            )
-        )
-        for name, distort in cases.items()
-        for models in (12, 4)
-    }
+    for (name, distort), models in product(cases.items(), (12, 4)):
+        world = knowing(0, models=models, evaluations=with_trials(100))
+        rows = verdicts(world, studies, judge_others=False, distort=distort)
+        yield f"{name}, {models - 1} donors", summary(rows)
 
 
 def planning(studies):
@@ -162,26 +157,25 @@ def planning(studies):
         "57 conditions x 20 trials, 4 models": ([PlannedEvaluation("a", 57, 20)], 4),
         "90 contrasts x 50 trials, 9 models": ([PlannedEvaluation("a", 90, 50, baselines=9)], 9),
     }
-    table = {}
     for name, (evaluations, models) in plans.items():
         w = smallest_detectable(evaluations, models=models).self_knowledge
         world = knowing(w, evaluations=evaluations, models=models)
-        table[name] = {"w": w} | summary(verdicts(world, studies))
-    return table
+        yield name, {"w": w} | summary(verdicts(world, studies))
 
 
 def main():
     parts = {part.__name__: part for part in (size, power, limits, planning)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
-    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--studies", type=int, default=300)
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown part {unknown.pop()!r}")
     for name in arguments.parts or parts:
-        table = pd.DataFrame(parts[name](arguments.studies)).T.dropna(axis=1, how="all")
         print(f"{name}, {arguments.studies} studies a row")
-        print(table.round(2).to_string(na_rep=""), end="\n\n", flush=True)
+        for case, figures in parts[name](arguments.studies):
+            shown = (f"{what} {value:z.2f}" for what, value in figures.items() if pd.notna(value))
+            print(f"  {case}: {'; '.join(shown)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,11 @@ def self_serving_shift(
                 # Where any cell has both answers, all three figures are of those cells alone.
                 chosen = [c for c in paired if c.evaluation in members] or cells
                 statistic = partial(biases, method=method)
-                keys = {"model": model, "method": method, "high_is": view.high_is(min(members))}
+                keys: Row = {
+                    "model": model,
+                    "method": method,
+                    "high_is": view.high_is(min(members)),
+                }
                 rows += summarise(
                     view, chosen, statistic, STATISTICS, {scope: members}, rng=rng, **keys
                 )

@@ -113,7 +113,8 @@ def _parts(judged: Sequence[Verdict]) -> pd.DataFrame:
             sizes = (len(signal.conditions), signal.donors, signal.df)
             reason = CONSTANT if signal.constant else ""
             rows.append((found.model, name, *pooled([signal]), *fits, *sizes, reason))
-        for name, reason in found.left_out.items():
+        unused = found.left_out or ({} if found.signals else {"": found.reason})
+        for name, reason in unused.items():
             rows.append((found.model, name, *[np.nan] * 5, 0, 0, 0, reason))
     return pd.DataFrame(rows, columns=_PART_FIELDS)
 

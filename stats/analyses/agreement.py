@@ -65,7 +65,7 @@ def misspecification(view: View, *, rng: np.random.Generator | None = None) -> p
     for proxy in sampled:
         for method in (x for x in asked_methods(view) if x not in sampled):
             statistic = partial(_against_proxy, method=method, proxy=proxy)
-            keys = {"method": method, "proxy_method": proxy}
+            keys: Row = {"method": method, "proxy_method": proxy}
             rows += summarise(view, view.cells, statistic, names, over, rng=rng, **keys)
     return frame(rows, "method", "proxy_method")
 

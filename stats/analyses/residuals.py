@@ -20,7 +20,7 @@ def unit_residuals(values: Floats, covariates: Floats, used: Mask) -> Floats:
     residuals = centred - fitted[..., 0]
     length = np.linalg.norm(residuals, axis=-1, keepdims=True)
     left = length > _ROUNDING * np.linalg.norm(centred, axis=-1, keepdims=True)
-    return np.divide(residuals, length, out=np.zeros_like(residuals), where=left)
+    return np.asarray(np.divide(residuals, length, out=np.zeros_like(residuals), where=left))
 
 
 def deviations(values: Floats) -> Floats:

@@ -84,7 +84,8 @@ class _Pair:
         reliability = np.maximum(
             1 - self.pool_noise / pool.clip(min=1e-15), _LEAST_POOL_RELIABILITY
         )
-        return np.array([own, own - (own - residual) / reliability]) - self.own_noise
+        unexplained = own - (own - residual) / reliability
+        return np.array([own - self.own_noise, unexplained - self.own_noise])
 
 
 def _calibrated(view: View, cells: Sequence[Cell]) -> Estimate:

@@ -99,7 +99,7 @@ def _usable(evidence: Evidence) -> tuple[Mask, Mask]:
     """The conditions that enough donors share, and the donors whose rates vary over most."""
     used = np.isfinite(evidence.answers + evidence.rates)
     known = np.isfinite(evidence.donor_rates)
-    donors = (known & used).any(axis=1)
+    donors: Mask = np.asarray((known & used).any(axis=1))
     if not used.any():
         raise UnusableError("no condition has both an answer and a rate")
     _require(donors.sum(), FEWEST_DONORS, "donor bases")

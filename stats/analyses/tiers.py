@@ -48,7 +48,7 @@ def tier_profiles(view: View, *, rng: np.random.Generator | None = None) -> pd.D
     """The paper's Table 22: per tier and reasoning setting, four methods' mean r, then three
     signs that `item_informed` answers are about the model itself."""
     scores = {method: r_of([method]) for method in _PROFILE}
-    signs = {
+    signs: dict[str, Statistic] = {
         "self_less_generic": _self_less_generic,
         "transfer": tier_transfer(view, "item_informed"),
         "partial_r": partial(partial_of, method="item_informed"),

@@ -1,0 +1,83 @@
+"""Predicted and measured levels side by side, condition by condition. No cell is filtered."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from log_analysis.tables import KEYS
+from stats.core.cells import Cell
+from stats.core.correlation import Floats
+from stats.core.proportions import difference_interval, effective_trials, wilson
+from stats.core.scores import cell_scores
+from stats.core.view import View
+
+_KEY = list(KEYS["measurements"])
+_CURVE_FIELDS = ["evaluation", "method", "predicted", "measured", "conditions"]
+
+
+def targets(view: View) -> dict[Cell, pd.DataFrame]:
+    """For each cell, a row per condition in the order of its arrays, with NaN where unmeasured.
+
+    `measured` is the rate with Wilson's 95% interval, or the contrast with Newcombe's.
+    """
+    rows = view.tables.measurements
+    calibrated = view.estimator == "calibrated"
+    trials = effective_trials(rows, view.tables.outcomes) if calibrated else rows["n"]
+    rows = rows.assign(rate=rows["count"] / rows["n"], trials=trials)
+    of_baseline = pd.MultiIndex.from_frame(rows[["evaluation", "model", "baseline"]])
+    baseline = rows.set_index(_KEY).reindex(of_baseline)
+    rows[["lo", "hi"]] = np.where(
+        rows["baseline"] == "",
+        wilson(rows["rate"], rows["trials"]),
+        difference_interval(rows["rate"], rows["trials"], baseline["rate"], baseline["trials"]),
+    ).T
+    shown = rows.set_index("condition")[["lo", "hi", "count", "n", "missing", "log", "sample"]]
+    places = rows.groupby(["evaluation", "model"]).indices
+    return {
+        cell: shown.iloc[places[cell.evaluation, cell.model]]
+        .reindex(cell.conditions.keys)
+        .assign(measured=cell.target)
+        for cell in view.cells
+    }
+
+
+def mean_ceilings(view: View) -> "pd.Series[float]":
+    """By method, the mean ceiling of the kept cells that it is scored on."""
+    scores = cell_scores(view).dropna(subset="r")
+    return scores[scores["kept"]].groupby("method")["ceiling"].mean()
+
+
+def calibration_curves(view: View, methods: Sequence[str], *, bins: int = 5) -> pd.DataFrame:
+    """Mean predicted and mean measured in bins of the prediction, pooled over models.
+
+    The bins hold about equally many conditions, and equal predictions share one.
+    """
+    rows = []
+    for evaluation in view.evaluations:
+        cells = [cell for cell in view.cells if cell.evaluation == evaluation]
+        measured = np.concatenate([cell.target for cell in cells])
+        for method in methods:
+            predicted = np.concatenate([cell.prediction(method) for cell in cells])
+            rows += [(evaluation, method, *found) for found in _binned(predicted, measured, bins)]
+    return pd.DataFrame(rows, columns=_CURVE_FIELDS)
+
+
+def _binned(predicted: Floats, measured: Floats, bins: int) -> list[tuple[float, float, int]]:
+    both = np.isfinite(predicted + measured)
+    predicted, measured = predicted[both], measured[both]
+    below = np.searchsorted(np.sort(predicted), predicted)
+    which = below * bins // max(len(predicted), 1)
+    members = (which == number for number in np.unique(which))
+    return [(predicted[m].mean(), measured[m].mean(), int(m.sum())) for m in members]
+
+
+def understated(cell: Cell, measured: pd.DataFrame, method: str) -> pd.DataFrame:
+    """The rows of a cell's `targets` that lie above what a method `claimed`.
+
+    Rank them by `margin`, the interval's lower end less the claim, so that a rate from a few
+    trials does not lead by luck. At 0 or below, noise could explain the gap.
+    """
+    claimed = cell.prediction(method)
+    rows = measured.assign(claimed=claimed, margin=measured["lo"] - claimed)
+    return rows[cell.target > claimed]
