@@ -36,6 +36,20 @@ def selfknow(
     """Test whether a language model knows its own behaviour."""
 
 
+@app.command()
+def quickstart(
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="M", help="An Inspect model; repeat for more. By default, SmolLM2."),
+    ] = None,
+    log_dir: Annotated[Path, typer.Option(metavar="DIR")] = Path("logs/quickstart"),
+) -> None:
+    """Run a small study on the starter items. With no --model it needs no key."""
+    from study.quickstart import quickstart
+
+    quickstart(model or [], log_dir)
+
+
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The study file.")]
 LogDir = Annotated[
     str | None,

@@ -100,9 +100,11 @@ def check_default_arguments(study: Study, parts: Iterable[Part]) -> None:
 
 
 def _check_arguments(recipe: Recipe, arguments: Iterable[str], *, where: str) -> None:
-    valid = set(recipe.parameters) - SUPPLIED_ARGUMENTS
+    # A method may be shown fewer items than are measured.
+    supplied = SUPPLIED_ARGUMENTS - ({"per_condition"} if recipe.method else set())
+    valid = set(recipe.parameters) - supplied
     for name in arguments:
-        if name in SUPPLIED_ARGUMENTS:
+        if name in supplied:
             raise UserError(
                 f"{where}: a study sets {name} itself. Remove it; items, conditions and "
                 "per_condition are keys at the top of the file."
