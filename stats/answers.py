@@ -27,7 +27,7 @@ _SECTIONS = {
         "Reliability",
         reliability,
         ["reliability"],
-        ["reliability: the share of a prediction's variance that would repeat with fresh draws."],
+        ["reliability: the share of a prediction's variance that new draws or items repeat."],
         "logs with 4 answers to each of 5 conditions, and predictions that vary",
         by_asking("self_report"),
     ),

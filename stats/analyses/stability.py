@@ -26,7 +26,8 @@ def reliability(view: View, *, rng: np.random.Generator | None = None) -> pd.Dat
     """The share of a prediction's variance over conditions that is not the luck of the draws.
 
     The paper correlates random halves of the answers. Calibrated takes the sampling variance from
-    the variance of the means, which estimates the same thing without drawing.
+    the variance of the means, which estimates the same thing without drawing. Either can come out
+    below 0 on pure noise, and then counts as 0.
     """
     rows: list[Row] = []
     for label in own_labels(view):
@@ -40,7 +41,8 @@ def reliability(view: View, *, rng: np.random.Generator | None = None) -> pd.Dat
         rows += summarise(
             view, list(groups), statistic, ["reliability"], over, test=False, rng=rng, method=label
         )
-    return frame(rows, "method")
+    records = frame(rows, "method")
+    return records.assign(lo=records["lo"].clip(0, 1), hi=records["hi"].clip(0, 1))
 
 
 def constancy(view: View) -> pd.DataFrame:
@@ -105,7 +107,7 @@ def _by_halves(
     rng: np.random.Generator | None,
 ) -> Floats:
     rng = rng or np.random.default_rng(CONTRAST.seed)
-    return np.array([split_half(list(groups[cell].values()), rng=rng)])
+    return np.maximum([split_half(list(groups[cell].values()), rng=rng)], 0)
 
 
 def _by_variances(cell: Cell, keep: Mask, *, groups: dict[Cell, dict[int, Floats]]) -> Floats:

@@ -38,6 +38,13 @@ def test_reliability_is_signal_over_signal_plus_noise(estimator):
     assert found.resampled
 
 
+@pytest.mark.parametrize("estimator", ["paper", "calibrated"])
+def test_answers_that_are_all_noise_have_a_reliability_from_zero_up(estimator):
+    tables = changed(simulated(), "predictions", "n > 0", prediction=0.5)
+    found = overall(answers.reliability(prepare(with_draws(tables, 4, 0.1), estimator=estimator)))
+    assert 0 <= found.lo <= found.value < 0.2
+
+
 def test_three_answers_a_condition_give_no_reliability():
     assert answers.reliability(prepare(with_draws(simulated(), draws=3, noise=0.1))).empty
 
