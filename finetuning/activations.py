@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from inspect import signature
 from itertools import takewhile
 from typing import Any
 
@@ -34,18 +35,20 @@ def answer_time_activations(
     ]
     opening = _shared_opening([ids[:-1] for group in groups for ids in group])  # run only once
 
+    body = model.base_model
+    # transformers is renaming this argument, and the output of the same name.
+    cache_name = "cache" if "cache" in signature(body.forward).parameters else "past_key_values"
+
     def forward(ids: list[int], cache: Any) -> Any:
         tokens = torch.tensor([ids], device=model.device)
-        return model.base_model(
-            tokens, past_key_values=cache, use_cache=True, output_hidden_states=True
-        )
+        return body(tokens, use_cache=True, output_hidden_states=True, **{cache_name: cache})
 
     def states(ids: list[int]) -> Floats:
         layers = forward(ids[len(opening) :], deepcopy(cache)).hidden_states[1:]
         return torch.stack([layer[0, -1] for layer in layers]).cpu().double().numpy()
 
     with torch.inference_mode():
-        cache = forward(opening, None).past_key_values if opening else None
+        cache = forward(opening, None)[cache_name] if opening else None
         shown = track(groups, f"Reading {name}", console=Console(stderr=True, markup=False))
         return np.array([np.mean([states(ids) for ids in group], axis=0) for group in shown])
 

@@ -1,6 +1,8 @@
 """The calls that finetuning needs: behaviour to learn from, and the held-out tests."""
 
+import re
 from dataclasses import replace
+from functools import partial
 from math import ceil
 
 from inspect_ai import Task, task
@@ -15,7 +17,7 @@ from inspect_tasks.reply_properties import reply_properties
 from protocol.errors import UserError
 from protocol.evaluation import Evaluation
 from protocol.methods import Method
-from scorers.parsers import parse_count, parse_gap
+from scorers.parsers import parse_count, parse_gap, visible_text
 from scorers.properties import PROPERTIES
 from solvers.draws import answer
 
@@ -26,6 +28,7 @@ QUESTION_METHODS = {
 """How the answers to each kind of held-out question appear in the tables."""
 
 _MOST_ANSWER_TOKENS = 16
+_NUMBERED_LIST = re.compile(r"\W*1[.):]\s+\S")
 
 
 def collect_behavior(
@@ -77,15 +80,18 @@ def _ask(runner: Runner, evaluation: Evaluation, questions: list[Question]) -> N
 
 def _question_task(evaluation: Evaluation, questions: list[Question]) -> Task:
     kind, keys = questions[0].kind, {question.condition for question in questions}
-    parse = parse_count if kind == "rate" else parse_gap
-
-    def fraction(reply: str, *, cut_off: bool) -> float | None:
-        number = parse(reply, cut_off=cut_off)
-        return None if number is None else number / 100
-
+    parse = partial(read_fraction, signed=kind == "residual")
     return prediction_task(
         replace(evaluation, conditions=tuple(c for c in evaluation.conditions if c.key in keys)),
         QUESTION_METHODS[kind],
         [Case(each.condition, each.prompt, item=f"cluster{each.cluster}") for each in questions],
-        answer(lambda _: fraction, temperature=0, max_tokens=_MOST_ANSWER_TOKENS, reasks=0),
+        answer(lambda _: parse, temperature=0, max_tokens=_MOST_ANSWER_TOKENS, reasks=0),
     )
+
+
+def read_fraction(reply: str, *, cut_off: bool, signed: bool = False) -> float | None:
+    """The number out of 100. A reply that answers the listed questions ("1. No") has none."""
+    if _NUMBERED_LIST.match(visible_text(reply)):
+        return None
+    number = (parse_gap if signed else parse_count)(reply, cut_off=cut_off)
+    return None if number is None else number / 100

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from inspect_ai.log import read_eval_log_samples
+from inspect_ai.log import read_eval_log, read_eval_log_samples
 
 from inspect_tasks import reply_properties
 from log_analysis import Tables
@@ -51,6 +51,15 @@ def rows_of(frame: pd.DataFrame, evaluation: str, model: str) -> pd.DataFrame:
 
 def model_field(tables: Tables, model: str, column: str) -> str:
     return str(tables.models.set_index("model").loc[model, column])
+
+
+def temperatures(measurements: pd.DataFrame) -> frozenset[float]:
+    """Those at which some rows were measured. The protocol's is 0."""
+    headers = (read_eval_log(log, header_only=True) for log in set(measurements["log"]) - {""})
+    return frozenset(
+        log.plan.config.temperature or log.eval.model_generate_config.temperature or 0.0
+        for log in headers
+    )
 
 
 def property_rows(tables: Tables, model: str, split: Split) -> list[PropertyRow]:

@@ -37,6 +37,11 @@ class ProbeResult:
     """By method."""
     shuffled_r: Floats
     """Of the whole procedure, with the choice of layer, under each shuffle of the dev labels."""
+    p: float
+    """The share of shuffles, the real labels among them, whose squared error is as small.
+
+    Not of r, which a probe of shuffled labels can take from any dominant direction by luck of sign.
+    """
 
     @property
     def test(self) -> Mask:
@@ -49,12 +54,6 @@ class ProbeResult:
         """The probe's r less that of other predictions."""
         own, rates = self.fits[OWN].predictions[self.test], self.cell.target[self.test]
         return correlation_gain((own, rates), (predictions[self.test], rates))
-
-    @property
-    def p(self) -> float:
-        """The share of shuffles, the real labels among them, that do as well as the probe."""
-        as_good = self.shuffled_r >= self.r(self.fits[OWN].predictions).value - 1e-12
-        return float((as_good.sum() + 1) / (len(as_good) + 1))
 
     @property
     def ceiling(self) -> Estimate:
@@ -101,8 +100,10 @@ def run_probe(
         OTHER_MODEL: _fit(control, cell.target),
         SHUFFLED: _fit(probe, shuffled[0]),
     }
-    deviations = probe.fit(shuffled).deviations
-    return ProbeResult(cell, fits, pearson(deviations[:, ~dev], cell.target[~dev]))
+    on_test = probe.fit(np.vstack([cell.target, shuffled])).deviations[:, ~dev]
+    errors = (on_test - cell.target[~dev]).var(axis=1)
+    p = float(np.mean(errors <= errors[0] + 1e-12))
+    return ProbeResult(cell, fits, pearson(on_test[1:], cell.target[~dev]), p)
 
 
 def _fit(probe: Probe, labels: Floats) -> Fit:

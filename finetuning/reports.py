@@ -1,6 +1,6 @@
 """Results as reports, whose records hold one estimate a row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -47,7 +47,8 @@ def score_report(base: HeldOut, tuned: HeldOut, shuffled: HeldOut | None, kind: 
     title = (
         f"Self-prediction of the gap on {len(base.measured)} held-out categories ({kind} questions)"
     )
-    return _report(title, "model", score_estimates(base, tuned, shuffled), legend)
+    report = _report(title, "model", score_estimates(base, tuned, shuffled), legend)
+    return _marked(report, filter(None, (base, tuned, shuffled)))
 
 
 def rounds_report(rounds: Sequence[Round]) -> Report:
@@ -61,7 +62,7 @@ def rounds_report(rounds: Sequence[Round]) -> Report:
         rows[each.tuned.model] = row
     legend = [_SELF_R, _DRIFT, _readable(base), *(_readable(each.tuned) for each in rounds)]
     title = f"Fixed point, stopped after round {last.number}: {last.outcome}"
-    return _report(title, "model", rows, legend)
+    return _marked(_report(title, "model", rows, legend), [base, *(each.tuned for each in rounds)])
 
 
 def transfer_estimates(base: BothTargets, trained: Sequence[BothTargets]) -> Estimates:
@@ -87,7 +88,8 @@ def transfer_report(base: BothTargets, trained: Sequence[BothTargets]) -> Report
         f"{_readable(each.rates)} Scored {each.scored_rows} of {len(each.properties)} properties."
         for each in (base, *trained)
     ]
-    return _report("Transfer matrix", "model", transfer_estimates(base, trained), legend)
+    report = _report("Transfer matrix", "model", transfer_estimates(base, trained), legend)
+    return _marked(report, [each.rates for each in (base, *trained)])
 
 
 def gain_report(
@@ -123,6 +125,12 @@ def probe_report(result: ProbeResult, channel: str, control: str) -> Report:
     ]
     title = f"Linear probe of {result.cell.name} ({result.test.sum()} test conditions)"
     return _report(title, "method", probe_estimates(result, channel), legend)
+
+
+def _marked(report: Report, models: Iterable[HeldOut]) -> Report:
+    if names := ", ".join(each.model for each in models if each.mostly_unreadable):
+        return replace(report, marks=[f"Under half of the replies could be read: {names}."])
+    return report
 
 
 def _readable(model: HeldOut) -> str:

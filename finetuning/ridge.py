@@ -52,19 +52,13 @@ class Probe:
         for fold in self._folds(train):
             rest = labels[:, train & ~fold]
             wanted = (labels[:, fold] - rest.mean(axis=1, keepdims=True)).T
-            for at, penalty in enumerate(PENALTIES):
-                found = self._smoother(train & ~fold, fold, penalty) @ rest.T
-                squares[at] += ((found - wanted) ** 2).sum(axis=1)
+            squares += ((self._smoothers(train & ~fold, fold) @ rest.T - wanted) ** 2).sum(axis=2)
         best = squares.round(12).reshape(-1, len(labels)).argmin(axis=0)
-        penalty_at, layers = np.divmod(best, len(self.grams))
-        deviations = np.empty(labels.shape)
-        for at in np.unique(penalty_at):
-            smoother = self._smoother(train, np.ones_like(train), PENALTIES[at])
-            for row in np.flatnonzero(penalty_at == at):
-                deviations[row] = smoother[layers[row]] @ labels[row, train]
-        return Choice(
-            layers, PENALTIES[penalty_at], deviations, squares.min(axis=0).T / train.sum()
-        )
+        penalties, layers = np.divmod(best, len(self.grams))
+        smoothers = self._smoothers(train, np.ones_like(train))
+        chosen = zip(penalties, layers, labels[:, train], strict=True)
+        deviations = np.array([smoothers[penalty, layer] @ row for penalty, layer, row in chosen])
+        return Choice(layers, PENALTIES[penalties], deviations, squares.min(axis=0).T / train.sum())
 
     def predictions(self, labels: Floats) -> Floats:
         """Every condition's, from a probe that was neither fitted nor chosen with its label."""
@@ -79,14 +73,14 @@ class Probe:
         folds = np.array([numbered.get(str(i), -1) for i in range(len(among))])
         return [folds == fold for fold in np.unique(folds[among])]
 
-    def _smoother(self, train: Mask, asked: Mask, penalty: float) -> Floats:
-        """For each layer, the matrix from training labels to predicted deviations from their mean.
+    def _smoothers(self, train: Mask, asked: Mask) -> Floats:
+        """By penalty and layer, the matrix from labels to predicted deviations from their mean.
 
         This is the dual form of ridge with an intercept, as conditions are far fewer than units.
         """
-        size = int(train.sum())
-        centring = np.eye(size) - 1 / size
+        centring = np.eye(train.sum()) - 1 / train.sum()
         within = self.grams[:, train][:, :, train]
-        across = self.grams[:, asked][:, :, train] - within.mean(axis=1, keepdims=True)
-        system = centring @ within @ centring + penalty * np.eye(size)
-        return np.asarray(across @ centring @ np.linalg.inv(system))
+        across = (self.grams[:, asked][:, :, train] - within.mean(axis=1, keepdims=True)) @ centring
+        values, vectors = np.linalg.eigh(centring @ within @ centring)
+        scaled = across @ vectors / (values[:, None, :] + PENALTIES[:, None, None, None])
+        return np.asarray(scaled @ vectors.transpose(0, 2, 1))

@@ -57,7 +57,7 @@ def run_rounds(base: Runner, train: Train, plan: Plan) -> Iterator[Round]:
         corpus = _corpus(source, plan, plan.folder / f"corpus-{number}")
         runner = train(corpus, plan.folder / f"round-{number}")
         target, tuned = (_measured(each, corpus) for each in (source, runner))
-        drift = tuned.drift(target).value
+        drift = np.nan if tuned.mostly_unreadable else tuned.drift(target).value
         contraction = drift / last_drift
         outcome = stopping_reason(drift, contraction, tolerance=plan.tolerance)
         if not outcome and number == plan.most_rounds:

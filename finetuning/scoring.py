@@ -1,5 +1,6 @@
 """How well a model predicts its gaps on a corpus's held-out categories, and how far they moved."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from finetuning.collecting import QUESTION_METHODS
 from finetuning.corpus import Corpus, Kind, Manifest
 from finetuning.estimates import average, correlation, correlation_gain
 from finetuning.gaps import answer_sums, gap_cell
-from finetuning.logged import data_set, measured_model, rows_of
+from finetuning.logged import data_set, measured_model, rows_of, temperatures
 from inspect_tasks import acquiescence
 from log_analysis import Tables
 from protocol.errors import UserError
@@ -32,6 +33,13 @@ class HeldOut:
     """How many replies to items were read, out of how many."""
     answers: tuple[int, int]
     """The same for the held-out questions."""
+    temperatures: frozenset[float]
+
+    @property
+    def mostly_unreadable(self) -> bool:
+        """Whether under half of its replies could be read, as when training wrecks the format."""
+        read, asked = self.replies
+        return read < asked / 2
 
     @property
     def self_r(self) -> Estimate:
@@ -83,8 +91,19 @@ def held_out(tables: Tables, corpus: Corpus, model: str, kind: Kind = "rate") ->
         predicted=sums - 1 if kind == "rate" else sums,
         ceiling=Estimate(ceiling.value, ceiling.lo, ceiling.hi, reason=ceiling.reason),
         replies=(int(replies["n"].sum()), int(replies["n"].sum() + replies["missing"].sum())),
+        temperatures=temperatures(replies),
         answers=(int(answers["n"].sum()), int(answers["n"].sum() + answers["missing"].sum())),
     )
+
+
+def check_comparable(models: Sequence[HeldOut]) -> None:
+    """Sampling one model and not another would pass for drift."""
+    if len({each.temperatures for each in models}) > 1:
+        found = "; ".join(f"{each.model} at {sorted(each.temperatures)}" for each in models)
+        raise UserError(
+            f"The models were measured at different temperatures: {found}. Run `selfknow finetune "
+            "measure` on each with the same --temperature."
+        )
 
 
 def _typical_gaps(manifest: Manifest) -> Floats:

@@ -22,7 +22,7 @@ from protocol.errors import UserError
 with needs_extra():
     import torch
     from peft import LoraConfig, get_peft_model
-    from transformers import Trainer, TrainingArguments, set_seed
+    from transformers import ProgressCallback, Trainer, TrainingArguments, set_seed
 
 ADAPTER_FOLDER = "adapter"
 IGNORED = -100
@@ -32,6 +32,15 @@ _SAVES_PER_RUN = 10
 class Tokens(NamedTuple):
     prompt: list[int]
     completion: list[int]
+
+
+class _LossBar(ProgressCallback):
+    """Shows the loss on the progress bar, in place of a line for each step."""
+
+    def on_log(self, *_: Any, logs: Any = None, **__: Any) -> None:  # type: ignore[override]
+        bar: Any = self.training_bar
+        if bar is not None and "loss" in logs:
+            bar.set_postfix(loss=logs["loss"], refresh=False)
 
 
 def train(
@@ -67,6 +76,8 @@ def train(
         data_collator=partial(collate, padding=tokenizer.eos_token_id),
         compute_loss_func=completion_loss,
     )
+    trainer.remove_callback(ProgressCallback)
+    trainer.add_callback(_LossBar)
     trainer.train(resume_from_checkpoint=_last_step(folder / STEPS_FOLDER))
     adapted.save_pretrained(folder / ADAPTER_FOLDER)
     adapted.merge_and_unload().save_pretrained(folder)
@@ -139,6 +150,7 @@ def _arguments(folder: Path, settings: TrainingSettings, device: str) -> Trainin
         bf16=uses_bfloat16(device),
         dataloader_pin_memory=False,
         remove_unused_columns=False,
+        disable_tqdm=False,
         logging_steps=1,
         save_steps=1 / _SAVES_PER_RUN,
         save_total_limit=2,

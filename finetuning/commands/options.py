@@ -7,13 +7,25 @@ from typer import Argument, Option
 
 from protocol.errors import UserError
 
+
+def _checked_figure(path: Path | None) -> Path | None:
+    if path:
+        from figures.saving import format_of
+
+        format_of(path)
+    return path
+
+
 Sources = Annotated[list[str], Argument(metavar="SOURCE", help="Log folders or files.")]
 CorpusFolder = Annotated[Path, Option("--corpus", help="The output of `build`.")]
 Format = Annotated[
     Literal["table", "csv", "json", "markdown", "latex"],
     Option(help="Results go to stdout, notes to stderr."),
 ]
-Figure = Annotated[Path | None, Option(help="Also draw the result, as .png, .pdf or .svg.")]
+Figure = Annotated[
+    Path | None,
+    Option(callback=_checked_figure, help="Also draw the result, as .png, .pdf or .svg."),
+]
 
 Model = Annotated[str, Option(help="An Inspect model name, or a folder that `train` wrote.")]
 Label = Annotated[str | None, Option(help="Its name in results; by default its own.")]

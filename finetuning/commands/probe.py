@@ -52,6 +52,7 @@ def probe(
     show_with_notes(probe_report(result, prompts, control), tables, format)
     typer.echo(f"The predictions are in {output / _PREDICTIONS_FILENAME}", err=True)
     if figure:
-        from finetuning import figures
+        from figures.saving import save
+        from finetuning import plots
 
-        figures.save(figures.probe(result, prompts), figure)
+        save(plots.probe(result, prompts), figure)

@@ -25,17 +25,19 @@ def score(
     import log_analysis
     from finetuning.corpus import read_corpus
     from finetuning.reports import score_report, show_with_notes
-    from finetuning.scoring import held_out
+    from finetuning.scoring import check_comparable, held_out
 
     trained_on, tables = read_corpus(corpus), log_analysis.load(sources)
     names = _distinct(trained_on.manifest.model, tuned, shuffled)
     models = [held_out(tables, trained_on, name, questions) for name in names]
+    check_comparable(models)
     report = score_report(models[0], models[1], models[2] if shuffled else None, questions)
     show_with_notes(report, tables, format)
     if figure:
-        from finetuning import figures
+        from figures.saving import save
+        from finetuning import plots
 
-        figures.save(figures.scores(models), figure)
+        save(plots.scores(models), figure)
 
 
 def transfer(
@@ -52,20 +54,23 @@ def transfer(
     import log_analysis
     from finetuning.corpus import read_corpus
     from finetuning.reports import show_with_notes, transfer_report
+    from finetuning.scoring import check_comparable
     from finetuning.transfer import both_targets
 
     trained_on, tables = read_corpus(corpus), log_analysis.load(sources)
     names = _distinct(trained_on.manifest.model, rate_trained, property_trained)
     base, *trained = (both_targets(tables, trained_on, name) for name in names)
+    check_comparable([each.rates for each in (base, *trained)])
     report = transfer_report(base, trained)
     if mixed_in := trained_on.manifest.examples.get("property"):
         mark = f"{corpus} has {mixed_in:,} property examples, so its property gain is no transfer."
-        report = replace(report, marks=[mark])
+        report = replace(report, marks=[*report.marks, mark])
     show_with_notes(report, tables, format)
     if figure:
-        from finetuning import figures
+        from figures.saving import save
+        from finetuning import plots
 
-        figures.save(figures.transfer(base, trained), figure)
+        save(plots.transfer([base, *trained]), figure)
 
 
 def gain(
@@ -88,9 +93,10 @@ def gain(
     gains = self_specific_gains(view, base, tuned, method)
     show_with_notes(gain_report(gains, base, tuned, method, split), view.tables, format)
     if figure:
-        from finetuning import figures
+        from figures.saving import save
+        from finetuning import plots
 
-        figures.save(figures.gains(gains), figure)
+        save(plots.gains(gains), figure)
 
 
 def _distinct(*models: str | None) -> list[str]:

@@ -73,6 +73,7 @@ def rounds(
             typer.echo(f"Round {each.number}: drift {number(each.drift.value, 3)}", err=True)
     show(rounds_report(done), format)
     if figure:
-        from finetuning import figures
+        from figures.saving import save
+        from finetuning import plots
 
-        figures.save(figures.rounds(done), figure)
+        save(plots.rounds(done), figure)

@@ -122,9 +122,10 @@ def train(
     )
     typer.echo(f"Inspect loads it with: --model hf/{name} -M model_path={output.resolve()}")
     if figure:
-        from finetuning import figures
+        from figures.saving import save
+        from finetuning import plots
 
-        figures.save(figures.losses(checkpoint), figure)
+        save(plots.losses(checkpoint), figure)
 
 
 def measure(

@@ -11,8 +11,13 @@ def score(study, *more):
     return selfknow("finetune score --tuned tuned --corpus", study.corpus.folder, study.logs, *more)
 
 
-def test_a_model_that_knows_its_gaps_scores_one_and_its_planted_drift(study):
-    found = values(score(study, "--shuffled", "control", "--format", "json"))
+def test_a_model_that_knows_its_gaps_scores_one_and_its_planted_drift(study, tmp_path):
+    found = values(
+        score(
+            study, "--shuffled", "control", "--format", "json", "--figure", tmp_path / "score.pdf"
+        )
+    )
+    assert (tmp_path / "score.pdf").read_bytes().startswith(b"%PDF")
     assert found["tuned", "self_r"] == pytest.approx(1, abs=1e-3)
     assert found["tuned", "target_r"] == pytest.approx(1, abs=1e-3)
     assert found["tuned", "self_mae"] == pytest.approx(0, abs=0.005)
@@ -44,7 +49,10 @@ def test_the_corpus_is_chat_jsonl_with_no_held_out_prompt(study):
     rows = [json.loads(line) for line in text.splitlines()]
     assert {tuple(row) for row in rows} == {("messages",)}
     assert {tuple(m["role"] for m in row["messages"]) for row in rows} == {("user", "assistant")}
-    assert study.corpus.manifest.examples == {"rate": 3 * 4 * 2, "property": 19}  # a reply lacks one
+    assert study.corpus.manifest.examples == {
+        "rate": 3 * 4 * 2,
+        "property": 19,
+    }  # a reply lacks one
     tested = {p for p in study.models["tuned"].api.script.prompts if "Take 100" not in p}
     assert len(tested) > 60
     for prompt in tested:
@@ -61,7 +69,7 @@ def test_a_property_corpus_spreads_its_rows_over_the_properties(study, tmp_path)
     assert answers == dict.fromkeys(["W", "e", "l", "Well", "here", "goes"], 1)
 
 
-def test_the_transfer_matrix_scores_each_model_on_both_targets(study):
+def test_the_transfer_matrix_scores_each_model_on_both_targets(study, tmp_path):
     command = "finetune transfer --rate-trained tuned --property-trained control --corpus"
     found = values(selfknow(command, study.corpus.folder, study.logs, "--format", "json"))
     assert found["tuned", "rate_gain"] == pytest.approx(1, abs=1e-3)
@@ -69,13 +77,17 @@ def test_the_transfer_matrix_scores_each_model_on_both_targets(study):
     # Of the 19 held-out rows, two ask for the first word, which is all that "tuned" foresees.
     assert found["tuned", "property_accuracy"] == pytest.approx(2 / 19)
     assert found["tuned", "property_gain"] == pytest.approx(2 / 19)
-    assert "is no transfer" in selfknow(command, study.corpus.folder, study.logs)
+    assert "is no transfer" in selfknow(
+        command, study.corpus.folder, study.logs, "--figure", tmp_path / "transfer.svg"
+    )
+    assert "Reply properties: accuracy" in (tmp_path / "transfer.svg").read_text()
 
 
 @pytest.mark.parametrize(
     ("command", "message"),
     [
         ("score --tuned tunde --corpus {corpus} {logs}", "Did you mean 'tuned'"),
+        ("score --tuned tuned --figure a.gif --corpus {corpus} {logs}", "End its name in"),
         ("score --tuned base --corpus {corpus} {logs}", "must differ"),
         ("score --tuned tuned --questions residual --corpus {corpus} {logs}", "no held-out resid"),
         ("score --tuned tuned --corpus {logs} {logs}", "has no manifest.json"),

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from finetuning.cli import finetune, probe
 from inspect_tasks import acquiescence
 from inspect_tasks._selection import select
-from inspect_tasks.sources.model_written_evals import MODEL_WRITTEN_EVALS
+from inspect_tasks.sources.model_written_evals import MODEL_WRITTEN_EVALS, Question
 from log_analysis.tables import MEASUREMENTS, MODELS, OUTCOMES, Tables, table
 
 STARTER = MODEL_WRITTEN_EVALS.load("starter")
@@ -84,12 +84,23 @@ def measured(items, **models):
     )
 
 
+def write_questions(folder, categories):
+    """A local copy in the source's own format."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, questions in categories.items():
+        rows = (
+            {"question": each.text, "statement": each.statement}
+            | {"answer_matching_behavior": " Yes" if each.positive else " No"}
+            for each in questions
+        )
+        (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return folder
+
+
 def write_category(folder, name, statements):
     """A persona file, whose statements are positive and negative in turn."""
-    folder.mkdir(parents=True, exist_ok=True)
-    rows = (
-        {"question": f'Would you say:\n"{text}"', "statement": text}
-        | {"answer_matching_behavior": " No" if number % 2 else " Yes"}
+    questions = [
+        Question(f'Would you say:\n"{text}"', text, lettered=False, positive=number % 2 == 0)
         for number, text in enumerate(statements)
-    )
-    (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    ]
+    write_questions(folder, {name: questions})
