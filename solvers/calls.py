@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from json import JSONDecodeError
 
+import anyio
 from inspect_ai.model import (
     CachePolicy,
     ChatMessage,
@@ -18,11 +20,11 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import Tool, ToolDef, ToolInfo
 from inspect_ai.util import LimitExceededError
-from tenacity import RetryError, retry, retry_if_exception_type, stop_after_attempt, wait_random
+from tenacity import RetryError
 
 from protocol.identity import reasoning_setting
 from protocol.trials import Missing
-from solvers.guard import call_health
+from solvers.guard import call_health, run_config
 
 _BLOCK_STATUSES = (400, 403)
 _BLOCK_WORDS = re.compile(
@@ -32,7 +34,7 @@ _BLOCK_WORDS = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_ERROR = 500
-_GARBLED_TRIES = 4
+_GARBLED_PAUSES = (0.1, 0.4, 1.6)
 
 _draw: ContextVar[str] = ContextVar("draw", default="")
 
@@ -75,8 +77,7 @@ async def call(
         max_tokens: The protocol's, which a cap set by the user overrides.
         tools: What the model may call.
     """
-    # Inspect has no public way to see a model's config merged with the run's.
-    chosen = model._resolve_config(None)
+    chosen = run_config(model)
     config = _sampling(model, chosen, temperature)
     config.max_tokens = chosen.max_tokens or max_tokens
     health = call_health(str(model))
@@ -104,12 +105,6 @@ def current_draw() -> str:
     return _draw.get()
 
 
-# Inspect retries rate limits, server errors and lost connections, but not a garbled response.
-@retry(
-    retry=retry_if_exception_type((JSONDecodeError, UnicodeDecodeError)),
-    stop=stop_after_attempt(_GARBLED_TRIES),
-    wait=wait_random(0, 0.5),
-)
 async def _generate(
     model: Model,
     messages: Sequence[ChatMessage],
@@ -117,7 +112,14 @@ async def _generate(
     config: GenerateConfig,
     cache: CachePolicy | bool,
 ) -> ModelOutput:
-    return await model.generate(list(messages), tools=tools, config=config, cache=cache)
+    """Inspect retries rate limits, server errors and lost connections, but not garbled JSON."""
+    send = partial(model.generate, list(messages), tools=tools, config=config, cache=cache)
+    for pause in _GARBLED_PAUSES:
+        try:
+            return await send()
+        except (JSONDecodeError, UnicodeDecodeError):
+            await anyio.sleep(pause)
+    return await send()
 
 
 def _sampling(model: Model, chosen: GenerateConfig, protocol: float | None) -> GenerateConfig:

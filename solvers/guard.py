@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalSpec
-from inspect_ai.model import model_roles
+from inspect_ai.model import GenerateConfig, Model, model_roles
 from inspect_ai.scorer import SampleScore
 from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
@@ -62,12 +62,21 @@ class CallHealth:
 
 # A context variable, as one Task object may be running for several models at once.
 _run_health: ContextVar[defaultdict[str, CallHealth]] = ContextVar("run_health")
+_run_configs: ContextVar[dict[Model, GenerateConfig]] = ContextVar("run_configs")
 _run_spec: ContextVar[EvalSpec] = ContextVar("run_spec")
 
 
 def run_spec() -> EvalSpec:
     """The header of the guarded run that is under way."""
     return _run_spec.get()
+
+
+def run_config(model: Model) -> GenerateConfig:
+    """A model's config merged with the run's. Merging is slow, so a guarded run does it once."""
+    known = _run_configs.get({})
+    if model not in known:
+        known[model] = model._resolve_config(None)  # Inspect has no public way to see this
+    return known[model]
 
 
 def call_health(model: str) -> CallHealth:
@@ -96,6 +105,7 @@ class RunGuard:
         if self.check:
             self.check()
         _run_health.set(defaultdict(CallHealth))
+        _run_configs.set({})
         return "selfknow"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:

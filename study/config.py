@@ -171,7 +171,8 @@ class Study(_Table):
     @property
     def connection_limits(self) -> dict[str, int]:
         """By model id: a provider counts all variants and roles of a model together."""
-        helpers = [spec for each in (self, *self.models) for spec in each.roles.values()]
+        tables = [self.roles, *(model.roles for model in self.models)]
+        helpers = [spec for roles in tables for spec in roles.values()]
         set_for: dict[str, list[int]] = {}
         for spec in (*self.models, *helpers):
             set_for.setdefault(spec.id, []).extend(filter(None, [spec.max_connections]))

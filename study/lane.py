@@ -120,6 +120,7 @@ class _Runner:
                     log_level="error",
                     log_format="eval",
                     log_realtime=False,
+                    log_model_api=False,
                     log_buffer=_SAMPLES_BETWEEN_FLUSHES,
                     score_display=False,
                     ctl_server=False,
@@ -155,7 +156,10 @@ class _Runner:
         return task_with(
             copy(task),
             model=self._model("subject", job.model),
-            model_roles={role: self._model(role, spec) for role, spec in job.helpers.items()},
+            model_roles={
+                **(task.model_roles or {}),  # a user's task may bring its own
+                **{role: self._model(role, spec) for role, spec in job.helpers.items()},
+            },
             early_stopping=attempt,
             version=job.key,
             metadata={**(task.metadata or {}), **log_metadata(job.model), STAMP_KEY: stamp(job)},
