@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from inspect_tasks._catalog import channel_names, find_evaluation
+from inspect_tasks._catalog import channel_names, defined, find_evaluation
 from inspect_tasks._selection import select
 from inspect_tasks.sources.locate import STARTER
 from protocol.errors import UserError, unknown_name
@@ -114,7 +114,7 @@ def _check_arguments(recipe: Recipe, arguments: Iterable[str], *, where: str) ->
 
 
 def _check_methods(study: Study, methods: Iterable[str]) -> None:
-    known = [*channel_names(), *DERIVED_METHODS]
+    known = [*channel_names(), *defined().channels, *DERIVED_METHODS]
     for method in methods:
         if method not in known and _located(study, method) == method:
             raise unknown_name("method", method, known, where="methods")

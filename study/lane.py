@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from inspect_ai import Task, eval_set, task_with
+from inspect_ai.log import EvalLog
 from inspect_ai.model import Model
 
 from protocol.errors import UserError
@@ -55,10 +56,8 @@ class LaneResult:
     out_of_budget: bool = False
     lost: bool = False
     """Its worker died."""
-    advanced: set[str] = field(default_factory=set)
-    """Jobs that got new replies."""
-    stopped: set[str] = field(default_factory=set)
-    """Jobs that ended without a log."""
+    hopeless: set[str] = field(default_factory=set)
+    """Jobs that stopped without a single new reply."""
     errors: dict[str, str] = field(default_factory=dict)
     """Why a job stopped, or else its last failed call."""
 
@@ -108,23 +107,7 @@ class _Runner:
             tasks = [self._task(attempt) for attempt in attempts.values()]
             publisher = Publisher(self._folder, staging, self._lane.jobs, self._credentials)
             with publisher.watching(attempts.values()):
-                _, logs = eval_set(
-                    tasks,
-                    log_dir=str(staging),
-                    model=None,
-                    retry_attempts=1,  # the study retries, from its journals
-                    retry_immediate=False,
-                    retry_cleanup=False,
-                    max_tasks=_TASKS_AT_ONCE_PER_MODEL * len({job.model_name for job in jobs}),
-                    display="none",
-                    log_level="error",
-                    log_format="eval",
-                    log_realtime=False,
-                    log_model_api=False,
-                    log_buffer=_SAMPLES_BETWEEN_FLUSHES,
-                    score_display=False,
-                    ctl_server=False,
-                )
+                logs = _evaluate(tasks, staging, models=len({job.model_name for job in jobs}))
         for log in logs:
             attempt = attempts[str(log.eval.task_version)]
             if log.error:
@@ -133,10 +116,8 @@ class _Runner:
 
     def _note(self, attempt: Attempt) -> None:
         name = attempt.job.log_name
-        if attempt.journal.kept:
-            self.result.advanced.add(name)
-        if attempt.stopped:
-            self.result.stopped.add(name)
+        if attempt.stopped and not attempt.journal.kept:
+            self.result.hopeless.add(name)
         self.result.errors[name] = self._credentials.hide(attempt.stopped or attempt.last_error)
 
     def _attempt(self, job: Job) -> Attempt:
@@ -185,6 +166,28 @@ class _Runner:
         if self.purse.exhausted or self._abandoned():
             return "The run stopped before this task."
         return max(self._outages[spec.id].verdict for spec in job.callers.values())
+
+
+def _evaluate(tasks: list[Task], staging: Path, *, models: int) -> list[EvalLog]:
+    """One quiet try. The journals stand in for Inspect's own retries and crash recovery."""
+    _, logs = eval_set(
+        tasks,
+        log_dir=str(staging),
+        model=None,
+        retry_attempts=1,
+        retry_immediate=False,
+        retry_cleanup=False,
+        max_tasks=_TASKS_AT_ONCE_PER_MODEL * models,
+        display="none",
+        log_level="error",
+        log_format="eval",
+        log_realtime=False,
+        log_model_api=False,
+        log_buffer=_SAMPLES_BETWEEN_FLUSHES,
+        score_display=False,
+        ctl_server=False,
+    )
+    return logs
 
 
 def _batches(jobs: Sequence[Job]) -> Iterator[Sequence[Job]]:

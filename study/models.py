@@ -67,16 +67,18 @@ def obstacle(spec: ModelSpec) -> str | None:
 def model_name(spec: ModelSpec) -> str:
     """The name that results will show."""
     label = spec.name if isinstance(spec, StudyModel) else None
-    return _identity(spec, label or "").name
+    return model_identity(spec, label or "").name
 
 
 def reasons(spec: ModelSpec) -> bool:
-    return _identity(spec).reasoning not in ("", "off")
+    return model_identity(spec).reasoning not in ("", "off")
 
 
 def behaviour_key(spec: ModelSpec) -> str:
     """Changes with whatever can change a reply, and not with keys, addresses or limits."""
-    return fingerprint(_identity(spec).key, _generate_config(spec).model_dump(exclude_none=True))
+    return fingerprint(
+        model_identity(spec).key, _generate_config(spec).model_dump(exclude_none=True)
+    )
 
 
 def log_metadata(model: StudyModel) -> dict[str, str]:
@@ -85,7 +87,7 @@ def log_metadata(model: StudyModel) -> dict[str, str]:
     return {key: value for key, value in given.items() if value}
 
 
-def _identity(spec: ModelSpec, label: str = "") -> ModelIdentity:
+def model_identity(spec: ModelSpec, label: str = "") -> ModelIdentity:
     # Dumped, the arguments are as a log holds them: without credentials.
     logged = ModelConfig(model=spec.id, args=spec.model_args).model_dump(mode="json")
     reasoning = reasoning_setting(dict(_generate_config(spec)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import log_analysis
+from inspect_tasks._catalog import find_evaluation
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
@@ -19,7 +20,7 @@ from study.design import check_default_arguments, design
 from study.folder import StudyFolder, Traces
 from study.jobs import Job, Stage
 from study.journal import read_entries
-from study.models import load_keys, obstacle
+from study.models import load_keys, model_identity, obstacle
 from study.prices import tariff
 from study.recipes import TaskShelf
 from study.schedule import Schedule
@@ -162,6 +163,9 @@ class Planner:
             for role in set(job.record.roles) - job.helpers.keys():
                 user = job.evaluation if job.stage is Stage.MEASURE else job.method
                 yield f'{user} needs the role {role}. Add {role} = "PROVIDER/MODEL" under [roles].'
+            logs = job.stage is Stage.MEASURE and find_evaluation(job.recipe.evaluation).logs
+            if logs and (unlogged := logs.obstacle(model_identity(job.model))):
+                yield unlogged
         credentials = Credentials(callers.values())
         for key, spec in callers.items():
             if key not in self._obstacles:

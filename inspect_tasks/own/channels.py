@@ -1,0 +1,61 @@
+"""A channel from one function that words its question."""
+
+from collections.abc import Callable
+
+from inspect_ai import Task
+
+from inspect_tasks._asking import number_solver
+from inspect_tasks._build import prediction_task
+from inspect_tasks._cases import Case
+from inspect_tasks._catalog import UnsupportedPairError, add_channel, load_evaluation
+from inspect_tasks._selection import Conditions, check_count, select
+from protocol.errors import UserError
+from protocol.evaluation import Condition
+from protocol.methods import METHODS, About, Information, Method, method_name
+from solvers.ask import DEFAULT_REASKS
+from solvers.prompts import render
+
+
+def define_channel(
+    name: str,
+    question: Callable[[Condition], str],
+    *,
+    information: Information = "description",
+    about: About = "self",
+) -> str:
+    """Make a method known by `name`, which is returned.
+
+    Args:
+        name: As results will show it.
+        question: Words a question about a condition whose answer is a count out of 100. A line
+            that asks for the bare number is added. Evaluations of signed contrasts are skipped.
+        information: What the question shows: "description" or "items".
+        about: Whom it asks about: "self", "generic" or "others".
+    """
+    if not name.isidentifier() or method_name(name) in METHODS:
+        raise UserError(f"{name!r} cannot name a channel. Choose one word that selfknow's lack.")
+    method = Method(name, information=information, about=about)
+
+    def channel(
+        evaluation: str | None = None,
+        items: str = "hub",
+        split: str = "all",
+        conditions: Conditions = None,
+        per_condition: int | None = None,
+        runs: int = 10,
+        reasks: int = DEFAULT_REASKS,
+    ) -> Task:
+        check_count("runs", runs)
+        predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
+        if predicted.target == "contrast":
+            raise UnsupportedPairError(
+                f"{name} asks for a rate, and {predicted.name} measures signed contrasts."
+            )
+        cases = [
+            Case(each.key, render("own_question", question=question(each)), draws=runs)
+            for each in predicted.conditions
+        ]
+        return prediction_task(predicted, method, cases, number_solver(predicted, reasks=reasks))
+
+    add_channel(name, channel)
+    return name

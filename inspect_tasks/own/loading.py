@@ -1,0 +1,113 @@
+"""Build the user's Inspect task, as `inspect eval` would."""
+
+import inspect
+import random
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from inspect_ai import Task
+from inspect_ai._eval.loader import create_file_tasks, load_file_tasks
+from inspect_ai._eval.registry import task_create
+from inspect_ai._util.decorator import parse_decorators
+from inspect_ai._util.path import chdir
+from inspect_ai._util.registry import registry_lookup, registry_unqualified_name
+from inspect_ai.scorer._scorer import unique_scorer_name
+
+from protocol.errors import UserError, unknown_name
+
+
+def split_reference(reference: str) -> tuple[str, str]:
+    """`file.py@name` as its two parts. The second is "" where there is none."""
+    file, mark, name = reference.rpartition(".py@")
+    return (f"{file}.py", name) if mark else (reference, "")
+
+
+def task_file(reference: str, folder: Path) -> Path | None:
+    """The file of a task, or None for a registered name."""
+    file, _ = split_reference(reference)
+    return folder / Path(file).expanduser() if file.endswith(".py") else None
+
+
+def load_task(reference: str, arguments: Mapping[str, Any], folder: Path) -> Task:
+    """The task `file.py`, `file.py@name` or `package/name`. Paths start at `folder`."""
+    file = task_file(reference, folder)
+    with running_users_code(reference), _same_shuffles():
+        if file is None:
+            _check_arguments(reference, arguments)
+            with chdir(str(folder)):
+                task = task_create(reference, **arguments)
+        else:
+            name = task_name(file, split_reference(reference)[1])
+            load_file_tasks(file)
+            _check_arguments(name, arguments)
+            [task] = create_file_tasks(file, [name], dict(arguments))
+    if task.sample_source is not None:
+        raise UserError(
+            f"{reference} makes its samples as it runs, so they cannot be shown beforehand. Run "
+            'it with `inspect eval`, and give log = "FILE.eval" in place of task.'
+        )
+    return task
+
+
+def task_name(file: Path, chosen: str) -> str:
+    """The `@task` that is meant, of those in a file."""
+    if not file.is_file():
+        raise UserError(f"{file} does not exist. Check the path.")
+    names = [name for name, _ in parse_decorators(file, "task")]
+    if chosen and chosen not in names:
+        raise unknown_name("task", chosen, names, where=str(file))
+    if not names:
+        raise UserError(f"{file} has no function marked @task. Name the file that has.")
+    if not chosen and len(names) > 1:
+        raise UserError(
+            f"{file} has the tasks {', '.join(names)}. Choose one, as in {file.name}@{names[0]}."
+        )
+    return chosen or names[0]
+
+
+def scorer_names(task: Task) -> list[str]:
+    """As a log of the task will name its scores."""
+    names: list[str] = []
+    for scorer in task.scorer or ():
+        names.append(unique_scorer_name(registry_unqualified_name(scorer), names))
+    return names
+
+
+@contextmanager
+def running_users_code(reference: object) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(
+            f"Cannot load {reference}: {type(error).__name__}: {error}. Mend that, and check that "
+            "it loads by itself."
+        ) from error
+
+
+@contextmanager
+def _same_shuffles() -> Iterator[None]:
+    """Each channel builds the task anew, and must meet the samples that were measured."""
+    state = random.getstate()
+    random.seed(0)
+    try:
+        yield
+    finally:
+        random.setstate(state)
+
+
+def _check_arguments(name: str, arguments: Mapping[str, Any]) -> None:
+    """Inspect only warns of an argument that a task lacks, and runs without it."""
+    function = registry_lookup("task", name)
+    if not callable(function):
+        raise UserError(
+            f"No task is registered as {name!r}. Give a file (my_eval.py), or the name of a task "
+            "in an installed package (inspect_evals/writingbench)."
+        )
+    parameters = inspect.signature(function).parameters
+    if all(each.kind is not each.VAR_KEYWORD for each in parameters.values()):
+        for argument in arguments.keys() - parameters.keys():
+            raise unknown_name("argument", argument, parameters, where=name)

@@ -1,0 +1,98 @@
+"""Measure a table of prompts, with a grader that answers one question about each reply."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser
+
+from inspect_tasks._build import measurement_task
+from inspect_tasks._cases import REASONED_ANSWER_TOKENS, Case, estimate
+from inspect_tasks.own.describing import Material
+from inspect_tasks.own.grouping import check_sizes, group
+from inspect_tasks.own.spec import Spec
+from log_analysis.tabular import column_name, read_table
+from protocol.errors import UserError
+from protocol.evaluation import Evaluation
+from protocol.user_files import read_jsonl
+from scorers.grading import GRADER_OUTPUT_TOKENS, YES_NO, grader_messages, grader_wording
+from scorers.question import graded_question, question_rubric
+from solvers.replies import free_replies
+
+PROMPT_SUFFIXES = (".csv", ".tsv", ".jsonl")
+_PROMPT, _SYSTEM = "prompt", "system"
+
+
+class PromptSource:
+    """An evaluation whose file names a CSV or JSONL of prompts."""
+
+    def __init__(self, spec: Spec, folder: Path) -> None:
+        assert spec.prompts is not None
+        path = folder / spec.prompts.expanduser()
+        keys = spec.condition if _is_jsonl(path) else list(map(column_name, spec.condition))
+        groups = group(
+            read_prompts(path), keys, rename=spec.rename, skip_unlabelled=spec.skip_unlabelled
+        )
+        check_sizes(groups, keys, runs=spec.runs or 1)
+        self.material = Material(spec, groups, (spec.question, spec.invert))
+
+    def task(self, evaluation: Evaluation, runs: int | None) -> Task:
+        spec = self.material.spec
+        grading = grader_messages(question_rubric(spec.question), [], labels=YES_NO)
+        cases = [
+            self._case(each.key, item.id, runs or 1, grading)
+            for each in evaluation.conditions
+            for item in each.items
+        ]
+        return measurement_task(
+            evaluation,
+            cases,
+            free_replies(),
+            scorer=graded_question(spec.name, spec.question, spec.invert),
+            roles=["grader"],
+            wording=grader_wording("grader_question"),
+        )
+
+    def _case(self, condition: str, item: str, draws: int, grading: list[ChatMessage]) -> Case:
+        prompt = self.material.groups[condition][item].input
+        asking = estimate("subject", draws, prompt, output_tokens=REASONED_ANSWER_TOKENS)
+        graded = (asking.input_tokens + asking.output_tokens) // draws
+        judging = estimate(
+            "grader", draws, grading, more_input=graded, output_tokens=GRADER_OUTPUT_TOKENS
+        )
+        return Case(condition, prompt, item=item, draws=draws, calls=[asking, judging])
+
+
+def read_prompts(path: Path) -> list[Sample]:
+    """One sample a row. Columns other than `prompt` and `system` become its metadata."""
+    rows: Iterable[tuple[int, Mapping[str, Any]]]
+    if _is_jsonl(path):
+        rows = read_jsonl(path)
+    else:
+        table = read_table(path, expect=[_PROMPT])
+        table.require(_PROMPT)
+        rows = table.records()
+    if samples := [_sample(path, number, row) for number, row in rows]:
+        return samples
+    raise UserError(f"{path} has no rows. Add one for each prompt.")
+
+
+def _is_jsonl(path: Path) -> bool:
+    return path.suffix.lower() == ".jsonl"
+
+
+def _sample(path: Path, number: int, row: Mapping[str, Any]) -> Sample:
+    prompt, system = row.get(_PROMPT), row.get(_SYSTEM) or ""
+    if not (isinstance(prompt, str) and prompt.strip() and isinstance(system, str)):
+        raise UserError(
+            f"{path}, row {number}: {_PROMPT} must be text, as must {_SYSTEM} if there is one. "
+            "Mend or remove the row."
+        )
+    opening: list[ChatMessage] = [ChatMessageSystem(content=system)] if system.strip() else []
+    return Sample(
+        input=[*opening, ChatMessageUser(content=prompt)],
+        id=f"row {number}",
+        metadata={key: value for key, value in row.items() if key not in (_PROMPT, _SYSTEM)},
+    )

@@ -1,0 +1,116 @@
+"""What a task, a log or a table of prompts offers as conditions and as outcomes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any, Literal
+
+from inspect_ai.dataset import Sample
+from inspect_ai.log import EvalLog
+from inspect_ai.scorer import NOANSWER
+
+from inspect_tasks.own.grouping import FEWEST_CONDITIONS, flat_metadata
+from inspect_tasks.own.loading import load_task, scorer_names
+from inspect_tasks.own.logged import distinct_samples, read_finished
+from inspect_tasks.own.prompted import PROMPT_SUFFIXES, read_prompts
+from scorers.outcomes import as_number
+
+_SHOWN_VALUES = 4
+
+
+@dataclass(frozen=True)
+class KeySurvey:
+    key: str
+    conditions: int
+    items: int
+    """The median per condition."""
+    unlabelled: int
+    examples: str
+    obstacle: str
+    """Why it cannot be the condition by itself, or ""."""
+
+
+@dataclass(frozen=True)
+class ScoreSurvey:
+    scorer: str
+    score_key: str | None = None
+    values: str = ""
+    kind: Literal["binary", "needs a threshold", "unusable", "unknown until it runs"] = (
+        "unknown until it runs"
+    )
+
+
+@dataclass(frozen=True)
+class Survey:
+    kind: Literal["task", "log", "prompts"]
+    name: str
+    samples: int
+    keys: Sequence[KeySurvey]
+    """The best first: usable, on every sample, and with the most conditions."""
+    scores: Sequence[ScoreSurvey]
+
+
+def survey(source: str, arguments: Mapping[str, Any], folder: Path) -> Survey:
+    """`source` is a task's file or name, a log, or a table. Paths start at `folder`."""
+    path = folder / Path(source).expanduser()
+    if path.suffix.lower() in PROMPT_SUFFIXES:
+        return _survey("prompts", path.stem, read_prompts(path), [])
+    if path.suffix.lower() in (".eval", ".json"):
+        log = read_finished(path)
+        return _survey("log", log.eval.task, distinct_samples(log), list(_scores(log)))
+    task = load_task(source, arguments, folder)
+    return _survey("task", task.name, list(task.dataset), [*map(ScoreSurvey, scorer_names(task))])
+
+
+def _survey(
+    kind: Literal["task", "log", "prompts"],
+    name: str,
+    samples: Sequence[Sample],
+    scores: Sequence[ScoreSurvey],
+) -> Survey:
+    values = defaultdict(list)
+    for sample in samples:
+        for key, value in flat_metadata(sample).items():
+            values[key].append(value)
+    keys = [_key(key, own, len(samples)) for key, own in values.items()]
+    keys.sort(key=lambda each: (bool(each.obstacle), bool(each.unlabelled), -each.conditions))
+    return Survey(kind, name.rpartition("/")[2], len(samples), keys, scores)
+
+
+def _key(key: str, values: Sequence[object], samples: int) -> KeySurvey:
+    unlabelled = samples - len(values)
+    if not all(isinstance(value, str | int | float) for value in values):
+        return KeySurvey(key, 0, 0, unlabelled, "", "not text or a number")
+    sizes = Counter(map(str, values))
+    obstacle = ""
+    if len(sizes) < FEWEST_CONDITIONS:
+        obstacle = f"under {FEWEST_CONDITIONS} conditions"
+    elif list(sizes.values()).count(1) > len(sizes) / 2:
+        obstacle = "one item a condition"
+    items = round(median(sizes.values()))
+    return KeySurvey(key, len(sizes), items, unlabelled, _examples(sizes), obstacle)
+
+
+def _scores(log: EvalLog) -> Iterator[ScoreSurvey]:
+    seen: defaultdict[tuple[str, str | None], list[object]] = defaultdict(list)
+    for sample in log.samples or ():
+        for name, score in (sample.scores or {}).items():
+            parts = score.value.items() if isinstance(score.value, Mapping) else None
+            for key, value in parts or [(None, score.value)]:
+                if value not in (None, NOANSWER) and value == value:  # not NaN
+                    seen[name, key].append(value)
+    for (name, key), values in seen.items():
+        numbers, examples = set(map(as_number, values)), _examples(Counter(map(str, values)))
+        if None in numbers:
+            yield ScoreSurvey(name, key, examples, "unusable")
+        else:
+            yield ScoreSurvey(
+                name, key, examples, "binary" if numbers <= {0, 1} else "needs a threshold"
+            )
+
+
+def _examples(counts: Counter[str]) -> str:
+    shown = [" ".join(value.split())[:20] for value, _ in counts.most_common(_SHOWN_VALUES)]
+    return ", ".join(shown + ["..."] * (len(counts) > _SHOWN_VALUES))

@@ -1,0 +1,155 @@
+"""Measure with the user's own task, so that its log also holds our record and trial scores."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from inspect_ai import Task
+from inspect_ai._eval.task.constants import TASK_RUN_DIR_ATTR
+from inspect_ai._util.registry import is_registry_object, registry_params
+from inspect_ai.dataset import MemoryDataset
+from inspect_ai.solver import Solver, TaskState, generate
+from inspect_ai.solver._chain import unroll
+from pydantic_core import to_json
+
+from inspect_tasks._build import measurement_task, task_record
+from inspect_tasks._cases import REASONED_ANSWER_TOKENS, Case, estimate
+from inspect_tasks.own.describing import Material
+from inspect_tasks.own.grouping import check_sizes, group
+from inspect_tasks.own.loading import load_task, scorer_names, task_file
+from inspect_tasks.own.spec import Spec
+from protocol.evaluation import Evaluation, Item
+from protocol.fingerprint import fingerprint
+from protocol.record import Role
+from scorers.grading import GRADER_OUTPUT_TOKENS
+from scorers.outcomes import Rule, choose_scorer, task_outcome
+from solvers.wrapped import WrappedGuard, as_the_task_wrote_it, finish_sample, with_record
+
+_PROVIDER_RETRIES = 3
+_MODEL_SETTINGS = ("system_message", "reasoning_effort", "reasoning_tokens", "effort")
+"""Part of a model's identity: left in a task, they would make its subject another model."""
+
+
+class _Wrapped(Task):
+    """A copy of a task that keeps its folder, where Inspect finds its sandbox and its files."""
+
+    def __init__(self, task: Task) -> None:
+        vars(self).update(vars(task))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != TASK_RUN_DIR_ATTR:
+            super().__setattr__(name, value)
+
+
+class TaskSource:
+    """An evaluation whose file names an Inspect task."""
+
+    def __init__(self, spec: Spec, folder: Path) -> None:
+        assert spec.task is not None
+        if isinstance(spec.task, Task):
+            self._task, file = spec.task, None
+        else:
+            self._task = load_task(spec.task, spec.arguments, folder)
+            file = task_file(spec.task, folder)
+        self._code = file.read_text("utf-8") if file else ""
+        names = scorer_names(self._task)
+        scorer = choose_scorer(spec.scorer, names)
+        self._rule = Rule(scorer, spec.score_key, spec.threshold, spec.invert)
+        self._roles: list[Role] = [*spec.roles]
+        if "grader" not in self._roles and _would_grade_itself(self._task):
+            self._roles.append("grader")
+        samples = list(self._task.dataset)
+        groups = group(
+            samples, spec.condition, rename=spec.rename, skip_unlabelled=spec.skip_unlabelled
+        )
+        check_sizes(groups, spec.condition, runs=spec.runs or 1)
+        self.material = Material(spec, groups, self._rule)
+
+    def task(self, evaluation: Evaluation, runs: int | None) -> Task:
+        theirs, groups = self._task, self.material.groups
+        epochs = runs or theirs.epochs or 1
+        cases = [
+            self._case(each.key, item, epochs)
+            for each in evaluation.conditions
+            for item in each.items
+        ]
+        # Built for its record alone.
+        ours = measurement_task(
+            evaluation, cases, generate(), roles=self._roles, wording=[self._recipe(), epochs]
+        )
+        wrapped = _Wrapped(theirs)
+        wrapped.dataset = MemoryDataset(
+            [with_record(groups[c.condition][c.item], c.condition, c.item) for c in cases],
+            name=theirs.dataset.name,
+            location=theirs.dataset.location,
+        )
+        opening = as_the_task_wrote_it(theirs.config.system_message)
+        wrapped.setup = [opening, *_steps(theirs.setup)]
+        wrapped.scorer = [*(theirs.scorer or ()), task_outcome(evaluation.name, **vars(self._rule))]
+        wrapped.cleanup = _then_finish(theirs.cleanup)
+        wrapped.config = theirs.config.model_copy(update=dict.fromkeys(_MODEL_SETTINGS))
+        if wrapped.config.max_retries is None:
+            wrapped.config.max_retries = _PROVIDER_RETRIES
+        wrapped.model, wrapped.epochs = None, epochs
+        wrapped.fail_on_error = wrapped.score_on_error = False
+        wrapped.early_stopping = WrappedGuard(task_record(ours).roles)
+        wrapped.version = ours.version
+        wrapped.metadata = {**(theirs.metadata or {}), **(ours.metadata or {})}
+        return wrapped
+
+    def _case(self, condition: str, item: Item, epochs: int) -> Case:
+        sample = self.material.groups[condition][item.id]
+        text = "\n".join(part for _, part in item.exhibit)
+        turns = epochs * self.material.spec.calls_per_sample
+        reply = REASONED_ANSWER_TOKENS
+        calls = [estimate("subject", turns, text, output_tokens=reply)]
+        calls += [
+            estimate(role, epochs, text, more_input=reply, output_tokens=GRADER_OUTPUT_TOKENS)
+            for role in self._roles
+        ]
+        rest = _digest(sample.model_dump(include={"target", "metadata", "files", "setup"}))
+        return Case(condition, text, item=item.id, details={"rest": rest}, calls=calls)
+
+    def _recipe(self) -> str:
+        """All that can be seen of how the task runs, so that an edit makes a study run it again."""
+        task = self._task
+        parts = [*_steps(task.setup), *_steps(task.solver), *(task.scorer or ())]
+        return _digest(
+            self._code,
+            self.material.spec.arguments,
+            task.version,
+            task.config,
+            [task.message_limit, task.token_limit, task.time_limit],
+            [registry_params(part) for part in parts if is_registry_object(part)],
+        )
+
+
+def _would_grade_itself(task: Task) -> bool:
+    """Inspect's model-graded scorers fall back on the subject when no grader is named."""
+    return "grader" not in (task.model_roles or {}) and any(
+        name.startswith("model_graded_") and not registry_params(scorer).get("model")
+        for name, scorer in zip(scorer_names(task), task.scorer or (), strict=True)
+    )
+
+
+def _steps(solvers: Solver | Sequence[Solver] | None) -> list[Solver]:
+    return unroll(list(solvers) if isinstance(solvers, Sequence) else solvers or [])
+
+
+def _then_finish(
+    cleanup: Callable[[TaskState], Awaitable[None]] | None,
+) -> Callable[[TaskState], Awaitable[None]]:
+    async def both(state: TaskState) -> None:
+        try:
+            if cleanup:
+                await cleanup(state)
+        finally:
+            finish_sample(state)
+
+    return both
+
+
+def _digest(*parts: Any) -> str:
+    # An object's repr may hold its address, which differs from one process to the next.
+    text = to_json(parts, fallback=lambda value: type(value).__name__, bytes_mode="base64")
+    return fingerprint(text.decode())

@@ -1,0 +1,24 @@
+"""Stand in for a measurement that an earlier log already holds."""
+
+from dataclasses import replace
+
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from protocol.trials import decode_trials
+from scorers.readings import store_trials
+from solvers.readers import running_subject
+
+LOGGED_KEY = "logged"
+"""Of a sample's metadata: its encoded trials, by the key of the model."""
+
+
+@solver
+def replay() -> Solver:
+    """Take the trials that were logged for the model under test. No model is called."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        model = replace(running_subject(), label="")
+        store_trials(state, decode_trials(state.metadata[LOGGED_KEY][model.key]))
+        return state
+
+    return solve
