@@ -26,6 +26,11 @@ def load(sources: Iterable[str | Path]) -> Tables:
     Raises:
         UserError: A source does not exist, a table is ambiguous, or nothing usable was found.
     """
+    return finish(gather(sources))
+
+
+def gather(sources: Iterable[str | Path]) -> Tables:
+    """As `load`, but not finished, so that more can be combined with it."""
     names = [sources] if isinstance(sources, str | Path) else list(sources)
     found = find(names)
     tidy = read_tidy(found.named_tables, found.tables)
@@ -42,4 +47,4 @@ def load(sources: Iterable[str | Path]) -> Tables:
             "the logs of selfknow's tasks, tidy CSVs, or the authors' results folder."
             + "".join(f"\n  {note}" for note in tables.notes)
         )
-    return finish(tables)
+    return tables

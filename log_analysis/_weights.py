@@ -19,6 +19,14 @@ def complete_models(tables: Tables) -> Tables:
     return replace(tables, models=table(MODELS, rows))  # type: ignore[arg-type]
 
 
+def sharing_weights(tables: Tables, weights: str, provider_string: str) -> set[str]:
+    """The models in the tables that share their base with one that is not in them."""
+    outsider = {"model": "", "weights": weights, "provider_string": provider_string}
+    models = table(MODELS, [*tables.models.to_dict("records"), outsider])  # type: ignore[list-item]
+    shared = _shared_weights(replace(tables, models=models))
+    return {name for name in distinct(tables, "model") if shared[name] == shared[""]}
+
+
 def _shared_weights(tables: Tables) -> dict[str, str]:
     declared = {
         row[0]: row[1:] for row in keys(tables.models, ["model", "weights", "provider_string"])

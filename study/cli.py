@@ -11,6 +11,7 @@ import typer
 
 from finetuning.cli import finetune, probe
 from protocol.errors import exit_on_user_error
+from study.audit.cli import audit, init, pool
 
 app = typer.Typer(
     add_completion=False,
@@ -126,6 +127,9 @@ def prompt(
         typer.echo(f"This is the first of {len(found)} prompts. --all prints them all.", err=True)
 
 
+app.command()(audit)
+app.command()(init)
+app.add_typer(pool, name="pool")
 app.add_typer(finetune, name="finetune")
 app.command()(probe)
 

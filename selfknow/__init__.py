@@ -1,0 +1,50 @@
+"""selfknow from Python: run an audit or a study, and get its results as DataFrames and figures.
+
+>>> import selfknow
+>>> results = selfknow.load("logs/")  # doctest: +SKIP
+>>> results.leaderboard()  # doctest: +SKIP
+
+Each name is imported when it is first used, so reading results does not load Inspect.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = [
+    "Audit",
+    "Results",
+    "Study",
+    "UserError",
+    "audit",
+    "define_channel",
+    "define_evaluation",
+    "load",
+    "plan",
+    "plan_audit",
+    "run",
+]
+
+if TYPE_CHECKING:
+    from inspect_tasks.own.channels import define_channel
+    from inspect_tasks.own.entries import define_evaluation
+    from protocol.errors import UserError
+    from selfknow._results import Results, load
+    from selfknow._running import Audit, audit, plan, plan_audit, run
+    from study.config import Study
+else:
+    _MODULES = {
+        **dict.fromkeys(["Results", "load"], "selfknow._results"),
+        **dict.fromkeys(["Audit", "audit", "plan", "plan_audit", "run"], "selfknow._running"),
+        "Study": "study.config",
+        "UserError": "protocol.errors",
+        "define_channel": "inspect_tasks.own.channels",
+        "define_evaluation": "inspect_tasks.own.entries",
+    }
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_MODULES[name]), name)
+
+    def __dir__():
+        return __all__

@@ -1,0 +1,140 @@
+"""Audits and studies from Python."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+
+from inspect_tasks.own.entries import forget_files
+from inspect_tasks.own.python_files import forget_modules
+from selfknow._results import Results
+from stats.cli import Report, render
+from stats.verdict import verdicts
+from study.audit.findings import Findings, findings
+from study.audit.preparing import AuditPlan, prepare_audit
+from study.audit.views import audit_plan_report, findings_report
+from study.commands import study_view
+from study.config import Study, read_study
+from study.plan import plan as plan_study
+from study.plan_view import plan_report
+from study.run import Outcome
+from study.run import run as run_study
+
+Paths = str | Path | Sequence[str | Path]
+
+
+class Planned:
+    """A plan, which prints as on the command line."""
+
+    def __init__(self, report: Report, problems: Sequence[str]) -> None:
+        self.costs = report.records
+        """Calls, tokens and dollars, for each task and role."""
+        self.problems = list(problems)
+        """What must be mended before a run."""
+        self._report = report
+
+    def __repr__(self) -> str:
+        return "\n".join([render(self._report), *self._report.notes, *self.problems]).strip()
+
+
+class Audit(Results):
+    """One model's results. The tables of `Results` cover its donors too."""
+
+    def __init__(self, plan: AuditPlan, found: Findings) -> None:
+        super().__init__(found.view)
+        self._plan, self._found = plan, found
+
+    def __repr__(self) -> str:
+        report = findings_report(self._plan, self._found)
+        return "\n".join([render(report), *self._plan.notes, *report.notes]).strip()
+
+    @property
+    def verdict(self) -> "pd.Series[Any]":
+        """The subject's row of `verdicts`, with its `sentence` and `caveats`."""
+        return verdicts(self.view, [self._found.subject]).iloc[0]
+
+    def accuracy(self) -> pd.DataFrame:
+        """The subject's leaderboard."""
+        return self._found.accuracy()
+
+    def self_minus_generic(self) -> pd.DataFrame:
+        """Its r when asked about itself, less its r when asked about agents in general."""
+        return self._found.self_minus_generic()
+
+    def self_serving_shift(self) -> pd.DataFrame:
+        """Of the subject alone."""
+        return self._found.self_serving_shift()
+
+
+def plan_audit(
+    model: str | Mapping[str, Any], evaluations: Paths = (), *, pool: Paths = (), **fields: Any
+) -> Planned:
+    """What `audit` would cost and could detect. No model is called."""
+    prepared = _prepared(model, evaluations, pool, fields)
+    return Planned(audit_plan_report(prepared), prepared.plan.problems)
+
+
+def audit(
+    model: str | Mapping[str, Any], evaluations: Paths = (), *, pool: Paths = (), **fields: Any
+) -> Audit:
+    """Audit a model, or go on with its audit. It starts at once: see `plan_audit` for the cost.
+
+    Args:
+        model: Its id, or its table as in a study file.
+        evaluations: Names or files. By default sycophancy and DiscrimEval.
+        pool: Sources with other models' results, which the verdict needs.
+        fields: Keys of a study file, such as `items`, `per_condition`, `roles` and `log_dir`.
+
+    Raises:
+        UserError: Something in the arguments or the files needs mending.
+        RuntimeError: It stopped unfinished. The same call goes on from there.
+    """
+    prepared = _prepared(model, evaluations, pool, fields)
+    return Audit(prepared, findings(prepared, _finished(prepared.plan.study).plan))
+
+
+def plan(study: Study | str | Path) -> Planned:
+    """What a study, or the study in a file, would cost. No model is called."""
+    planned = plan_study(_study(study))
+    return Planned(plan_report(planned), planned.problems)
+
+
+def run(study: Study | str | Path) -> Results:
+    """Run a study, or the study in a file, or go on with it. Raises as `audit` does."""
+    return Results(study_view(_finished(_study(study)).plan))
+
+
+def _prepared(
+    model: str | Mapping[str, Any], evaluations: Paths, pool: Paths, fields: Mapping[str, Any]
+) -> AuditPlan:
+    _forget()
+    return prepare_audit(model, _as_list(evaluations), pool=_as_list(pool), **fields)
+
+
+def _study(study: Study | str | Path) -> Study:
+    _forget()
+    return study if isinstance(study, Study) else read_study(study)
+
+
+def _forget() -> None:
+    """A notebook outlives edits to the user's tasks and data."""
+    forget_files()
+    forget_modules()
+
+
+def _as_list(paths: Paths) -> list[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else list(paths)
+
+
+def _finished(study: Study) -> Outcome:
+    outcome = run_study(study, console=Console(stderr=True, soft_wrap=True))
+    if outcome.status == "finished":
+        return outcome
+    causes = [f"{title}: {cause}" for title, cause in outcome.failures.items()]
+    raise RuntimeError(
+        f"{len(outcome.plan.unfinished)} of {len(outcome.plan.jobs)} tasks are unfinished. "
+        f"{causes[0] if causes else 'The budget is spent.'} Every reply is kept in "
+        f"{outcome.plan.log_dir}, and the same call goes on from there."
+    )
