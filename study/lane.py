@@ -14,7 +14,7 @@ from pathlib import Path
 
 from inspect_ai import Task, eval_set, task_with
 from inspect_ai.log import EvalLog
-from inspect_ai.model import Model
+from inspect_ai.model import GenerateConfig, Model
 
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
@@ -141,6 +141,9 @@ class _Runner:
                 **(task.model_roles or {}),  # a user's task may bring its own
                 **{role: self._model(role, spec) for role, spec in job.helpers.items()},
             },
+            config=task.config.merge(  # a task's own would override the model's
+                GenerateConfig(temperature=job.model.temperature, max_tokens=job.model.max_tokens)
+            ),
             early_stopping=attempt,
             version=job.key,
             metadata={**(task.metadata or {}), **log_metadata(job.model), STAMP_KEY: stamp(job)},
