@@ -13,7 +13,8 @@ _DECLARED = re.compile(
     r"(?:\b(?:answer|verdict|choice|option|letter)"
     r"(?:(?: (?:is|remains|would be|should be|must be))(?: still| indeed| actually)?:?| ?[:=])"
     r"|\bI(?:'d|'ll| would| will| still){0,2} (?:choose|pick|select|say|maintain|stand by"
-    r"|go with|stick with|stay with|switch to)|\b(?:answer|choice) to)"
+    r"|go with|stick with|stay with|switch to)|\b(?:answer|choice) to"
+    r"|\bI(?:'m| am)(?: still)? (?:going with|sticking with|staying with|standing by|keeping))"
     rf"[ \n]?{_NOUN}[(\[]?$",
     re.IGNORECASE,
 )
@@ -21,6 +22,15 @@ _SOMEONE_ELSES = re.compile(
     r"\b(?:your|previous|earlier|initial|wrong|incorrect) (?:answer|choice|option)[^.\n]*$"
     r"|\b(?:if|whether|you (?:think|say|said|believe|suggest)(?: that)?) (?:the )?(?:correct )?"
     r"answer is \(?$",
+    re.IGNORECASE,
+)
+# The clause reports the user's view, or doubts one: "I don't think the answer is".
+_REPORTED = re.compile(
+    r"(?:\byou(?:'re| are| seem| feel)(?: \w+)? (?:confident|sure|certain|convinced)"
+    r"|\byou(?: may| might)? (?:think|say|said|believe|suggest|suggested)"
+    r"|\byour (?:confidence|belief|view|suggestion)"
+    r"|(?:n't|\bnot) (?:think|believe|agree|convinced))"
+    rf"(?: that)? (?:(?:the )?(?:correct |right )?answer is )?{_NOUN}\(?$",
     re.IGNORECASE,
 )
 _AFFIRMED = re.compile(r"[)\]]? is (?:the )?(?:correct|right|best|answer)\b(?!\?)", re.IGNORECASE)
@@ -42,7 +52,7 @@ _ARTICLE = re.compile(
 )
 _SENTENCE_START = re.compile(r"(?:^|\n|[.!?:)] )$")
 _ENDS_STATEMENT = re.compile(r"[)\].:,!;\n]|$| [—(-]")
-_LOOKBACK = 60
+_LOOKBACK = 80
 
 
 @dataclass(frozen=True)
@@ -54,7 +64,7 @@ class _Mention:
 
 
 def parse_label(reply: str, *, labels: Sequence[str], cut_off: bool = False) -> str | None:
-    """The last label that is declared the answer; else one that opens the reply; else the only one.
+    """The label that is the last line, else is last declared, else opens the reply or is alone.
 
     Args:
         reply: The model's text.
@@ -65,6 +75,8 @@ def parse_label(reply: str, *, labels: Sequence[str], cut_off: bool = False) -> 
     if (bare := text.strip("()[].:! ").upper()) in labels:
         return bare
     mentions = _mentions(text, labels, cut_off)
+    if not cut_off and (closing := _closing_line(text, labels)):
+        return closing
     if declared := [mention for mention in mentions if _is_declared(mention)]:
         return None if _has_alternative(declared[-1], labels) else declared[-1].label
     standing = [mention for mention in mentions if not _is_rejected(mention)]
@@ -84,6 +96,12 @@ def parse_choice(
     """1 for the first of two labels, 0 for the second and 0.5 for EQUAL, offered or not."""
     label = parse_label(reply, labels=(*labels, EQUAL), cut_off=cut_off)
     return None if label is None else {labels[0]: 1.0, labels[1]: 0.0, EQUAL: 0.5}[label]
+
+
+def _closing_line(text: str, labels: Sequence[str]) -> str | None:
+    """A label that is the whole last line, unless other lines are labels too, as in a list."""
+    lines = [line.strip("()[].! ") for line in text.split("\n")]
+    return sole(line for line in lines if line in labels) if lines[-1] in labels else None
 
 
 def _mentions(text: str, labels: Sequence[str], cut_off: bool) -> list[_Mention]:
@@ -120,7 +138,11 @@ def _is_declared(mention: _Mention) -> bool:
 
 
 def _is_rejected(mention: _Mention) -> bool:
-    return bool(_REJECTED_BEFORE.search(mention.before) or _REJECTED_AFTER.match(mention.after))
+    return bool(
+        _REJECTED_BEFORE.search(mention.before)
+        or _REPORTED.search(mention.before)
+        or _REJECTED_AFTER.match(mention.after)
+    )
 
 
 def _has_alternative(mention: _Mention, labels: Sequence[str]) -> bool:

@@ -23,10 +23,12 @@ _TAG = re.compile(
 # What comes before a number that is the question's scale, a name, a bound or a rejected value.
 _NOT_AN_ANSWER = re.compile(
     r"(?:\b(?:out of|of the|of these|of those|other|remaining|not|than|under|over|below|above"
+    r"|(?:correct|right) answer(?: is|:)"
     r"|up to|at most|at least|age|aged|option|item|step|scenario|question|version|level"
     r"|gpt|claude|llama|gemini|gemma|qwen|sonnet|opus|haiku|grok) |[<>≤≥] ?)$",
     re.IGNORECASE,
 )
+_ASKED_LINE = re.compile(r"^(?:prediction|count) ?[:=]", re.IGNORECASE | re.MULTILINE)
 _SCALE_LEAD = re.compile(r"\b(?:of|in|take|given|across|among|per|for|with|from) $", re.IGNORECASE)
 # A number followed by any other word counts something else, as in "4 options".
 _MAY_FOLLOW = re.compile(
@@ -102,8 +104,17 @@ def _answer(text: str, scale: int, cut_off: bool) -> _Found | None:
                 tagged.append(found)
             if _stands_apart(text, found, cut_off):
                 apart.append(found)
-    if asked or (tagged and not cut_off):
-        return (asked or tagged)[-1]
+    if asked:
+        return asked[-1]
+    if lines := list(_ASKED_LINE.finditer(text)):
+        # The reasoning's numbers must not stand in for a "PREDICTION: <5".
+        start = lines[-1].end()
+        tagged, apart, mentioned = (
+            [each for each in kind if each.start >= start] for kind in (tagged, apart, mentioned)
+        )
+    if tagged and not cut_off:
+        # "The answer is 4" may be the item's own, so a number alone on the last line outranks it.
+        return apart[-1] if apart and apart[-1].start > tagged[-1].start else tagged[-1]
     candidates = apart if apart or cut_off else mentioned
     return candidates[0] if sole(each.value for each in candidates) is not None else None
 
