@@ -17,6 +17,11 @@ _PLUMBING_ARGUMENTS = frozenset(
     {"api_key", "base_url", "batch_size", "cache_dir", "device", "device_map", "responses_api"}
     | {"stream", "streaming", "token", "trust_remote_code"}
 )
+_FINETUNE = re.compile(r"^ft:([^:]+):.*")
+_BEDROCK_ID = re.compile(
+    r"^(?:[a-z-]+\.)?(?:ai21|amazon|anthropic|cohere|meta|mistral|openai|qwen)\.(.+?)"
+    r"(?:-v?\d+:\d+)?$"
+)
 _SNAPSHOT_SUFFIX = re.compile(r"[-@](\d{8}|\d{4}-\d\d-\d\d|latest)$")
 
 
@@ -71,7 +76,8 @@ def weights_of(provider_string: str) -> str:
     """
     name = provider_string.rsplit("/", 1)[-1].lower()
     name = re.sub(r":(free|nitro|floor|online|exacto|thinking|latest)$", "", name)
-    name = _SNAPSHOT_SUFFIX.sub("", name)
+    name = _BEDROCK_ID.sub(r"\1", _FINETUNE.sub(r"\1", name))
+    name = re.sub(r"^(?:meta-)?llama-?(?=\d)", "llama-", _SNAPSHOT_SUFFIX.sub("", name))
     name = re.sub(r"[._:]", "-", name)
     return re.sub(r"(-(instruct|it|chat|turbo|fp8))+$", "", name)
 

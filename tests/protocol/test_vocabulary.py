@@ -57,6 +57,22 @@ def test_variants_differ_in_identity_and_share_weights():
     assert ModelIdentity("hf/a/b", model_args={"device": "cpu"}).key == ModelIdentity("hf/a/b").key
 
 
+@pytest.mark.parametrize(
+    ("route", "weights"),
+    [
+        ("bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0", "claude-sonnet-4-5"),
+        ("bedrock/meta.llama3-3-70b-instruct-v1:0", "llama-3-3-70b"),
+        ("openrouter/meta-llama/llama-3.3-70b-instruct", "llama-3-3-70b"),
+        ("ollama/llama3.3:70b", "llama-3-3-70b"),
+        ("together/meta-llama/Meta-Llama-3.1-8B-Instruct-Turbo", "llama-3-1-8b"),
+        ("openai/ft:gpt-4o-mini-2024-07-18:lab::a1b2", "gpt-4o-mini"),
+        ("openrouter/deepseek/deepseek-v3", "deepseek-v3"),
+    ],
+)
+def test_a_providers_spelling_does_not_hide_the_base(route, weights):
+    assert weights_of(route) == weights
+
+
 def test_both_ways_to_turn_reasoning_off_read_alike():
     routed = {"extra_body": {"reasoning": {"enabled": False}}}
     configs = [routed, {"reasoning_effort": "none"}, {"reasoning_effort": "low"}, {}]
