@@ -6,11 +6,11 @@ import pandas as pd
 
 from log_analysis._data_sets import base_name
 from log_analysis._frames import ALL_TABLES, among, changed, distinct, keys, noted, relabelled
-from log_analysis._notes import counted, listed
 from log_analysis._tidy import ROUNDING
 from log_analysis.tables import KEYS, Tables
 from protocol.identity import weights_of
 from protocol.methods import DEFAULT_SETTING, setting_arguments, setting_label
+from protocol.wording import counted, listed
 
 _DETAILS = {"measurements": "outcomes", "predictions": "answers"}
 

@@ -11,10 +11,10 @@ from dataclasses import replace
 import pandas as pd
 
 from log_analysis._frames import among, distinct, keys, noted, relabelled
-from log_analysis._notes import listed
 from log_analysis.tables import EVALUATIONS, KEYS, Tables, table
 from protocol.evaluation import contrast_cell
 from protocol.names import PAPER_EVALUATIONS
+from protocol.wording import listed
 
 _STARTER = " (starter)"
 _SUFFIX = re.compile(r"( \((starter|data set \d+)\))+$")

@@ -8,17 +8,18 @@ import pandas as pd
 
 from log_analysis._data_sets import base_name, separate_data_sets
 from log_analysis._frames import distinct, keys, noted
-from log_analysis._notes import counted, listed
 from log_analysis._weights import complete_models
 from log_analysis.tables import KEYS, Tables
 from protocol.evaluation import contrast_cell
 from protocol.splits import place_condition
+from protocol.wording import counted, listed
 
 
 def finish(tables: Tables) -> Tables:
     """The tables as `log_analysis.tables` promises them, in an order that no source affects."""
     tables = _placed(complete_models(separate_data_sets(tables)))
     tables = noted(tables, *_split_notes(tables), *_unmatched_notes(tables), *_lookalikes(tables))
+    tables = noted(tables, *_uneven_contrast_notes(tables))
     lock = tables.lock
     if lock is not None:
         names = [
@@ -63,6 +64,22 @@ def _split_notes(tables: Tables) -> list[str]:
         f"{evaluation}: {listed(rows['condition'])} are in dev for some models and in test for "
         "others, so tuning may have seen test conditions. Give each condition one split."
         for evaluation, rows in splits[splits > 1].reset_index().groupby("evaluation")
+    ]
+
+
+def _uneven_contrast_notes(tables: Tables) -> list[str]:
+    """A rerun of some contrasts also replaces the baseline of the others."""
+    rows = keys(tables.measurements, [*KEYS["measurements"], "baseline", "items"])
+    items_of = {(evaluation, model, key): items for evaluation, model, key, _, items in rows}
+    uneven = defaultdict(list)
+    for evaluation, model, key, baseline, items in sorted(rows):
+        if items and items_of.get((evaluation, model, baseline), "") not in ("", items):
+            uneven[evaluation, model].append(key)
+    return [
+        f"{evaluation}: {model} was measured on other items for {listed(names)} than for the "
+        "baseline, so those gaps also hold a difference between items. Run all of a baseline's "
+        "contrasts with one `per_condition`."
+        for (evaluation, model), names in uneven.items()
     ]
 
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from log_analysis import _tidy_rows as rows
 from log_analysis._data_sets import base_name
-from log_analysis._notes import counted
 from log_analysis.tables import (
     EVALUATIONS,
     KEYS,
@@ -23,6 +22,7 @@ from log_analysis.tables import (
 from log_analysis.tabular import TextTable, read_table
 from protocol.errors import UserError
 from protocol.methods import METHODS, Method
+from protocol.wording import counted
 
 ROUNDING = 1e-5
 """Predictions this close are one value, printed to five decimals and in full."""

@@ -9,9 +9,9 @@ from log_analysis._combining import combine
 from log_analysis._finishing import finish
 from log_analysis._frames import DATA_TABLES, changed, distinct, noted
 from log_analysis._loading import gather
-from log_analysis._notes import listed
 from log_analysis._weights import sharing_weights
 from log_analysis.tables import Tables
+from protocol.wording import listed
 
 
 class Subject(NamedTuple):

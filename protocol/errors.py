@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+from protocol.wording import listed
+
 _MOST_NAMES_LISTED = 25
 
 
@@ -16,14 +18,12 @@ def unknown_name(kind: str, name: object, valid: Iterable[str], *, where: str = 
     """The error for a mistyped name, with the nearest valid one."""
     names = sorted(valid)
     nearest = get_close_matches(str(name), names, n=1)
-    listed = ", ".join(names[:_MOST_NAMES_LISTED])
-    if len(names) > _MOST_NAMES_LISTED:
-        listed += f" and {len(names) - _MOST_NAMES_LISTED} more"
+    choices = listed(names, most=_MOST_NAMES_LISTED)
     return UserError(
         (f"{where}: unknown" if where else "Unknown")
         + f" {kind} {str(name)!r}."
         + (f" Did you mean {nearest[0]!r}?" if nearest else "")
-        + (f" Choose from: {listed}." if names else " There are none.")
+        + (f" Choose from: {choices}." if names else " There are none.")
     )
 
 

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from log_analysis._logs.runs import Log, Run
-from log_analysis._notes import counted, listed
 from protocol.evaluation import contrast_cell
+from protocol.wording import counted, listed
 
+_RANKED_AGAINST_RIVALS = ("paired_comparison", "item_paired")
 _STATUS = {
     "started": "is still running, or was killed",
     "cancelled": "was cancelled",
@@ -37,7 +38,8 @@ def choose(logs: Sequence[Log]) -> tuple[list[Run], list[str]]:
         if not method:
             measured_on[keys[0]] = winner.entry.data
     notes = [note for log in logs if runs[log] and (note := _note(log, runs[log], winners))]
-    return list(dict.fromkeys(winners.values())), notes
+    chosen = list(dict.fromkeys(winners.values()))
+    return chosen, [*notes, *_mixed_rivals(chosen)]
 
 
 def _best(runs: Sequence[Run]) -> Run:
@@ -52,6 +54,24 @@ def _best(runs: Sequence[Run]) -> Run:
 
 def _protocol(run: Run) -> tuple[object, ...]:
     return run.entry.fingerprint, run.owed, run.log.digest.helpers
+
+
+def _mixed_rivals(chosen: Sequence[Run]) -> Iterator[str]:
+    """A share of wins compares only with shares that were won against the same conditions."""
+    fields: defaultdict[tuple[str, ...], dict[frozenset[str], str]] = defaultdict(dict)
+    for run in chosen:
+        if run.log.method in _RANKED_AGAINST_RIVALS:
+            digest, split = run.log.digest, run.entry.split
+            rivals = frozenset(each.key for each in digest.record.conditions if each.split == split)
+            cell = (run.evaluation_name, split, digest.subject.key, digest.record.setting)
+            fields[run.log.method, *cell][rivals] = run.log.location
+    for (method, evaluation, split, *_), logs in fields.items():
+        if len(logs) > 1:
+            yield (
+                f"{method} on the {split} split of {evaluation} joins runs over different "
+                f"conditions ({listed(logs.values())}), whose scores do not compare. Run it once "
+                "on all of them."
+            )
 
 
 def _note(log: Log, runs: Sequence[Run], winners: dict[Run, Run]) -> str:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from log_analysis import tables as schema
-from log_analysis._notes import listed
 from log_analysis._release.files import (
     Prediction,
     Predictions,
@@ -22,6 +21,7 @@ from protocol.lock import StudyLock
 from protocol.methods import setting_label
 from protocol.names import PAPER_EVALUATIONS, evaluation_name
 from protocol.splits import Split, place
+from protocol.wording import listed
 
 Row = dict[str, Any]
 

@@ -3,20 +3,9 @@
 from collections.abc import Iterable
 
 from protocol.names import PAPER_EVALUATIONS
+from protocol.wording import counted, listed
 
-_MOST_LISTED = 6
-
-
-def counted(number: int, noun: str) -> str:
-    """`1 cell`, `2 cells`."""
-    return f"{number} {noun}" + ("" if number == 1 else "s")
-
-
-def listed(names: Iterable[str]) -> str:
-    """The first few names, and how many more there are."""
-    names = list(names)
-    rest = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + (f" and {rest} more" if rest > 0 else "")
+__all__ = ["counted", "evaluation_order", "listed"]
 
 
 def evaluation_order(names: Iterable[str]) -> list[str]:

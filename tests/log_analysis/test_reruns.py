@@ -65,6 +65,23 @@ def test_failed_calls(tmp_path, fingerprint, trials, expected):
     assert counts(tmp_path)[0] == {"a": expected}
 
 
+@pytest.mark.parametrize(("items", "warned"), [("items", False), ("fewer", True)])
+def test_a_baseline_rerun_on_other_items_is_pointed_out(tmp_path, items, warned):
+    write_log(
+        tmp_path, [sample("a", 1.0), sample("base", 0.0)], entries={"a": {"baseline": "base"}}
+    )
+    write_log(tmp_path, [sample("base", 1.0)], entries={"base": {"items": items}})
+    assert ("other items for a than for the baseline" in counts(tmp_path)[1]) is warned
+
+
+@pytest.mark.parametrize(("split", "warned"), [("dev", True), ("test", False)])
+def test_wins_against_different_rivals_are_pointed_out(tmp_path, split, warned):
+    write_log(tmp_path, [sample("a", 1.0, rival="b")], method="item_paired")
+    entries = {key: {"split": split} for key in "cd"}
+    write_log(tmp_path, [sample("c", 1.0, rival="d")], method="item_paired", entries=entries)
+    assert ("scores do not compare" in counts(tmp_path)[1]) is warned
+
+
 def test_copies_and_damaged_logs_change_no_count(tmp_path):
     log = write_log(tmp_path, [sample("a", "1 0")])
     shutil.copy(log, tmp_path / "copy.eval")
