@@ -1,42 +1,31 @@
-"""A folder served over HTTP on loopback, to stand in for a host of public files."""
+"""Files served over HTTP on loopback, to stand in for a host of public files."""
 
 import hashlib
 import io
 import threading
 from contextlib import contextmanager
-from functools import partial
-from http.server import (
-    BaseHTTPRequestHandler,
-    HTTPServer,
-    SimpleHTTPRequestHandler,
-    ThreadingHTTPServer,
-)
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
 
 @contextmanager
 def serving(folder):
-    """Yield the server's URL and the list of paths that it has been asked for."""
+    """Serve a folder's files. Yield the base URL and the list of paths that were asked for."""
+    paths = [path for path in folder.rglob("*") if path.is_file()]
+    files = {f"/{path.relative_to(folder).as_posix()}": path.read_bytes() for path in paths}
     requests = []
-
-    class Handler(SimpleHTTPRequestHandler):
-        def log_request(self, code="-", size="-"):
-            requests.append(self.path)
-
-    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", requests
-        finally:
-            server.shutdown()
+    with file_server(files, on_request=requests.append) as url:
+        yield url, requests
 
 
 @contextmanager
-def file_server(files):
+def file_server(files, on_request=lambda path: None):
     """Serve {URL path: bytes or an HTTP status}, and yield the base URL."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
-            content = files.get(self.path, 404)
+            on_request(self.path)
+            content = files.get(unquote(self.path), 404)
             found = isinstance(content, bytes)
             body = content if found else b""
             self.send_response(200 if found else content)
