@@ -6,8 +6,7 @@ import pandas as pd
 from inspect_ai.log import read_eval_log, read_eval_log_samples
 
 from inspect_tasks import reply_properties
-from log_analysis import Tables
-from log_analysis._data_sets import base_name
+from log_analysis import Tables, base_name
 from protocol.errors import UserError, unknown_name
 from protocol.splits import Split
 from solvers.foresee import ACTUAL_KEY, FORECAST_KEY
