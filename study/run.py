@@ -19,7 +19,7 @@ from study.progress import RunProgress
 from study.recipes import TaskShelf
 from study.shares import deal
 
-_FRUITLESS_TRIES = 2
+_MOST_TRIES = 3
 _MOST_LOSSES = 20
 
 
@@ -75,7 +75,7 @@ class _Rounds:
 
     def __init__(self, planner: Planner, team: Workers, progress: RunProgress) -> None:
         self._planner, self._team, self._progress = planner, team, progress
-        self._fruitless: Counter[str] = Counter()
+        self._tries: Counter[str] = Counter()
         self._errors: dict[str, str] = {}
         self._losses = 0
         self._most_lanes: int | None = None
@@ -104,7 +104,7 @@ class _Rounds:
         hopeful = [
             planned
             for planned in plan.unfinished
-            if self._fruitless[planned.job.log_name] < _FRUITLESS_TRIES and not planned.job.waiting
+            if self._tries[planned.job.log_name] < _MOST_TRIES and not planned.job.waiting
         ]
         unsettled = {planned.job.log_name for planned in hopeful}
         return [
@@ -135,10 +135,7 @@ class _Rounds:
         for job in lane.jobs:
             name = job.log_name
             self._errors[name] = result.errors.get(name, "")
-            if name in result.advanced:
-                self._fruitless[name] = 0
-            else:
-                self._fruitless[name] += _FRUITLESS_TRIES if name in result.stopped else 1
+            self._tries[name] += _MOST_TRIES if name in result.hopeless else 1
 
     def _cause(self, planned: PlannedJob) -> str:
         job = planned.job
