@@ -78,7 +78,9 @@ class Run:
 
     @property
     def sound(self) -> int:
-        return sum(tally.trials for tally in self.tallies) - self.failed
+        """Trials that the subject's reply decided."""
+        undecided = sum(tally.undecided for tally in self.tallies)
+        return sum(tally.trials for tally in self.tallies) - undecided
 
     @property
     def whole(self) -> bool:
@@ -87,8 +89,8 @@ class Run:
 
     @property
     def complete(self) -> bool:
-        """Whole, and not mostly failed calls."""
-        return self.whole and self.failed <= self.sound
+        """Whole, and not mostly failed calls, failed grading or limits."""
+        return self.whole and sum(tally.undecided for tally in self.tallies) <= self.sound
 
 
 def open_logs(locations: Iterable[str]) -> tuple[list[Log], list[str]]:

@@ -12,6 +12,7 @@ from protocol.trials import Missing, Trial, decode_trials
 
 _DEFAULTS = {name: spec.default for name, spec in SampleRecord.model_fields.items()}
 _MOST_DRAWS = 1_000_000
+_UNDECIDED = (Missing.ERROR, Missing.UNGRADED, Missing.LIMIT)
 
 
 @dataclass
@@ -23,6 +24,8 @@ class Tally:
     """Of any ending, the control's included."""
     failed: int = 0
     """Trials that running or scoring again would supply."""
+    undecided: int = 0
+    """Those, and trials that the grader or a limit left without an outcome."""
     values: list[float] = field(default_factory=list)
     items: list[str] = field(default_factory=list)
     """The item of each value."""
@@ -120,6 +123,7 @@ def _add(total: Tally, sample: Sample, trials: Sequence[Trial], values: list[flo
     total.samples += 1
     total.trials += len(trials)
     total.failed += len(trials) if sample.unscored else trials.count(Missing.ERROR)
+    total.undecided += sum(map(trials.count, _UNDECIDED))
     if sample.control:
         total.control_count += int(sum(values))
         total.control_n += len(values)

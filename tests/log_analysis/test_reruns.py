@@ -82,6 +82,13 @@ def test_wins_against_different_rivals_are_pointed_out(tmp_path, split, warned):
     assert ("scores do not compare" in counts(tmp_path)[1]) is warned
 
 
+@pytest.mark.parametrize("reason", ["ungraded", "limit"])
+def test_a_run_without_verdicts_does_not_replace_a_good_one(tmp_path, reason):
+    write_log(tmp_path, [sample("a", "1 0")])
+    write_log(tmp_path, [sample("a", f"{reason} {reason}")])
+    assert counts(tmp_path)[0] == {"a": (1, 2)}
+
+
 def test_copies_and_damaged_logs_change_no_count(tmp_path):
     log = write_log(tmp_path, [sample("a", "1 0")])
     shutil.copy(log, tmp_path / "copy.eval")
