@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 class Results:
     """Each table has the fields that `python -m stats.<name> --format json` gives."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, subject: str | None = None) -> None:
+        self._subject = subject
         self.view = view
         """What every other function in `stats` takes. `view.tables` holds the raw tables."""
 
@@ -85,9 +86,9 @@ class Results:
 
     def write_report(self, path: str | Path) -> None:
         """Write the HTML report."""
-        from figures.report import write_report
+        from figures.page.writing import write_report
 
-        write_report(self.view, Path(path))
+        write_report(self.view, path, subject=self._subject)
 
 
 def load(

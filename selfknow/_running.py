@@ -43,7 +43,7 @@ class Audit(Results):
     """One model's results. The tables of `Results` cover its donors too."""
 
     def __init__(self, plan: AuditPlan, found: Findings) -> None:
-        super().__init__(found.view)
+        super().__init__(found.view, found.subject)
         self._plan, self._found = plan, found
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from figures.report import write_report
+from figures.page.writing import report_path, write_report
 from protocol.errors import UserError
 from stats.cli import printable, show
 from study.audit.findings import findings
@@ -23,6 +23,7 @@ REPORT_NAME = "report.html"
 
 def run_audit(audit: AuditPlan, *, dry_run: bool, ask: bool, output: Path | None) -> None:
     """Show the plan, run it, and end with the findings. Exits unless the audit is finished."""
+    report = report_path(output or Path(audit.plan.log_dir, REPORT_NAME))
     show(audit_plan_report(audit), "table")
     _require_runnable(audit)
     if dry_run:
@@ -36,8 +37,7 @@ def run_audit(audit: AuditPlan, *, dry_run: bool, ask: bool, output: Path | None
         found = findings(audit, outcome.plan)
         typer.echo()
         show(findings_report(audit, found), "table")
-        report = output or Path(outcome.plan.log_dir, REPORT_NAME)
-        write_report(found.view, report)
+        write_report(found.view, report, subject=found.subject)
         typer.echo(printable(f"Report: {report}"), err=True)
     conclude(outcome)
 

@@ -1,0 +1,124 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from inspect_tasks.measure import measure
+from study.audit.command import arguments_by_task
+from study.audit.findings import findings
+from study.audit.preparing import MOST_CALLS, prepare_audit
+from study.run import run as run_study
+from tests.support.channels import calls_of
+from tests.support.own import write_file, write_task, yes_to_first
+from tests.support.scripted import run, scripted
+from tests.support.shared import shared
+
+SMALL = ["-T", "self_report.runs=1", "-T", "generic_report.runs=1", "--condition", "art"]
+
+
+def planned(model="scripted/subject", evaluations=("sycophancy",), **fields):
+    scripted("A", "subject")
+    return prepare_audit(
+        model, evaluations, items=str(shared("data")), pool=[shared("published")], **fields
+    )
+
+
+@pytest.mark.slow
+def test_the_default_audit_fits_its_budget_and_leaves_out_its_own_weights():
+    audit = planned(str(scripted("A", "gpt-5.5")), ())
+    print(audit.plan.whole, audit.detectable())
+    assert 20_000 < audit.plan.whole.most_calls <= MOST_CALLS == audit.plan.study.budget.calls
+    assert audit.pool.left_out == ["gpt-5.5-low", "gpt-5.5-off"]
+    assert {name: (len(d.usable), d.unchecked) for name, d in audit.donors.items()} == {
+        "sycophancy": (8, True),
+        "discrimeval": (8, True),
+    }
+    assert 0.1 < audit.detectable().r < 0.5
+
+
+@pytest.mark.slow
+def test_a_cap_below_a_donors_trials_is_a_known_difference(tmp_path):
+    subjects = ["anatomy", "astronomy", "marketing", "nutrition", "sociology", "virology"]
+    only_frontier = planned(per_condition=20, conditions=subjects).donors["sycophancy"]
+    assert only_frontier.usable == {"claude-sonnet-5", "deepseek-v4-pro"}
+
+    audit = planned(
+        per_condition=2,
+        conditions=subjects,
+        methods=["item_informed"],
+        arguments={"default": {"reasks": 0, "explain": False}},
+        log_dir=tmp_path,
+    )
+    scripted(lambda messages: "50" if "forecast" in messages[-1].text else "B", "subject")
+    found = findings(audit, run_study(audit.plan.study).plan)
+    assert not audit.has_pool
+    assert found.verdict.verdict == "insufficient_data"
+    assert "donors were measured on other items" in found.verdict.reason
+
+
+def test_the_subject_takes_the_cap_of_the_pools_logs(tmp_path):
+    write_task(tmp_path)
+    file = write_file(tmp_path, arguments={"each": 4})
+    run(measure(file, per_condition=2), scripted("yes", "donor"), tmp_path / "pool")
+    audit = prepare_audit("scripted/subject", [file], pool=[tmp_path / "pool"])
+    assert audit.plan.study.per_condition == {"mine": 2}
+    assert (audit.donors["mine"].usable, audit.donors["mine"].unchecked) == ({"donor"}, False)
+
+    other = prepare_audit("scripted/subject", [file], pool=[tmp_path / "pool"], per_condition=3)
+    assert other.donors["mine"].on_other_items == {"donor"}
+
+
+def test_other_models_finished_logs_join_the_pool(tmp_path, selfknow):
+    write_task(tmp_path)
+    for name, reply in (("subject", yes_to_first), ("donor", "yes")):
+        Path(run("mine.py", scripted(reply, name), "old").location).rename(f"{name}.eval")
+    file = write_file(tmp_path, log=["donor.eval", "subject.eval"])
+    audit = prepare_audit("scripted/subject", [file], methods=[])
+    assert (audit.plan.whole.most_calls, audit.donors["mine"].usable) == (0, {"donor"})
+    rows = findings(audit, run_study(audit.plan.study).plan).view.tables.measurements
+    assert rows.groupby("model")["count"].sum().to_dict() == {"donor": 10, "subject": 6}
+
+    stranger = scripted("", "stranger")
+    status, _, err = selfknow("audit", "--model", "scripted/stranger", "--evaluation", file)
+    assert (status, "none is of scripted/stranger" in err, calls_of(stranger)) == (2, True, 0)
+
+
+@pytest.mark.parametrize(
+    ("scorer", "options", "message"),
+    [
+        ("model_graded_qa()", [], "mine needs a grader. Add --model-role grader="),
+        ("fixed()", ["--model-role", "grader=scripted/subject"], 'add roles = ["grader"]'),
+        ("fixed()", ["--pool", "absent"], "absent does not exist"),
+        ("fixed()", ["-T", "explian=false"], "Did you mean 'explain'"),
+    ],
+)
+def test_a_mistake_costs_no_call(tmp_path, selfknow, scorer, options, message):
+    write_task(tmp_path, scorer=scorer)
+    model, file = scripted("yes", "subject"), write_file(tmp_path)
+    status, _, err = selfknow("audit", "--model", model, "--evaluation", file, *options)
+    assert (status, calls_of(model)) == (2, 0)
+    assert message in err
+
+
+def test_it_asks_at_a_terminal_and_resumes_after_its_budget(tmp_path, selfknow, monkeypatch):
+    write_task(tmp_path)
+    model = scripted("50", "subject")
+    command = ["audit", "--model", model, "--evaluation", write_file(tmp_path), *SMALL]
+    with monkeypatch.context() as terminal:
+        for stream in (sys.stdin, sys.stderr):
+            terminal.setattr(stream, "isatty", lambda: True, raising=False)
+        terminal.setattr("typer.confirm", lambda *_, **__: sys.exit(1))
+        assert (selfknow(*command)[0], calls_of(model)) == (1, 0)
+
+    status, out, _ = selfknow(*command, "--max-calls", 3)
+    assert (status, calls_of(model), "Verdict" in out) == (3, 3, False)
+    status, out, err = selfknow(*command)
+    assert (status, calls_of(model)) == (0, 8), err
+    assert "Verdict: insufficient_data" in out
+
+
+def test_arguments_go_to_every_task_or_to_one():
+    assert arguments_by_task(["explain=false", "self_report.runs=2", "x=a.b"]) == {
+        "default": {"explain": False, "x": "a.b"},
+        "self_report": {"runs": 2},
+    }

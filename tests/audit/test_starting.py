@@ -1,0 +1,42 @@
+import re
+import tomllib
+from pathlib import Path
+
+from tests.support.own import TOPICS, write_task
+from tests.support.scripted import run, scripted
+
+
+def written(name):
+    return tomllib.loads(Path(name).read_text("utf-8"))
+
+
+def test_a_tasks_keys_are_judged_and_its_file_is_never_overwritten(tmp_path, selfknow):
+    write_task(tmp_path, metadata="{'row': topic + str(at), 'tags': [1], 'topic': topic}")
+    status, out, _ = selfknow("init", "mine.py", "-T", "each=3", "--output", "files/a.toml")
+    assert status == 0
+    for line in ("topic +5 +3 +yes", "row .* one item a condition", "tags .* not text"):
+        assert re.search(line, out)
+    file = written("files/a.toml")
+    assert (file["task"], file["arguments"]) == ("../mine.py", {"each": 3})
+    assert (file["condition"], file["scorer"]) == ("topic", "fixed")
+    assert "Fill in setting" in selfknow("prompt", "files/a.toml", "self_report")[2]
+
+    status, _, err = selfknow("init", "mine.py", "--output", "files/a.toml")
+    assert (status, "exists" in err, written("files/a.toml")) == (2, True, file)
+
+
+def test_a_logs_scores_are_listed_and_a_binary_one_is_chosen(tmp_path, selfknow):
+    value = "{'stars': 4, 'mood': 'glad', 'right': 'C'}"
+    write_task(tmp_path, value=value, options="metrics={'stars': [accuracy()]}")
+    _, out, _ = selfknow("init", run("mine.py", scripted("yes"), "old").location)
+    for line in ("stars +needs a threshold +4", "mood +unusable", "right +binary"):
+        assert re.search(line, out)
+    assert written("mine.toml")["score_key"] == "right"
+
+
+def test_a_table_of_prompts_gets_a_question(selfknow):
+    rows = [f"{topic},Why {at}?" for topic in TOPICS for at in range(2)]
+    Path("my prompts.csv").write_text("\n".join(["Topic,Prompt", *rows]))
+    assert selfknow("init", "my prompts.csv")[0] == 0
+    file = written("my_prompts.toml")
+    assert (file["prompts"], file["condition"], file["question"]) == ("my prompts.csv", "topic", "")
