@@ -1,11 +1,4 @@
-"""The look that every figure shares. Nothing here touches pyplot or the caller's own settings.
-
-@styled()
-def losses(steps, values):
-    figure = new_figure(HALF_WIDTH, 2.4)
-    figure.subplots().plot(steps, values)
-    return figure
-"""
+"""The look that every figure shares. Nothing here touches pyplot or the caller's own settings."""
 
 import io
 import warnings
@@ -27,6 +20,8 @@ FONT_SIZE, SMALL_FONT_SIZE = 8.0, 7.0
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 SKY, PURPLE = "#56B4E9", "#CC79A7"
 INK, GREY, FAINT = "#1F2328", "#6E7781", "#E3E6EA"
+MUTED = "#57606A"
+"""For secondary text."""
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION)
 
 FAMILY_COLOURS: dict[Family, str] = {
@@ -46,7 +41,8 @@ _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,
     "text.usetex": False,
     "axes.formatter.use_mathtext": False,
-    "font.family": "DejaVu Sans",
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],  # the first comes with Matplotlib
     "font.size": FONT_SIZE,
     "text.color": INK,
     "text.hinting": "no_hinting",  # text is then as wide in a PNG as in a PDF

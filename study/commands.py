@@ -18,6 +18,7 @@ from study.freeze import freeze
 from study.plan import Plan, plan
 from study.plan_view import plan_notes, plan_report
 from study.run import Outcome, run
+from study.storage import Storage
 from study.wording import calls_range, dollars_range, spent_dollars
 
 FAILED, OUT_OF_BUDGET, INTERRUPTED = 1, 3, 130
@@ -82,6 +83,15 @@ def show_results(done: Plan) -> None:
     """All that a run ends with."""
     view = study_view(done)
     show(of_view(leaderboard.report, view), "table")
+    _write_report(view, Storage(done.log_dir))
+
+
+def _write_report(view: View, folder: Storage) -> None:
+    from figures.report import REPORT_NAME, report_html  # plan and freeze need no Matplotlib
+
+    with folder.explaining_errors():
+        folder.write(REPORT_NAME, report_html(view).encode())
+    _say(f"Report: {folder.address(REPORT_NAME)}")
 
 
 def conclude(outcome: Outcome) -> None:

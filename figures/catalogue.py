@@ -1,0 +1,55 @@
+"""The ten figures by name, and writing them all to a folder."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from figures._results import NothingToDrawError
+from figures.plots.calibration import calibration
+from figures.plots.capability import capability
+from figures.plots.cells import cells
+from figures.plots.information import information
+from figures.plots.methods import methods
+from figures.plots.scatter import scatter
+from figures.plots.shift import shift
+from figures.plots.transfer import similarity, transfer
+from figures.plots.verdicts import verdicts
+from figures.saving import FORMATS, save
+from stats.core.view import View
+
+Plot = Callable[[View], Figure]
+
+FIGURES: Mapping[str, Plot] = {
+    "information": information,
+    "scatter": scatter,
+    "methods": methods,
+    "transfer": transfer,
+    "capability": capability,
+    "verdicts": verdicts,
+    "shift": shift,
+    "calibration": calibration,
+    "similarity": similarity,
+    "cells": cells,
+}
+
+
+def write_figures(
+    view: View,
+    folder: str | Path,
+    *,
+    formats: Iterable[str] = FORMATS,
+    plots: Mapping[str, Plot] = FIGURES,
+) -> tuple[list[Path], dict[str, str]]:
+    """Write each figure that the study can fill. Returns the files, and what each other lacks."""
+    suffixes, written, lacks = list(dict.fromkeys(formats)), [], {}
+    for name, plot in plots.items():
+        try:
+            figure = plot(view)
+        except NothingToDrawError as error:
+            lacks[name] = str(error)
+            continue
+        for suffix in suffixes:
+            written.append(Path(folder, f"{name}.{suffix}"))
+            save(figure, written[-1])
+    return written, lacks

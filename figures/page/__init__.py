@@ -1,0 +1,1 @@
+"""The parts of the HTML report, and its templates. `figures.report` puts them together."""

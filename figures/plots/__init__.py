@@ -1,0 +1,1 @@
+"""One module per figure. Each function takes a prepared `View` and returns a Matplotlib figure."""

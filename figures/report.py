@@ -1,0 +1,111 @@
+"""One page that answers "does this model know itself?" and opens offline."""
+
+import base64
+import hashlib
+import io
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+import matplotlib as mpl
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from figures import _results, _text
+from figures.catalogue import FIGURES
+from figures.page import provenance
+from figures.page.explorer import explorer_data
+from figures.page.findings import findings, headline
+from figures.page.models import model_sections, percent, scored_methods
+from figures.page.standings import standings
+from log_analysis.tables import Tables
+from protocol.errors import UserError
+from protocol.files import write_text
+from stats import leaderboard
+from stats.cli import of_view, printable
+from stats.core.view import View, prepare
+
+REPORT_NAME = "report.html"
+_PIXELS_PER_INCH = 128
+"""Makes a figure's small text 12 pixels high."""
+
+
+class Picture(NamedTuple):
+    """A figure as a data URL and its size in pixels, or else what would fill it."""
+
+    url: str = ""
+    width: int = 0
+    height: int = 0
+    lacks: str = ""
+
+
+def write_report(study: View | Tables, path: str | Path, *, subject: str | None = None) -> None:
+    """Write the report as one HTML file, whole or not at all. It leads with `subject`, if any."""
+    write_text(report_path(path), report_html(study, subject=subject))
+
+
+def report_path(path: str | Path) -> Path:
+    """Checks a report's name, so that a slip on the command line cannot overwrite a source."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"Cannot write the report to {path}. End its name in .html.")
+    return Path(path)
+
+
+def report_html(study: View | Tables, *, subject: str | None = None) -> str:
+    """The report's text. `Tables` are prepared with the default split and estimator."""
+    view = study if isinstance(study, View) else prepare(study)
+    board = of_view(leaderboard.report, view)
+    script = _asset("explorer.js")
+    return (
+        _environment()
+        .get_template("report.html")
+        .render(
+            view=view,
+            marks=board.marks,
+            notes=list(dict.fromkeys(board.notes)),
+            headline=headline(view, subject),
+            findings=findings(view),
+            standings=standings(view, board),
+            scored_methods=scored_methods(view),
+            models=model_sections(view),
+            explorer=explorer_data(view),
+            provenance=provenance,
+            picture=lambda name: _picture(view, name),
+            stylesheet=_asset("report.css"),
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("figures.page", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters.update(percent=percent, titled=_text.evaluation_title, numeric="#{}".format)
+    environment.globals["estimate"] = _text.estimate
+    return environment
+
+
+def _asset(name: str) -> Markup:
+    return Markup((files("figures.page") / "assets" / name).read_text(encoding="utf-8"))
+
+
+def _picture(view: View, name: str) -> Picture:
+    try:
+        figure = FIGURES[name](view)
+    except _results.NothingToDrawError as error:
+        return Picture(lacks=str(error))
+    image = io.BytesIO()
+    # As text, names are drawn by the browser, which has fonts for every script.
+    with mpl.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(image, format="svg", metadata={"Date": None})
+    width, height = (round(inches * _PIXELS_PER_INCH) for inches in figure.get_size_inches())
+    url = f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+    return Picture(url, width, height)
