@@ -25,7 +25,7 @@ def shrunken_labels(halves: Sequence[str], count: Floats, n: Floats) -> Labels:
     none has.
     """
     _, half = np.unique(halves, return_inverse=True)
-    half_rate = ratio(np.bincount(half, count), np.bincount(half, n))[half]
+    half_rate = ratio(*(np.bincount(half, each).astype(float) for each in (count, n)))[half]
     cell_rate = np.where(n > 0, ratio(count, n), half_rate)
     spreads, noises = [], []
     for each in np.unique(half):

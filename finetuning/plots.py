@@ -87,7 +87,7 @@ def probe(result: ProbeResult, channel: str) -> Figure:
         chosen = [fit.layer - 1]
         layers.plot(depth, fit.errors, style, marker="o", markevery=chosen, label=method)
     layers.set(title="Choice of layer, on dev", xlabel="Depth", ylabel="Cross-validated RMSE")
-    layers.legend()
+    figure.legend(loc="outside lower center", ncols=len(result.fits))
     estimates = {method: row["r"] for method, row in probe_estimates(result, channel).items()}
     _forest(tested, "r on test", estimates, _R_RANGE, colours=PALETTE)
     lo, hi = np.percentile(result.shuffled_r, [2.5, 97.5])
