@@ -1,10 +1,27 @@
 import pytest
 
+from study.overheads import fewer_overheads
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cheap_tasks():
+    """The tests run hundreds of tiny tasks, as a study does."""
+    with fewer_overheads():
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_session_cache(tmp_path_factory):
+    """Fixtures that are shared between tests must not write to the user's cache either."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SELFKNOW_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("SELFKNOW_DATA", raising=False)
+        yield
+
 
 @pytest.fixture(autouse=True)
 def own_folders(tmp_path_factory, monkeypatch):
-    """Keep each test away from the user's caches, data and Inspect settings."""
+    """Give each test empty caches."""
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("INSPECT_CACHE_DIR", str(home / "inspect"))
     monkeypatch.setenv("SELFKNOW_CACHE", str(home / "selfknow"))
-    monkeypatch.delenv("SELFKNOW_DATA", raising=False)
