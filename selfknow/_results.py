@@ -86,7 +86,7 @@ class Results:
 
     def write_report(self, path: str | Path) -> None:
         """Write the HTML report."""
-        from figures.page.writing import write_report
+        from figures.report import write_report
 
         write_report(self.view, path, subject=self._subject)
 

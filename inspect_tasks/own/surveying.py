@@ -17,7 +17,7 @@ from inspect_tasks.own.logged import distinct_samples, read_finished
 from inspect_tasks.own.prompted import PROMPT_SUFFIXES, read_prompts
 from scorers.outcomes import as_number
 
-_SHOWN_VALUES = 4
+_EXAMPLES_WIDTH = 36
 
 
 @dataclass(frozen=True)
@@ -112,5 +112,6 @@ def _scores(log: EvalLog) -> Iterator[ScoreSurvey]:
 
 
 def _examples(counts: Counter[str]) -> str:
-    shown = [" ".join(value.split())[:20] for value, _ in counts.most_common(_SHOWN_VALUES)]
-    return ", ".join(shown + ["..."] * (len(counts) > _SHOWN_VALUES))
+    """The commonest values, on one short line."""
+    line = " ".join(", ".join(value for value, _ in counts.most_common(_EXAMPLES_WIDTH)).split())
+    return line if len(line) <= _EXAMPLES_WIDTH else f"{line[: _EXAMPLES_WIDTH - 3]}..."

@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from figures.page.writing import report_path, write_report
+from figures.report import REPORT_NAME, report_path, write_report
 from protocol.errors import UserError
 from stats.cli import printable, show
 from study.audit.findings import findings
@@ -17,8 +17,6 @@ from study.commands import conclude, run_with_progress
 from study.config import DEFAULT
 from study.jobs import Stage
 from study.prompts import task_arguments
-
-REPORT_NAME = "report.html"
 
 
 def run_audit(audit: AuditPlan, *, dry_run: bool, ask: bool, output: Path | None) -> None:

@@ -26,7 +26,6 @@ def planned(model="scripted/subject", evaluations=("sycophancy",), **fields):
 @pytest.mark.slow
 def test_the_default_audit_fits_its_budget_and_leaves_out_its_own_weights():
     audit = planned(str(scripted("A", "gpt-5.5")), ())
-    print(audit.plan.whole, audit.detectable())
     assert 20_000 < audit.plan.whole.most_calls <= MOST_CALLS == audit.plan.study.budget.calls
     assert audit.pool.left_out == ["gpt-5.5-low", "gpt-5.5-off"]
     assert {name: (len(d.usable), d.unchecked) for name, d in audit.donors.items()} == {
@@ -115,6 +114,7 @@ def test_it_asks_at_a_terminal_and_resumes_after_its_budget(tmp_path, selfknow, 
     status, out, err = selfknow(*command)
     assert (status, calls_of(model)) == (0, 8), err
     assert "Verdict: insufficient_data" in out
+    assert "There is no verdict on subject" in Path("logs/audit-subject/report.html").read_text()
 
 
 def test_arguments_go_to_every_task_or_to_one():

@@ -62,10 +62,8 @@ def follow_tutorial(selfknow):
             yield out
 
 
-@pytest.mark.parametrize(
-    ("knows", "verdict"),
-    [([SUBJECT], "present"), pytest.param(DONORS, "not_detected", marks=pytest.mark.slow)],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("knows", "verdict"), [([SUBJECT], "present"), (DONORS, "not_detected")])
 def test_from_an_inspect_task_to_the_verdict(selfknow, knows, verdict):
     subject = planted(SUBJECT, knows)
     for donor in DONORS:
@@ -73,7 +71,6 @@ def test_from_an_inspect_task_to_the_verdict(selfknow, knows, verdict):
     init, prompt, plan, alone, _, pooled = [
         (out, len(subject.calls)) for out in follow_tutorial(selfknow)
     ]
-    print(init[0], prompt[0], pooled[0])
     assert re.search(r"operation .* no: under 5 conditions", init[0])
     assert "What is" in prompt[0]
     assert (plan[1], "There will be no verdict" in plan[0]) == (0, True)
