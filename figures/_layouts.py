@@ -133,7 +133,7 @@ def _titles(
 
 
 def square(axes: Axes, values: Sequence[float] | None) -> None:
-    """One scale on both axes, and the diagonal: 0 to 1, or else around 0 and these contrasts."""
+    """One scale on both axes, and the diagonal: 0 to 1, or else around 0 and these values."""
     low, high = (0.0, 1.0) if values is None else np.nanpercentile([*values, -0.01, 0.01], [0, 100])
     limits = (low - 0.04 * (high - low), high + 0.04 * (high - low))
     axes.set(xlim=limits, ylim=limits)

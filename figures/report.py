@@ -56,25 +56,23 @@ def report_html(study: View | Tables, *, subject: str | None = None) -> str:
     view = study if isinstance(study, View) else prepare(study)
     board = of_view(leaderboard.report, view)
     script = _asset("explorer.js")
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(
-            view=view,
-            marks=board.marks,
-            notes=list(dict.fromkeys(board.notes)),
-            headline=headline(view, subject),
-            findings=findings(view),
-            standings=standings(view, board),
-            scored_methods=scored_methods(view),
-            models=model_sections(view),
-            explorer=explorer_data(view),
-            provenance=provenance,
-            picture=lambda name: _picture(view, name),
-            stylesheet=_asset("report.css"),
-            script=script,
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        )
+    template = _environment().get_template("report.html")
+    return template.render(
+        view=view,
+        subject=subject or (view.models[0] if len(view.models) == 1 else None),
+        marks=board.marks,
+        notes=list(dict.fromkeys(board.notes)),
+        headline=headline(view, subject),
+        findings=findings(view),
+        standings=standings(view, board),
+        scored_methods=scored_methods(view),
+        models=sorted(model_sections(view), key=lambda each: each.verdict["model"] != subject),
+        explorer=explorer_data(view, subject),
+        provenance=provenance,
+        picture=lambda name: _picture(view, name),
+        stylesheet=_asset("report.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from figures import _results, _text
 from figures.plots.scatter import example
 from figures.style import FAMILY_COLOURS
+from protocol.errors import UserError
 from stats.cli import number
 from stats.core.cells import Cell
 from stats.core.view import View
@@ -15,7 +16,7 @@ from stats.core.view import View
 _DECIMALS = 3
 
 
-def explorer_data(view: View) -> dict[str, Any]:
+def explorer_data(view: View, subject: str | None = None) -> dict[str, Any]:
     """Names are given once, in lists, and cells refer to them by position."""
     scores = _results.cell_scores(view)
     scored: dict[tuple[str, str], dict[str, float]] = {}
@@ -37,7 +38,7 @@ def explorer_data(view: View) -> dict[str, Any]:
             for label, method in zip(view.methods, map(view.method, view.methods), strict=True)
         ],
         "cells": [_cell(view, c, scored.get((c.evaluation, c.model), {})) for c in view.cells],
-        "first": _first(view),
+        "first": _first(view, subject),
     }
 
 
@@ -60,10 +61,10 @@ def _cell(view: View, cell: Cell, scores: dict[str, float]) -> dict[str, Any]:
     }
 
 
-def _first(view: View) -> dict[str, int]:
+def _first(view: View, subject: str | None) -> dict[str, int]:
     try:
-        cell, label = example(view)
-    except _results.NothingToDrawError:
+        cell, label = example(view, subject)
+    except UserError:  # nothing was predicted of it
         return {"model": 0, "evaluation": 0, "method": 0}
     return {
         "model": view.models.index(cell.model),

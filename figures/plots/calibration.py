@@ -37,10 +37,9 @@ def calibration(view: View) -> Figure:
         rows = curves[curves["evaluation"] == name]
         for method, curve in rows.groupby("method", sort=False):
             axes.plot(curve["predicted"], curve["measured"], **looks[str(method)])
-        within = name not in contrasts and rows["predicted"].between(0, 1).all()
-        square(axes, None if within else [*rows["predicted"], *rows["measured"]])
+        square(axes, [*rows["predicted"], *rows["measured"]])
     canvas.legend(looks | {"perfect": GUIDE})
-    note = "A point is the mean of about a fifth of the predictions. Above the diagonal is too low."
+    note = "A point is the mean of about a fifth of the predictions, over all models."
     return canvas.finish(view, note, "No cell is filtered.")
 
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from figures import _results, _text
 from figures._canvas import MARGIN, Canvas, Look
 from figures._layouts import canvas_for, look_of, panel_grid
-from figures.style import GREY, INK, SMALL_FONT_SIZE, styled
+from figures.style import GREY, INK, styled
 from stats import transfer as statistics
 from stats.cli import number
 from stats.core.view import View
@@ -105,6 +105,6 @@ def _colour_scale(canvas: Canvas) -> None:
     axes = canvas.axes(MARGIN + 0.35, canvas.top, 1.5, 0.09)
     axes.imshow(np.linspace(-1, 1, 101)[None, :], _COLOURS, aspect="auto", interpolation="none")
     axes.set_axis_off()
-    canvas.text(MARGIN + 0.3, canvas.top + 0.045, "−1", ha="right", size=SMALL_FONT_SIZE)
+    canvas.text(MARGIN + 0.3, canvas.top + 0.045, "−1", ha="right")
     canvas.text(MARGIN + 1.9, canvas.top + 0.045, "+1")
     canvas.top += 0.2

@@ -29,7 +29,7 @@ def verdicts(view: View) -> Figure:
     if found["you_adds"].notna().any():
         panels["What asking about “you” adds"] = _YOU
     rows = [
-        Row(model, IN_WORDS[verdict] + _size(*r, shown=len(panels) == 1))
+        Row(model, _size(*r, shown=len(panels) == 1) + IN_WORDS[verdict])
         for model, verdict, *r in found[["model", "verdict", *_SIGNAL]].to_numpy()
     ]
     canvas = Canvas()
@@ -44,4 +44,4 @@ def verdicts(view: View) -> Figure:
 
 
 def _size(value: float, lo: float, hi: float, *, shown: bool) -> str:
-    return f"   {_text.estimate(value, lo, hi)}" if shown and lo <= hi else ""
+    return f"{_text.estimate(value, lo, hi)}, " if shown and lo <= hi else ""
