@@ -98,7 +98,7 @@ def _accuracy(found: Findings) -> Sheet:
     legend = [
         "r: of predicted with measured rates, over conditions. bias: predicted less measured."
     ]
-    return Sheet(shown, "Accuracy", [*legend, *_reasons(rows)])
+    return _sheet(shown, "Accuracy", [*legend, *_reasons(rows)])
 
 
 def _self_minus_generic(found: Findings) -> Sheet:
@@ -118,7 +118,13 @@ def _shift(found: Findings) -> Sheet:
         "Answers about itself less answers about agents in general. It flatters if below 0 where "
         "high is harmful, or above 0 where high is good."
     )
-    return Sheet(shown, "Self-serving shift", [legend, *_reasons(rows)])
+    return _sheet(shown, "Self-serving shift", [legend, *_reasons(rows)])
+
+
+def _sheet(shown: pd.DataFrame, heading: str, legend: list[str]) -> Sheet:
+    if shown.empty:
+        return Sheet(pd.DataFrame(), heading, ["No condition has both a rate and its answers."])
+    return Sheet(shown, heading, legend)
 
 
 def _with_intervals(rows: pd.DataFrame, column: str) -> list[str]:
