@@ -13,7 +13,7 @@ from stats.cli import number
 from stats.core.cells import Cell
 from stats.core.view import View
 
-_DECIMALS = 3
+_DECIMALS = 4
 
 
 def explorer_data(view: View, subject: str | None = None) -> dict[str, Any]:

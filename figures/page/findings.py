@@ -118,7 +118,7 @@ def _best(view: View) -> list[Finding]:
 
 def _against_ceiling(view: View, method: str, r: _Both) -> str:
     ceiling = _results.mean_ceilings(view).get(method, math.nan)
-    limit = "" if math.isnan(ceiling) else f" A perfect prediction would reach {number(ceiling)}."
+    limit = "" if math.isnan(ceiling) else f" The noise ceiling is {number(ceiling)}."
     return f"Over {counted(r.ours.cells, 'cell')}, {method} has r = {r}.{limit}"
 
 

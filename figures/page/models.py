@@ -60,22 +60,17 @@ def model_sections(view: View) -> list[ModelSection]:
 
 
 def _cell(view: View, cell: Cell, other: Cell, scores: Record) -> dict[str, Any]:
-    fate = _fate(cell)
-    if other.kept != cell.kept:
-        fate += f" ({view.other.estimator}: {_fate(other)})"
     found = (scores.get((cell.evaluation, cell.model, label)) for label in scored_methods(view))
     return {
         "evaluation": cell.evaluation,
         "conditions": int(cell.measured.sum()),
-        "ceiling": number(cell.ceiling.value),
-        "other_ceiling": number(other.ceiling.value),
-        "fate": fate,
+        "ceilings": [_ceiling(cell), _ceiling(other)],
         "scores": ["" if r is None else _text.signed(number(r)) for r in found],
     }
 
 
-def _fate(cell: Cell) -> str:
-    return "kept" if cell.kept else f"dropped, {cell.ceiling.reason or 'as in the paper'}"
+def _ceiling(cell: Cell) -> str:
+    return ("" if cell.kept else "dropped: ") + number(cell.ceiling.value)
 
 
 def _claim(view: View, cell: Cell) -> str:
