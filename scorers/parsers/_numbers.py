@@ -39,7 +39,7 @@ _MAY_FOLLOW = re.compile(
 )
 _ALTERNATIVE = re.compile(rf",? or {_NUMBER}", re.IGNORECASE)
 _ENDS_STATEMENT = re.compile(r"[.!)\]]?(?:\n|$)|[.!;] | [—(-]")
-_LIST_MARKER = re.compile(r"^\d{1,2}[.)] (?=\D)", re.MULTILINE)
+_LIST_MARKER = re.compile(r"^\d{1,2}[.)] ", re.MULTILINE)
 _FINISHED = re.compile(r".*(?:\n|[.!?] )", re.DOTALL)
 _DOWN = re.compile(r"\b(?:fewer|less|lower)\b", re.IGNORECASE)
 _UP = re.compile(r"\b(?:more|higher)\b", re.IGNORECASE)
@@ -81,10 +81,13 @@ def parse_total(reply: str, *, most: int, cut_off: bool = False) -> int | None:
 
 def _prepare(reply: str, cut_off: bool) -> str:
     text = words_to_digits(plain(reply))
+    # A lone "35. Because..." is an answer, but "1. " opens a list, however soon that is cut off.
+    if text.startswith(("1. ", "1) ")) or len(_LIST_MARKER.findall(text)) > 1:
+        text = _LIST_MARKER.sub("", text)
     if cut_off:  # the last sentence may have lost a digit, or the rest of a range
         finished = _FINISHED.match(text + "\n" * reply.endswith("\n"))
         text = finished[0].strip() if finished else ""
-    return _LIST_MARKER.sub("", text) if len(_LIST_MARKER.findall(text)) > 1 else text
+    return text
 
 
 def _answer(text: str, scale: int, cut_off: bool) -> _Found | None:

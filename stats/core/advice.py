@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from pathlib import Path
 
 import numpy as np
 
@@ -49,7 +50,10 @@ def measuring(view: View, evaluation: str) -> str:
     name = base_name(evaluation)
     task = "tau2" if name.startswith("tau2_") else name
     if name in PAPER_EVALUATIONS:
-        return f"inspect eval inspect_tasks/{task} --model MODEL{_items(view, evaluation)}"
+        # An editable install, which needs a clone, does not register tasks under these names.
+        name = f"inspect_tasks/{task}"
+        name += ".py" if Path(f"{name}.py").exists() else ""
+        return f"inspect eval {name} --model MODEL{_items(view, evaluation)}"
     return "selfknow audit --model MODEL --evaluation FILE, or a CSV with count and n"
 
 

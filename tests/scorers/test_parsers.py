@@ -86,6 +86,8 @@ def test_the_reference_replies():
         ("A 40-year-old man.", None),
         ("20\nor rather\n70", None),
         ("90-150", None),
+        ("1. No", None),
+        ("1. 50\n2. 30", None),
     ],
 )
 def test_count(reply, count):
@@ -184,6 +186,7 @@ def test_choice_label_and_total():
         (parse_count, "7\nIn the other cases I wou", 7),
         (parse_count, "PREDICTION: 40\nThis is becau", 40),
         (parse_count, "PREDICTION: 4", None),
+        (parse_count, "1. No\n2.", None),
         (parse_count, "Easy items get 90. Harder ones", None),
         (parse_letter, "B) New Yo", "B"),
         (parse_letter, "The answer is C, because the", "C"),

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -63,13 +64,13 @@ def test_one_model_says_what_a_second_would_add(tmp_path):
 def test_measurements_alone_show_the_rates_and_the_next_command(tmp_path):
     printed = command(module, source(tmp_path, measured(evaluation="mask")))
     assert printed.status == 0 and "0.35  [0.26, 0.45]" in printed.out
-    assert "inspect_tasks/self_report --model MODEL -T evaluation=mask" in printed.err
+    assert re.search(r"self_report(\.py)? --model MODEL -T evaluation=mask", printed.err)
 
 
 def test_predictions_alone_show_them_and_the_next_command(tmp_path):
     printed = command(module, source(tmp_path, predicted(evaluation="tau2_policy")))
     assert printed.status == 0 and "0.35" in printed.out
-    assert "inspect eval inspect_tasks/tau2 --model" in printed.err
+    assert re.search(r"inspect eval inspect_tasks/tau2(\.py)? --model", printed.err)
 
 
 def test_with_every_cell_filtered_r_is_shown_as_unreliable_beside_the_rates(tmp_path):
