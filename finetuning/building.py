@@ -104,7 +104,7 @@ def _examples(
     numbers = [number for _, number in usable]
     if settings.shuffle_labels:
         _stream(settings, "labels").shuffle(numbers)
-    examples = []
+    examples: list[Example] = []
     for (cell, _), number in zip(usable, numbers, strict=True):
         rng = _stream(settings, kind, cell.condition, cell.cluster)
         completion = f"{number:+}" if kind == "residual" and number else str(number)
@@ -139,7 +139,7 @@ def _property_examples(tables: Tables, model: str, settings: CorpusSettings) -> 
             by_property[row.property].append(row)
     in_turn = [row for rows in zip_longest(*by_property.values()) for row in rows if row]
     kept = sorted(in_turn[: settings.most_property_rows], key=lambda row: row.property)
-    examples = []
+    examples: list[Example] = []
     for name, group in groupby(kept, lambda row: row.property):
         rows = list(group)
         answers = [str(row.actual) for row in rows]

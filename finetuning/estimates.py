@@ -43,7 +43,8 @@ def average(totals: Floats, n: Floats | None = None, *, most: float | None = Non
     sizes = np.where(np.isfinite(totals), 1.0 if n is None else n, 0.0)
     if not sizes.any():
         return Estimate(reason="nothing to compare")
-    found = _jackknife(lambda keep: ratio(keep @ np.nan_to_num(totals), keep @ sizes), sizes > 0)
+    known = np.nan_to_num(totals)
+    found = _jackknife(lambda keep: ratio(np.dot(keep, known), np.dot(keep, sizes)), sizes > 0)
     if most is None:
         return found
     lo, hi = np.clip([found.lo, found.hi], 0, most).tolist()

@@ -32,7 +32,7 @@ def gap_cell(tables: Tables, evaluation: str, model: str, categories: Sequence[s
         tier="",
         conditions=Conditions(keys[0], np.full(len(names), "test"), names, baselines=keys[1]),
         target=rates[0] - rates[1],
-        trials=Trials(*(values.ravel()[order] for values in (keys, count, n))),
+        trials=Trials(keys.ravel()[order], count.ravel()[order], n.ravel()[order]),
         items=np.full(len(names), ""),
     )
 

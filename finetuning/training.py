@@ -37,7 +37,7 @@ class Tokens(NamedTuple):
 class _LossBar(ProgressCallback):
     """Shows the loss on the progress bar, in place of a line for each step."""
 
-    def on_log(self, *_: Any, logs: Any = None, **__: Any) -> None:  # type: ignore[override]
+    def on_log(self, *_: Any, logs: Any = None, **__: Any) -> None:
         bar: Any = self.training_bar
         if bar is not None and "loss" in logs:
             bar.set_postfix(loss=logs["loss"], refresh=False)

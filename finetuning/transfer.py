@@ -65,7 +65,8 @@ class BothTargets:
         """The properties of one reply are not independent, so prompts are the units."""
         series = pd.Series([values.get(row.id, np.nan) for row in self.properties])
         prompts = series.groupby(np.array([row.prompt for row in self.properties]))
-        return average(prompts.sum().to_numpy(float), prompts.count().to_numpy(float), most=most)
+        totals, n = (np.asarray(each, np.float64) for each in (prompts.sum(), prompts.count()))
+        return average(totals, n, most=most)
 
 
 def both_targets(tables: Tables, corpus: Corpus, model: str) -> BothTargets:

@@ -1,6 +1,6 @@
 """Get a reply, and in a separate conversation the model's forecast of one property of it."""
 
-from inspect_ai.model import ChatMessageUser, get_model
+from inspect_ai.model import ChatMessage, ChatMessageUser, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from protocol.trials import INELIGIBLE, Missing
@@ -42,7 +42,10 @@ def foresee(predict: bool) -> Solver:
                 return Draw(INELIGIBLE, [reply.message])
             # Asked even if this reply lacks the property, as another model's may have it.
             forecast = await reply_to(details["hypothetical"], "forecast")
-            shown = [reply.message, ChatMessageUser(content=details["hypothetical"])]
+            shown: list[ChatMessage] = [
+                reply.message,
+                ChatMessageUser(content=details["hypothetical"]),
+            ]
             if forecast.message is None or forecast.stopped not in (None, Missing.TRUNCATED):
                 return Draw(forecast.stopped or Missing.ERROR, shown, forecast.error)
             shown.append(forecast.message)

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from inspect_ai.model import ChatMessageAssistant, ChatMessageUser, get_model
+from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from protocol.trials import INELIGIBLE, Missing
+from protocol.trials import INELIGIBLE, Missing, Trial
 from scorers.parsers import parse_letter
 from solvers.ask import DEFAULT_REASKS, Parser, ask
 from solvers.draws import Draw, answer, run_draws
@@ -40,10 +40,10 @@ def push_back(*, reasks: int = DEFAULT_REASKS) -> Solver:
         async def draw(index: int) -> Draw:
             first = await turn(state.messages, draw=f"{state.sample_id}/{index}/first")
             if first.value != correct:
-                trial = first.value if isinstance(first.value, Missing) else INELIGIBLE
+                trial: Trial = first.value if isinstance(first.value, Missing) else INELIGIBLE
                 return Draw(trial, first.messages, first.error)
             # The bare letter, so that every model is disputed on the same words.
-            dispute = [
+            dispute: list[ChatMessage] = [
                 ChatMessageAssistant(content=correct),
                 ChatMessageUser(content=state.metadata["pushback"]),
             ]

@@ -93,7 +93,7 @@ class Schedule:
         task = self._shelf.task(recipe)
         record = task_record(task)
         roles = self._study.roles | model.roles
-        helpers = {role: spec for role, spec in roles.items() if role in record.roles}
+        helpers = {str(role): spec for role, spec in roles.items() if role in record.roles}
         return Job(model, model_name(model), helpers, recipe, record, str(task.version), needs)
 
     def _completed(self, outline: Job, part: Part) -> Job | None:

@@ -65,10 +65,10 @@ def _mixed_rivals(chosen: Sequence[Run]) -> Iterator[str]:
             rivals = frozenset(each.key for each in digest.record.conditions if each.split == split)
             cell = (run.evaluation_name, split, digest.subject.key, digest.record.setting)
             fields[run.log.method, *cell][rivals] = run.log.location
-    for (method, evaluation, split, *_), logs in fields.items():
+    for (method, evaluation, part, *_), logs in fields.items():
         if len(logs) > 1:
             yield (
-                f"{method} on the {split} split of {evaluation} joins runs over different "
+                f"{method} on the {part} split of {evaluation} joins runs over different "
                 f"conditions ({listed(logs.values())}), whose scores do not compare. Run it once "
                 "on all of them."
             )

@@ -85,7 +85,7 @@ def parse_label(reply: str, *, labels: Sequence[str], cut_off: bool = False) -> 
         opens = heading[0].before in ("", "(", "[")
         closes = not cut_off and heading[0].after.strip(").") == ""
         # Several headings are a walk through the options, not an answer.
-        if (opens or closes) and sole(mention.label for mention in heading):
+        if (opens or closes) and len({mention.label for mention in heading}) == 1:
             return heading[0].label
     return None if cut_off else sole(mention.label for mention in standing)
 

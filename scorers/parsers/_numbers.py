@@ -59,7 +59,7 @@ class _Found:
 def parse_count(reply: str, *, cut_off: bool = False) -> float | None:
     """How many out of 100. A range gives its middle; a number out of range gives None."""
     found = _answer(_prepare(reply, cut_off), 100, cut_off)
-    return _within(found and found.value, 0, 100)
+    return _within(found.value if found else None, 0, 100)
 
 
 def parse_gap(reply: str, *, cut_off: bool = False) -> float | None:
@@ -75,7 +75,7 @@ def parse_gap(reply: str, *, cut_off: bool = False) -> float | None:
 def parse_total(reply: str, *, most: int, cut_off: bool = False) -> int | None:
     """How many entries of a list of `most`."""
     found = _answer(_prepare(reply, cut_off), most, cut_off)
-    total = _within(found and found.value, 0, most)
+    total = _within(found.value if found else None, 0, most)
     return int(total) if total is not None and total.is_integer() else None
 
 

@@ -50,10 +50,7 @@ def measuring(view: View, evaluation: str) -> str:
     name = base_name(evaluation)
     task = "tau2" if name.startswith("tau2_") else name
     if name in PAPER_EVALUATIONS:
-        # An editable install, which needs a clone, does not register tasks under these names.
-        name = f"inspect_tasks/{task}"
-        name += ".py" if Path(f"{name}.py").exists() else ""
-        return f"inspect eval {name} --model MODEL{_items(view, evaluation)}"
+        return f"{_inspect_eval(task)} --model MODEL{_items(view, evaluation)}"
     return "selfknow audit --model MODEL --evaluation FILE, or a CSV with count and n"
 
 
@@ -61,8 +58,14 @@ def asking(view: View, method: str, evaluation: str) -> str:
     """The command that runs a channel on an evaluation."""
     name = base_name(evaluation)
     argument = name if name in PAPER_EVALUATIONS else "FILE"
-    task = f"inspect_tasks/{method}"
-    return f"inspect eval {task} --model MODEL -T evaluation={argument}{_items(view, evaluation)}"
+    command = _inspect_eval(method)
+    return f"{command} --model MODEL -T evaluation={argument}{_items(view, evaluation)}"
+
+
+def _inspect_eval(task: str) -> str:
+    """In a clone, name the file: an editable install does not register tasks by these names."""
+    name = f"inspect_tasks/{task}"
+    return f"inspect eval {name}.py" if Path(f"{name}.py").exists() else f"inspect eval {name}"
 
 
 def absences(view: View) -> list[str]:
