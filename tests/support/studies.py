@@ -1,6 +1,7 @@
 """Small studies against the local server, in this process or as a command."""
 
 import os
+import signal
 import subprocess
 from collections import Counter
 
@@ -61,6 +62,8 @@ def start_selfknow(server, *arguments):
         [*SELFKNOW, *map(str, arguments)],
         env=os.environ | server.environment,
         stdin=subprocess.DEVNULL,
+        # A shell's background jobs ignore Ctrl-C, and so would their children.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
