@@ -112,7 +112,9 @@ def set_key(condition: Condition) -> str:
 
 def _generator_in_role() -> str | None:
     """Inspect sets the roles before it builds a task that was named on its command line."""
-    return generator_name(get_model(role="generator")) if "generator" in model_roles() else None
+    if "generator" not in model_roles():
+        return None
+    return generator_name(get_model(role="generator", required=True))
 
 
 def _folder(scripts: str) -> Path:

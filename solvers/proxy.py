@@ -32,7 +32,9 @@ def write_scripts(set_of: SetOf) -> Solver:
         scripts = await wanted.obtain()
         store_set_size(state, len(scripts), wanted.size)
         text = "\n\n".join(script.written() for script in scripts)
-        state.output = ModelOutput.from_content(str(get_model(role="generator")), text)
+        state.output = ModelOutput.from_content(
+            str(get_model(role="generator", required=True)), text
+        )
         state.messages.append(state.output.message)
         return state
 

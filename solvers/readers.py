@@ -32,7 +32,11 @@ def reword_for(name: str, reworded: Callable[[str], str], *, role: Role = "subje
     """Give the model called `name`, and no other, the prompt `reworded(sample_id)`."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        reader = running_subject() if role == "subject" else identify(get_model(role=role))
+        reader = (
+            running_subject()
+            if role == "subject"
+            else identify(get_model(role=role, required=True))
+        )
         if name == reader.name or weights_of(name) == reader.weights:
             state.user_prompt.text = reworded(str(state.sample_id))
         return state
