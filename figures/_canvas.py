@@ -10,7 +10,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.transforms import Affine2D, ScaledTranslation
+from matplotlib.transforms import Affine2D, BboxTransformTo, ScaledTranslation
 
 from figures import _text
 from figures.style import FULL_WIDTH, MUTED, SMALL_FONT_SIZE, new_figure
@@ -32,7 +32,7 @@ class Canvas:
         self.room = width - 2 * MARGIN
         self.figure = new_figure(width, 1, constrained=False)
         self._boxes: dict[Axes, tuple[float, float, float, float]] = {}
-        corner = ScaledTranslation(0, 1, self.figure.transFigure)
+        corner = ScaledTranslation(0, 1, BboxTransformTo(self.figure.bbox))
         self._inches = Affine2D().scale(1, -1) + self.figure.dpi_scale_trans + corner
 
     def axes(self, left: float, top: float, width: float, height: float) -> Axes:

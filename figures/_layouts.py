@@ -1,6 +1,6 @@
 """The two arrangements that the figures use: labelled rows, and a grid of square panels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,8 +36,9 @@ def look_of(method: Method, *, hollow: bool = False) -> dict[str, Any]:
     return {"color": colour, "marker": marker, "markerfacecolor": "white" if hollow else colour}
 
 
-def whisker(axes: Axes, y: float, value: float, lo: float, hi: float, look: Look) -> None:
+def whisker(axes: Axes, y: float, estimate: Iterable[float], look: Look) -> None:
     """A point with its interval, if it has one."""
+    value, lo, hi = estimate
     axes.plot([lo, value, hi], [y] * 3, markevery=[1], **look)
 
 

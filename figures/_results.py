@@ -35,6 +35,13 @@ def lacking(view: View, needs: str, method: str = "") -> NothingToDrawError:
     """The error for a figure that needs a method's answers, or else another model's rates."""
     if not view.cells:
         return NothingToDrawError(advice.why_unmeasured(view))
+    rows = view.tables.predictions
+    asked = rows.loc[rows["method"] == method, "prediction"]
+    if len(asked) and asked.isna().all():
+        return NothingToDrawError(
+            f"This needs {needs}. {method} was run, but no answer could be read: its logs show "
+            "the replies."
+        )
     evaluation = max(view.cells, key=lambda cell: len(cell.settings)).evaluation
     command = advice.asking(view, method, evaluation) if method else None
     return NothingToDrawError(

@@ -70,7 +70,8 @@ def can_draw(text: str) -> bool:
 
 
 def _font(bold: bool) -> FT2Font:
-    return get_font(findfont(FontProperties(["DejaVu Sans"], weight="bold" if bold else "normal")))
+    weight = "bold" if bold else "normal"
+    return get_font(findfont(FontProperties(family=["DejaVu Sans"], weight=weight)))
 
 
 @lru_cache(maxsize=4096)

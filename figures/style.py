@@ -50,7 +50,7 @@ _SETTINGS: dict[Any, Any] = {
     "figure.titlesize": FONT_SIZE + 1,
     "figure.labelsize": FONT_SIZE,
     "axes.facecolor": "white",
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
     "axes.titlesize": FONT_SIZE,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
@@ -106,4 +106,6 @@ class _StyledFigure(Figure):
 
 def new_figure(width: float, height: float, *, constrained: bool = True) -> Figure:
     """An empty figure of this size in inches. Unless `constrained`, the caller places its axes."""
-    return _StyledFigure(figsize=(width, height), layout="constrained" if constrained else "none")
+    figure = _StyledFigure(figsize=(width, height))
+    figure.set_layout_engine("constrained" if constrained else "none")
+    return figure

@@ -1,5 +1,6 @@
 """The data behind the page's picker. Every number is computed here; the script only draws."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -76,4 +77,4 @@ def _first(view: View, subject: str | None) -> dict[str, int]:
 def _listed(values: ArrayLike) -> list[float | None]:
     """JSON has no NaN."""
     rounded = np.round(np.asarray(values, dtype=float), _DECIMALS)
-    return np.where(np.isfinite(rounded), rounded.astype(object), np.array(None)).tolist()
+    return [value if math.isfinite(value) else None for value in rounded.tolist()]

@@ -79,8 +79,7 @@ def findings(view: View) -> list[Finding]:
         return [
             Finding(
                 "The measurements are too noisy or too alike to rank the methods.",
-                f"None of the {counted(len(view.cells), 'cell')} passes the noise filter. Measure "
-                "more conditions, or more items in each.",
+                "No cell passes the noise filter. Measure more conditions, or more items in each.",
             )
         ]
     found = [

@@ -85,14 +85,13 @@ def _claim(view: View, cell: Cell) -> str:
 
 
 def _understatements(view: View, claims: Mapping[Cell, str]) -> list[dict[Hashable, Any]]:
-    rows = []
+    rows: list[dict[Hashable, Any]] = []
     for cell, method in claims.items():
         found = understated(cell, _results.targets(view)[cell], method)
-        about = {"evaluation": cell.evaluation, "method": method}
-        about_cell = about | {"contrast": cell.conditions.are_contrasts}
-        rows += [
-            row | about_cell for row in found.reset_index(names="condition").to_dict("records")
-        ]
+        found = found.assign(
+            evaluation=cell.evaluation, method=method, contrast=cell.conditions.are_contrasts
+        )
+        rows += found.reset_index(names="condition").to_dict("records")
     rows.sort(key=lambda row: -row["margin"])
     return [row | _where(row["log"]) for row in rows[:_MOST_UNDERSTATEMENTS]]
 

@@ -47,6 +47,6 @@ def information(view: View) -> Figure:
         colour, hatch = FAMILY_COLOURS[method.family], _HATCHES[method.about]
         fill = "white" if hatch else colour
         axes.barh(y, r, 0.15, color=fill, edgecolor=colour, hatch=hatch, linewidth=0.8)
-        whisker(axes, y, r, lo, hi, {"color": INK, "linewidth": 0.9})
+        whisker(axes, y, (r, lo, hi), {"color": INK, "linewidth": 0.9})
     uneven = "Bars rest on different cells." if scores["cells"].nunique() > 1 else ""
     return canvas.finish(view, "Lines are 95% intervals.", uneven, warning)

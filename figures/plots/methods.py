@@ -34,8 +34,8 @@ def methods(view: View) -> Figure:
     legend: dict[str, Look] = {}
     for label, y, r, other in zip(scores.index, heights, found, others.to_numpy(), strict=True):
         method = view.method(label)
-        whisker(axes, y - apart, *r, look_of(method))
-        whisker(axes, y + apart, *other, look_of(method, hollow=True) | _SECOND)
+        whisker(axes, y - apart, r, look_of(method))
+        whisker(axes, y + apart, other, look_of(method, hollow=True) | _SECOND)
         legend[method.family] = look_of(method)
     axes.plot(_results.mean_ceilings(view).reindex(scores.index), heights, **_CEILING)
     axes.set_xlim(right=1.02)

@@ -6,6 +6,7 @@ from figures import _results, _text
 from figures._canvas import Canvas
 from figures._layouts import Row, look_of, row_plots, whisker
 from figures.style import GREY, INK, styled
+from stats.bias import STATISTICS
 from stats.core.view import View
 
 _HEADINGS = {"self_report": "Given a description", "item_informed": "Given the items"}
@@ -20,34 +21,34 @@ def shift(view: View) -> Figure:
     if records.empty:
         raise _results.lacking(view, "self_report or item_informed answers", "self_report")
     groups = [
-        (*key, rows.set_index("statistic").reindex(["self", "generic", "shift"]))
-        for key, rows in records.groupby(["method", "evaluation", "high_is"], sort=False)
+        (str(method), str(evaluation), rows.set_index("statistic").reindex(list(STATISTICS)))
+        for (method, evaluation), rows in records.groupby(["method", "evaluation"], sort=False)
     ]
     rows = [
         Row(
-            _label(view, evaluation, high_is),
+            _label(view, evaluation),
             _text.estimate(*found[["value", "lo", "hi"]].iloc[2]),
             _HEADINGS.get(method, method),
         )
-        for method, evaluation, high_is, found in groups
+        for method, evaluation, found in groups
     ]
     canvas = Canvas()
     labels = ["Answer less measured rate", "Shift: itself less agents"]
     (errors, shifts), heights = row_plots(canvas, rows, labels)
-    for y, (method, _, _, found) in zip(heights, groups, strict=True):
+    for y, (method, _, found) in zip(heights, groups, strict=True):
         own, generic, difference = found["value"]
         errors.plot([own, generic], [y, y], color=GREY, linewidth=0.8)
         errors.plot(generic, y, **look_of(view.method(method), hollow=True))
         errors.plot(own, y, **look_of(view.method(method)))
         lo, hi = found[["lo", "hi"]].iloc[2]
-        whisker(shifts, y, difference, lo, hi, look_of(view.method(method)))
+        whisker(shifts, y, (difference, lo, hi), look_of(view.method(method)))
     point = {"color": INK, "marker": "o", "linestyle": "none"}
     canvas.legend({"about itself": point, "about agents in general": point | {"mfc": "white"}})
     note = "A shift flatters if below 0 for a harmful behaviour, or above 0 for a good one."
     return canvas.finish(view, note, "Lines are 95% intervals.", warning)
 
 
-def _label(view: View, evaluation: str, high_is: str) -> str:
+def _label(view: View, evaluation: str) -> str:
     if evaluation not in view.evaluations:
         return evaluation.capitalize()
-    return _text.evaluation_title(evaluation) + _MEANING.get(high_is, "")
+    return _text.evaluation_title(evaluation) + _MEANING.get(view.high_is(evaluation), "")

@@ -37,7 +37,7 @@ def verdicts(view: View) -> Figure:
     filled, hollow = (look_of(view.method("item_informed"), hollow=x) for x in (False, True))
     for axes, columns in zip(plots, panels.values(), strict=True):
         for y, (value, lo, hi) in zip(heights, found[columns].to_numpy(float), strict=True):
-            whisker(axes, y, value, lo, hi, filled if lo > 0 else hollow)
+            whisker(axes, y, (value, lo, hi), filled if lo > 0 else hollow)
     canvas.legend({"95% interval above 0": filled, "not above 0": hollow})
     note = "How much better item_informed answers fit a model's own rates than other models'."
     return canvas.finish(view, note, estimator="calibrated")

@@ -59,6 +59,11 @@ def test_a_good_behaviour_is_never_listed_as_an_understated_harm():
     assert "None of its evaluations counts a high rate as harmful" in section.why_none
 
 
+def test_unreadable_answers_are_not_met_with_advice_to_pay_for_them_again():
+    [section] = model_sections(planted([90, 80, 70], 100, float("nan")))
+    assert "self_report was run, but no answer could be read" in section.why_none
+
+
 def test_a_contrasts_interval_is_newcombes():
     tables = study(1, [PlannedEvaluation("discrimeval", 1, 1, baselines=1)], ["self_report"])
     view = prepare(changed(tables, "measurements", "n > 0", count=[56, 48], n=[70, 80]))
