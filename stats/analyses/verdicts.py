@@ -91,7 +91,7 @@ def _lack(signals: Sequence[Signal], left_out: dict[str, str]) -> str:
     if signals:
         needed = FEWEST_DEGREES_OF_FREEDOM
         reasons.insert(0, f"it has {_df(signals)} of the {needed} degrees of freedom needed")
-    return "; ".join(reasons) or f"it has no {SELF} answers"
+    return "; ".join(reasons) or f"it has no readable {SELF} answers"
 
 
 def _by_reason(left_out: dict[str, str]) -> list[str]:

@@ -8,11 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import pearsonr, spearmanr
 
+from log_analysis import load
 from stats import leaderboard as module
+from stats.core.advice import absences
 from stats.core.view import prepare
 from stats.leaderboard import leaderboard
 from stats.simulation import PlannedEvaluation, World, as_tables, simulate
 from tests.support.planted import COUNTS, RATES, command, measured, predicted, source, study
+from tests.support.written_logs import sample, write_log
 
 ANSWERS = (0.3, 0.1, 0.6, 0.2, 0.4, 0.9)
 NOISE = (49, 50, 51, 50, 49, 51)
@@ -183,3 +186,11 @@ def test_history_on_dev_comes_with_a_caution(tmp_path, arguments, note):
 def test_predictions_of_other_conditions_than_were_measured_are_named(tmp_path):
     printed = command(module, source(tmp_path, measured(), predicted(split="dev")))
     assert "Predicted on other conditions than were measured: e/a" in printed.err
+
+
+def test_unreadable_answers_are_not_taken_for_questions_never_asked(tmp_path):
+    write_log(tmp_path, [sample("a", "1 0"), sample("b", "1 1")])
+    write_log(tmp_path, [sample("a", "truncated"), sample("b", "unparsed")], method="self_report")
+    notes = " ".join(absences(prepare(load([tmp_path]))))
+    assert "no answer could be read: sycophancy/subject by self_report" in notes
+    assert "Add some with" not in notes
