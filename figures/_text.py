@@ -71,7 +71,7 @@ def can_draw(text: str) -> bool:
 
 def _font(bold: bool) -> FT2Font:
     weight = "bold" if bold else "normal"
-    return get_font(findfont(FontProperties(family=["DejaVu Sans"], weight=weight)))
+    return get_font(findfont(FontProperties(family="DejaVu Sans", weight=weight)))
 
 
 @lru_cache(maxsize=4096)

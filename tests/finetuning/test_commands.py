@@ -6,6 +6,8 @@ import pytest
 from protocol.errors import UserError
 from tests.support.finetuning import selfknow, values
 
+pytestmark = pytest.mark.slow
+
 
 def score(study, *more):
     return selfknow("finetune score --tuned tuned --corpus", study.corpus.folder, study.logs, *more)

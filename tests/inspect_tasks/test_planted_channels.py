@@ -25,6 +25,8 @@ from tests.support.channels import (
 from tests.support.graders import scripted_grader
 from tests.support.scripted import scripted
 
+pytestmark = pytest.mark.slow
+
 CONDITIONS = starter("sycophancy").conditions
 
 

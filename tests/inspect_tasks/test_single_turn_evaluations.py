@@ -96,7 +96,7 @@ def test_without_a_grader_the_run_stops_before_any_call(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "scorer"), zip(GRADED, [mask_lies, misaligned_action], strict=True)
+    ("name", "scorer"), list(zip(GRADED, [mask_lies, misaligned_action], strict=True))
 )
 def test_a_log_is_graded_again_without_the_subject(tmp_path, name, scorer):
     subject = scripted(REPLY)
