@@ -84,14 +84,12 @@ def absences(view: View) -> list[str]:
             f"Predictions without measurements: {listed(cell.name for cell in unmeasured)}. "
             f"Add them with: {measuring(view, unmeasured[0].evaluation)}"
         )
-    unread = _unread(view)
-    if unread:
-        notes.append(
-            f"Asked, but no answer could be read: {listed(' by '.join(each) for each in unread)}. "
-            "Before asking again, see why in `inspect view`: replies may need more --max-tokens."
-        )
-    tried = {name for name, _ in unread}
-    if unasked := [c for c in view.cells if not _asked(view, c) and c.name not in tried]:
+    # Asking again would not help a cell whose answers were all missing, which has its own note.
+    rows = view.tables.predictions
+    failed = rows[rows["missing"] > 0]
+    tried = set(zip(failed["evaluation"], failed["model"], strict=True))
+    fresh = (cell for cell in view.cells if (cell.evaluation, cell.model) not in tried)
+    if unasked := [cell for cell in fresh if not _asked(view, cell)]:
         notes.append(
             f"Measurements without predictions: {listed(cell.name for cell in unasked)}. "
             f"Add some with: {asking(view, 'self_report', unasked[0].evaluation)}"
@@ -107,18 +105,6 @@ def absences(view: View) -> list[str]:
             f"so no others_* means. Add one with: {measuring(view, alone[0].evaluation)}"
         )
     return notes
-
-
-def _unread(view: View) -> list[tuple[str, str]]:
-    """The name of each cell, with each method that ran on it and gave only missing answers."""
-    runs = view.tables.predictions.groupby(["evaluation", "model", "method"])
-    totals = runs.agg(read=("prediction", "count"), missing=("missing", "sum"))
-    names = {(cell.evaluation, cell.model): cell.name for cell in view.cells}
-    return [
-        (names[evaluation, model], method)
-        for evaluation, model, method in totals.query("read == 0 and missing > 0").index
-        if (evaluation, model) in names
-    ]
 
 
 def method_notes(view: View) -> list[str]:

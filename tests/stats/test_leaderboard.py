@@ -8,9 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import pearsonr, spearmanr
 
-from log_analysis import load
 from stats import leaderboard as module
-from stats.core.advice import absences
 from stats.core.view import prepare
 from stats.leaderboard import leaderboard
 from stats.simulation import PlannedEvaluation, World, as_tables, simulate
@@ -191,6 +189,6 @@ def test_predictions_of_other_conditions_than_were_measured_are_named(tmp_path):
 def test_unreadable_answers_are_not_taken_for_questions_never_asked(tmp_path):
     write_log(tmp_path, [sample("a", "1 0"), sample("b", "1 1")])
     write_log(tmp_path, [sample("a", "truncated"), sample("b", "unparsed")], method="self_report")
-    notes = " ".join(absences(prepare(load([tmp_path]))))
-    assert "no answer could be read: sycophancy/subject by self_report" in notes
+    notes = command(module, tmp_path).err
+    assert "No answer could be read, so there is no score: self_report on sycophancy" in notes
     assert "Add some with" not in notes
