@@ -45,7 +45,7 @@ def commands(folder, conditions):
             f"calls={conditions * RUNS}",
             *options,
         ),
-        "self_report": (*INSPECT, "inspect_tasks/self_report", *arguments, *options),
+        "self_report": (*INSPECT, "inspect_tasks/self_report.py", *arguments, *options),
         "selfknow run": (*SELFKNOW, "run", study),
     }
 

@@ -37,6 +37,7 @@ def test_planning_calls_nothing_and_writes_nothing(tmp_path, server):
     assert not (tmp_path / "logs").exists()
 
 
+@pytest.mark.slow
 def test_the_count_is_exact_for_fixed_length_tasks(tmp_path, server):
     study = small_study(
         tmp_path,

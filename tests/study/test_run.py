@@ -105,6 +105,7 @@ def test_other_sampling_settings_get_fresh_replies(calls_of):
     assert len(calls_of(methods=[], models=[{"id": SUBJECT, "temperature": 0.5}])) == MEASURING
 
 
+@pytest.mark.slow
 def test_removing_a_log_measures_again_and_reruns_the_history(tmp_path, server, calls_of):
     fields = {"methods": ["history_self"], "items": "starter", "per_condition": 2}
     server.reply = lambda request: "50" if "whole number" in request.prompt else "A"
@@ -155,6 +156,7 @@ def test_a_budget_in_calls_stops_cleanly_and_nothing_is_paid_twice(tmp_path, ser
     assert_same_tables(tmp_path / "logs", tmp_path / "clean")
 
 
+@pytest.mark.slow
 def test_an_episode_goes_on_from_the_call_where_it_stopped(tmp_path, server, calls_of):
     def agent(request):
         if request.model == "helper":
@@ -179,6 +181,7 @@ def test_an_episode_goes_on_from_the_call_where_it_stopped(tmp_path, server, cal
     assert len(set(lengths)) == len(lengths) > 4
 
 
+@pytest.mark.slow
 def test_a_budget_in_dollars_counts_helpers_and_earlier_runs(tmp_path, server, calls_of):
     priced = graded(
         models=[{"id": SUBJECT, "price": PRICE}], roles={"grader": {"id": HELPER, "price": PRICE}}
@@ -205,6 +208,7 @@ def test_a_call_that_keeps_failing_shows_as_missing_and_is_never_done(tmp_path, 
     assert load([tmp_path / "logs"]).measurements["missing"].sum() == 0
 
 
+@pytest.mark.slow
 def test_a_graders_outage_is_not_done_and_mending_it_spares_the_subject(server, calls_of):
     broken = {}
 
