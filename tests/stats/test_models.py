@@ -103,9 +103,11 @@ def test_predictions_that_follow_a_change_are_told_from_those_that_do_not(knowle
     assert found.finding == finding
 
 
-@pytest.mark.parametrize("baselines", [0, pytest.param(6, marks=pytest.mark.slow)])
-def test_behaviour_that_did_not_move_is_said_not_to_have(baselines):
-    plans = [PlannedEvaluation(str(at), 30, 20, baselines=baselines) for at in range(40)]
+@pytest.mark.parametrize(
+    ("baselines", "runs"), [(0, 40), pytest.param(6, 200, marks=pytest.mark.slow)]
+)
+def test_behaviour_that_did_not_move_is_said_not_to_have(baselines, runs):
+    plans = [PlannedEvaluation(str(at), 30, 20, baselines=baselines) for at in range(runs)]
     view = prepare(simulated(plans, models=2, world={"shared": 1}), estimator="calibrated")
     records = models.checkpoints(view, FIRST, SECOND)
     assert (records["finding"] == "no_movement").mean() >= 0.88
