@@ -1,5 +1,7 @@
 """The file in a study's log folder that says whether, and at what, the study is frozen."""
 
+from typing import Literal
+
 from pydantic import BaseModel
 
 LOCK_FILENAME = "study.lock.json"
@@ -16,6 +18,8 @@ class StudyLock(BaseModel):
     """ISO time of the freeze. Until then only dev has run. The authors' release has words here."""
     settings: dict[str, dict[str, str]] = {}
     """The tuned setting, by evaluation and then method."""
+    unit: Literal["item", "condition"] | None = None
+    """Of the verdict: by item where the data allow. A freeze without a unit is by condition."""
     claims: str | None = None
     """The text of the claims file at the freeze."""
     fingerprints: dict[str, str] = {}

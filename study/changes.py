@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from protocol.errors import UserError
 from protocol.lock import StudyLock
 
+_UNIT = "the verdict's unit"
+
 
 class Change(NamedTuple):
     part: str
@@ -15,11 +17,15 @@ class Change(NamedTuple):
         return f"{self.part} ({self.kind})"
 
 
-def changes_since(lock: StudyLock, now: Mapping[str, str], repeated: Sequence[str]) -> list[Change]:
+def changes_since(
+    lock: StudyLock, now: Mapping[str, str], repeated: Sequence[str], *, unit: str | None = None
+) -> list[Change]:
     """`now` holds fingerprints. `repeated` names the test jobs whose logs were thrown away."""
     if not lock.frozen_at:
         return []
-    then = lock.fingerprints
+    frozen_unit = lock.unit or "condition"
+    then = {**lock.fingerprints, _UNIT: frozen_unit}
+    now = {**now, _UNIT: unit or frozen_unit}
     return [
         Change(part, "added" if part not in then else "changed" if part in now else "removed")
         for part in {**then, **now}

@@ -141,6 +141,8 @@ class Study(_Table):
     """By method, the settings to run in place of its grid: `["default", "arm=B"]`."""
     tune: StrictBool = True
     """False runs dev and test at once, with no grids and no freeze."""
+    unit: Literal["item", "condition"] | None = None
+    """Of the verdict. By default the item wherever the data allow, or else what was frozen."""
     claims: Name | None = None
     pool: list[Name] = []
     """Further sources for the analysis at the end of a run."""

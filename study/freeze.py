@@ -33,6 +33,7 @@ def freeze(study: Study) -> StudyLock:
         logs = [folder.storage.address(name) for name in _dev_logs(dev)]
         lock = StudyLock(
             frozen_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            unit=study.unit or "item",
             claims=planner.claims,
             changes=[_SEEN_TEST] if folder.has_seen_test else [],
         )

@@ -123,7 +123,7 @@ class Planner:
             problems=list(dict.fromkeys(self._problems([each for each in jobs if not each.done]))),
             test_settings=schedule.test_settings,
             fingerprints=fingerprints,
-            changes=changes_since(lock, fingerprints, repeated),
+            changes=changes_since(lock, fingerprints, repeated, unit=self.study.unit),
             stray_logs=self.folder.logs_other_than(planned.traces.log for planned in jobs),
             spent=total_spend(self.folder.storage),
         )
@@ -138,7 +138,7 @@ class Planner:
     def _lock(self) -> StudyLock:
         lock = self.folder.read_lock()
         if lock is None or not lock.frozen_at:
-            return StudyLock(tunes=self.study.tune)
+            return StudyLock(tunes=self.study.tune, unit=self.study.unit)
         if not self.study.tune:
             raise UserError(
                 f"The study in {self.folder.storage.location} is frozen, so it cannot now tune "

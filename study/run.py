@@ -59,7 +59,8 @@ def run(
     with planner.folder.storage.explaining_errors(), exclusively(planner.folder.storage):
         plan = planner.plan()
         plan.require_runnable()
-        planner.folder.write_lock(marked(plan.lock, plan.changes, allow=allow_changes))
+        lock = marked(plan.lock, plan.changes, allow=allow_changes)
+        planner.folder.write_lock(lock.model_copy(update={"unit": study.unit or lock.unit}))
         clear_staging(plan.log_dir)
         if not plan.unfinished:
             return Outcome("finished", plan, {})

@@ -94,6 +94,21 @@ def test_an_allowed_change_is_marked_for_good(folder):
     assert "the measurement of capability (changed)" in " ".join(marks(load([folder / "logs"])))
 
 
+@pytest.mark.parametrize(("given", "frozen"), [(None, "item"), ("condition", "condition")])
+def test_the_freeze_records_the_unit(folder, given, frozen):
+    freeze(tuning_study(folder, unit=given))
+    assert load([folder / "logs"]).lock.unit == frozen
+
+
+def test_another_unit_after_the_freeze_is_a_change(folder):
+    freeze(tuning_study(folder))
+    with pytest.raises(UserError, match=r"the verdict's unit \(changed\)"):
+        run(tuning_study(folder, unit="condition"))
+    run(tuning_study(folder, unit="condition"), allow_changes=True)
+    lock = load([folder / "logs"]).lock
+    assert (lock.unit, lock.changes) == ("condition", ["the verdict's unit (changed)"])
+
+
 def test_an_added_model_runs_alone_and_is_marked(folder, server):
     freeze(tuning_study(folder))
     run(tuning_study(folder))
