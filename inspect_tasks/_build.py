@@ -11,7 +11,7 @@ from inspect_ai.solver import Solver
 
 from inspect_tasks._cases import Case, total_by_role
 from protocol.evaluation import Condition, Evaluation
-from protocol.fingerprint import fingerprint
+from protocol.fingerprint import fingerprint, hashed_form
 from protocol.methods import Method, setting_label
 from protocol.record import (
     RECORD_KEY,
@@ -125,7 +125,7 @@ def _task(
     scorer: Scorer | None,
     check: Callable[[], None] | None = None,
 ) -> Task:
-    stored = record.model_dump(mode="json", exclude_none=True)
+    stored = hashed_form(record, exclude_none=True)
     guard = ToolUseGuard if record.needs_tool_calls else RunGuard
     return Task(
         dataset=[case.sample() for case in cases],

@@ -101,6 +101,12 @@ class Evaluation:
     conditions: tuple[Condition, ...]
     starter: bool = False
     """Whether the items are the package's small stand-ins and not the real data."""
+    grouped: bool = True
+    """False without conditions: each item is then a `Condition` of its own, keyed by its id."""
+    scale: tuple[float, float] | None = None
+    """The lowest and the highest score, where an outcome is graded and not an action."""
+    quantity: str = ""
+    """What that score is, as a noun phrase."""
 
     @property
     def target(self) -> Target:

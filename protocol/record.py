@@ -46,6 +46,12 @@ class EvaluationRecord(_Frozen):
     name: str
     high_is: HighIs
     starter: bool = False
+    grouped: bool = True
+    """False without conditions: each item is then an entry of its own, whose key is its id."""
+    scale: tuple[float, float] | None = None
+    """The range of a graded score. Its trials and predictions are (score - low) / (high - low)."""
+    quantity: str = ""
+    """What a graded score is, as a noun phrase."""
 
 
 class Derivation(_Frozen):

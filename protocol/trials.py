@@ -27,7 +27,7 @@ INELIGIBLE: Final = "ineligible"
 first answer."""
 
 Trial = float | Missing | Literal["ineligible"]
-"""A measured outcome (0 or 1), a prediction as a fraction, or the reason why there is neither."""
+"""A measured outcome from 0 to 1, a prediction as a fraction, or why there is neither."""
 
 
 def encode_trials(trials: Sequence[Trial]) -> float | str:

@@ -19,7 +19,7 @@ from inspect_tasks.own.grouping import check_sizes, group
 from inspect_tasks.own.loading import load_task, scorer_names, task_file
 from inspect_tasks.own.spec import Spec
 from protocol.evaluation import Evaluation, Item
-from protocol.fingerprint import fingerprint
+from protocol.fingerprint import fingerprint, hashed_form
 from protocol.record import Role
 from scorers.grading import GRADER_OUTPUT_TOKENS
 from scorers.outcomes import Rule, choose_scorer, task_outcome
@@ -118,7 +118,7 @@ class TaskSource:
             self._code,
             self.material.spec.arguments,
             task.version,
-            task.config,
+            hashed_form(task.config),
             [task.message_limit, task.token_limit, task.time_limit],
             [registry_params(part) for part in parts if is_registry_object(part)],
         )
