@@ -1,0 +1,66 @@
+"""A study that version 0.1.0 froze must go on without paying again. Never rewrite the fixture.
+
+Its dev split is finished. Of its test split, all replies are stored but only one log is written.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from log_analysis import load
+from stats.core.marks import marks
+from study.config import ModelSpec, Study, read_study
+from study.models import behaviour_key
+from study.plan import plan
+from study.run import run
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1" / "frozen-study"
+
+
+@pytest.fixture
+def study(tmp_path, server):
+    return read_study(shutil.copytree(FIXTURE, tmp_path / "study") / "study.toml")
+
+
+def test_it_resumes_with_no_call_and_no_change(study, server):
+    planned = plan(study)
+    assert (len(planned.jobs), len(planned.unfinished)) == (18, 7)
+    assert (planned.changes, planned.stray_logs, planned.left.fewest_calls) == ([], [], 0)
+
+    outcome = run(study)
+    assert (outcome.status, server.requests, outcome.plan.spent.calls) == ("finished", [], 112)
+    tables = load([outcome.plan.log_dir])
+    assert not [mark for mark in marks(tables) if "freeze" in mark]
+    assert (tables.lock.unit, tables.lock.changes, len(tables.models)) == (None, [], 1)
+    assert tables.measurements["missing"].sum() == tables.predictions["missing"].sum() == 0
+
+
+def test_naming_the_unit_that_it_has_is_no_change(study):
+    assert not plan(Study(**dict(study) | {"unit": "condition"})).changes
+    [change] = plan(Study(**dict(study) | {"unit": "item"})).changes
+    assert str(change) == "the verdict's unit (changed)"
+
+
+@pytest.mark.parametrize(
+    ("fields", "key"),
+    [
+        ({}, "ea82cf462a391c9f"),
+        (
+            {
+                "max_connections": 3,
+                "base_url": "http://localhost/v1",
+                "model_args": {"api_key": "k"},
+            },
+            "ea82cf462a391c9f",
+        ),
+        ({"reasoning_effort": "none"}, "c81488ff7f131fab"),
+        ({"reasoning_tokens": 2048, "max_tokens": 4096}, "f9d3b194c42af095"),
+        ({"temperature": 0, "system_prompt": "Be brief."}, "c7714cd2c2d2e3f6"),
+        ({"extra_body": {"reasoning": {"effort": "low"}}}, "4d925e2cabc7b65d"),
+        ({"extra_body": {"chat_template_kwargs": {"enable_thinking": True}}}, "5a4a99f08775e6e7"),
+        ({"model_args": {"client_timeout": 60, "dtype": "float32"}}, "ad0efc46a38cfbde"),
+    ],
+)
+def test_the_keys_of_models_stay_as_they_were_stored(fields, key):
+    assert behaviour_key(ModelSpec(id="openai/a", **fields)) == key
