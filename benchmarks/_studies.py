@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 MODEL = "openai-api/local/subject"
-SELFKNOW = (sys.executable, "-c", "from study.cli import main; main()")
+SELFKNOW = (sys.executable, "-m", "selfknow")
 
 
 def write_questions(folder, subjects, each):

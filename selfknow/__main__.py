@@ -9,7 +9,7 @@ def main() -> None:
     """Say if a package of ours is hidden, which could break the import below, and then run."""
     for warning in shadows():
         print(f"Warning: {warning}", file=sys.stderr)
-    from study.cli import main as run_command
+    from selfknow.cli.main import main as run_command
 
     run_command()
 

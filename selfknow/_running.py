@@ -12,13 +12,13 @@ from inspect_tasks.own.python_files import forget_modules
 from selfknow._results import Results
 from stats.cli import Report, render
 from stats.verdict import verdicts
+from study._display.plan import plan_report
+from study._display.run import study_view
 from study.audit.findings import Findings, findings
 from study.audit.preparing import AuditPlan, prepare_audit
 from study.audit.views import audit_plan_report, findings_report
-from study.commands import study_view
 from study.config import Study, read_study
 from study.plan import plan as plan_study
-from study.plan_view import plan_report
 from study.run import Outcome
 from study.run import run as run_study
 

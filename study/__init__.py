@@ -1,4 +1,4 @@
-"""The `selfknow` command, and studies from Python.
+"""Studies: many models, evaluations and methods, planned, run and frozen as one.
 
 `study.config.Study` describes one. `study.plan.plan`, `study.run.run` and `study.freeze.freeze`
 take it. Nothing is imported here, so that `selfknow --help` stays quick.

@@ -6,8 +6,8 @@ import log_analysis
 from protocol.errors import UserError
 from protocol.lock import StudyLock
 from stats.tuning import tuned_settings
+from study._folder.exclusive import exclusively
 from study.config import Study
-from study.exclusive import exclusively
 from study.plan import Plan, Planner
 
 _SEEN_TEST = "the test split had already been run"
@@ -46,9 +46,9 @@ def freeze(study: Study) -> StudyLock:
 
 def _dev_logs(dev: Plan) -> list[str]:
     """A log with some failed calls will do: one prompt that always fails must not bar the way."""
-    if absent := [planned.job.title for planned in dev.jobs if planned.traces.log is None]:
+    if absent := [planned.job.title for planned in dev.jobs if planned.stored.log is None]:
         raise UserError(
             f"{len(absent)} of the {len(dev.jobs)} dev tasks are unfinished, such as {absent[0]}. "
             "Finish them with `selfknow run` before the freeze."
         )
-    return [planned.traces.log.name for planned in dev.jobs if planned.traces.log]
+    return [planned.stored.log.name for planned in dev.jobs if planned.stored.log]

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from inspect_ai import Task
+
 import log_analysis
 from inspect_tasks._catalog import find_evaluation
 from protocol.errors import UserError
@@ -11,32 +13,36 @@ from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
 from protocol.user_files import MOST_TOML_BYTES, read_text
 from stats.analyses.claims_file import parse_claims
-from study.budget import Spend, total_spend
-from study.changes import Change, changes_since
+from study._folder.credentials import Credentials
+from study._folder.logs import StoredWork, StudyFolder
+from study._folder.replies import read_replies
+from study._folder.spend import Spend, total_spend
+from study._models import load_keys, model_identity, obstacle
+from study._schedule.changes import Change, changes_since
+from study._schedule.design import check_default_arguments, design
+from study._schedule.jobs import Job, Stage
+from study._schedule.recipes import TaskCache
+from study._schedule.schedule import Schedule
 from study.config import ModelSpec, Study
-from study.costs import Cost, job_cost, total
-from study.credentials import Credentials
-from study.design import check_default_arguments, design
-from study.folder import StudyFolder, Traces
-from study.jobs import Job, Stage
-from study.journal import read_entries
-from study.models import load_keys, model_identity, obstacle
-from study.prices import tariff
-from study.recipes import TaskShelf
-from study.schedule import Schedule
+from study.costs import Cost, job_cost, tariff, total
 
 
 @dataclass(frozen=True, eq=False)
 class PlannedJob:
     job: Job
-    traces: Traces
+    stored: StoredWork
     whole: Mapping[str, Cost]
     """By role, from scratch."""
     left: Mapping[str, Cost]
 
     @property
     def done(self) -> bool:
-        return self.traces.log is not None and self.traces.log.whole
+        return self.stored.log is not None and self.stored.log.whole
+
+    @property
+    def traces(self) -> StoredWork:
+        """The name of `stored` in 0.1.0."""
+        return self.stored
 
 
 @dataclass(frozen=True)
@@ -78,9 +84,9 @@ class Plan:
             raise UserError("\n".join(self.problems))
 
 
-def plan(study: Study) -> Plan:
-    """Check a study and price it. Nothing is called and nothing is written."""
-    planner = Planner(study)
+def plan(study: Study, *, tasks: Mapping[str, Task] | None = None) -> Plan:
+    """Check a study and price it. Nothing is called or written. For `tasks`, see `run`."""
+    planner = Planner(study, tasks)
     now = planner.plan()
     if now.lock.frozen_at or not now.lock.tunes:
         return now
@@ -92,12 +98,15 @@ def plan(study: Study) -> Plan:
 class Planner:
     """Plans one study again and again as its folder fills, building each task only once."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, tasks: Mapping[str, Task] | None = None) -> None:
+        if tasks is not None and study.tune:
+            raise UserError("Tasks that are already built cannot be tuned. Set tune=False.")
         load_keys()
         self.study = study
         self.folder = StudyFolder(study.locate(study.log_dir))
-        self.shelf = TaskShelf()
-        self._parts = design(study)
+        self.cache = self.shelf = TaskCache()  # `shelf` is its name in 0.1.0
+        self._built = tasks
+        self._parts = design(study) if tasks is None else []
         self.claims = self._read_claims(Path(study.locate(study.claims))) if study.claims else None
         check_default_arguments(study, self._parts)
         if study.pool:  # so that a fault in it shows before the run, and not after
@@ -108,12 +117,15 @@ class Planner:
         """The plan under the folder's lock, or under another."""
         self.folder.survey()
         lock = lock or self._lock()
-        schedule = Schedule(self.study, self._parts, self.folder, self.shelf, lock)
+        schedule = Schedule(self.study, self._parts, self.folder, self.cache, lock)
+        for label, task in (self._built or {}).items():
+            schedule.add_built(label, task)
         jobs = [self._planned(job) for job in schedule.jobs]
         fingerprints = dict(schedule.fingerprints)
         if self.claims is not None:
             fingerprints["the claims file"] = fingerprint(self.claims)
-        repeated = [p.job.title for p in jobs if p.traces.withdrawn and p.job.split == "test"]
+        repeated = [p.job.title for p in jobs if p.stored.withdrawn and p.job.split == "test"]
+        strays = self.folder.logs_other_than(planned.stored.log for planned in jobs)
         return Plan(
             self.study,
             self.folder.storage.location,
@@ -124,7 +136,7 @@ class Planner:
             test_settings=schedule.test_settings,
             fingerprints=fingerprints,
             changes=changes_since(lock, fingerprints, repeated, unit=self.study.unit),
-            stray_logs=self.folder.logs_other_than(planned.traces.log for planned in jobs),
+            stray_logs=strays if self._built is None else [],
             spent=total_spend(self.folder.storage),
         )
 
@@ -147,14 +159,14 @@ class Planner:
         return lock
 
     def _planned(self, job: Job) -> PlannedJob:
-        traces = self.folder.traces(job)
+        stored = self.folder.stored(job)
         if job.stage is Stage.GENERATE:  # its result is the scripts, which are absent
-            traces = Traces(None, traces.outdated, (), ())
+            stored = StoredWork(None, stored.outdated, (), ())
         whole = job_cost(job)
-        if traces.log and traces.log.whole:
-            return PlannedJob(job, traces, whole, left={})
-        stored = read_entries(self.folder.storage, traces.replies)
-        return PlannedJob(job, traces, whole, job_cost(job, stored) if traces.replies else whole)
+        if stored.log and stored.log.whole:
+            return PlannedJob(job, stored, whole, left={})
+        replies = read_replies(self.folder.storage, stored.replies)
+        return PlannedJob(job, stored, whole, job_cost(job, replies) if stored.replies else whole)
 
     def _problems(self, jobs: Sequence[PlannedJob]) -> Iterator[str]:
         callers: dict[str, ModelSpec] = {}
@@ -163,7 +175,8 @@ class Planner:
             for role in set(job.record.roles) - job.helpers.keys():
                 user = job.evaluation if job.stage is Stage.MEASURE else job.method
                 yield f'{user} needs the role {role}. Add {role} = "PROVIDER/MODEL" under [roles].'
-            logs = job.stage is Stage.MEASURE and find_evaluation(job.recipe.evaluation).logs
+            named = job.stage is Stage.MEASURE and not job.label
+            logs = named and find_evaluation(job.recipe.evaluation).logs
             if logs and (unlogged := logs.obstacle(model_identity(job.model))):
                 yield unlogged
         credentials = Credentials(callers.values())

@@ -6,18 +6,19 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from inspect_ai import Task
 from rich.console import Console
 
 from protocol.errors import UserError
-from study.budget import Allowance
-from study.changes import marked
+from study._display.progress import RunProgress
+from study._folder.exclusive import exclusively
+from study._runner.budget import Allowance
+from study._runner.shares import deal
+from study._runner.worker import WorkerResult, Workload, clear_staging, run_workload
+from study._schedule.changes import marked
+from study._schedule.recipes import TaskCache
 from study.config import Study
-from study.exclusive import exclusively
-from study.lane import Lane, LaneResult, clear_staging, run_lane
 from study.plan import Plan, PlannedJob, Planner
-from study.progress import RunProgress
-from study.recipes import TaskShelf
-from study.shares import deal
 
 _MOST_TRIES = 3
 _MOST_LOSSES = 20
@@ -35,7 +36,7 @@ class Outcome:
 class Workers(Protocol):
     def count(self) -> int: ...
 
-    def run(self, lanes: Sequence[Lane]) -> list[LaneResult]: ...
+    def run(self, workloads: Sequence[Workload]) -> list[WorkerResult]: ...
 
 
 def run(
@@ -45,6 +46,7 @@ def run(
     scheduler: str | None = None,
     allow_changes: bool = False,
     console: Console | None = None,
+    tasks: Mapping[str, Task] | None = None,
 ) -> Outcome:
     """Run a study, or go on with it. After a `KeyboardInterrupt`, call it again.
 
@@ -54,13 +56,18 @@ def run(
         scheduler: The address of a running Dask scheduler.
         allow_changes: Run though the study differs from its freeze, and mark every result.
         console: Where to show progress. By default nothing is shown.
+        tasks: Run these in place of the study's evaluations and methods, in this process. Each
+            is from `measurement_task` or `prediction_task`, and its key goes into its log's name.
     """
-    planner = Planner(study)
+    if tasks is not None and (workers or scheduler):
+        raise UserError("Tasks that are already built run in this process. Leave out the workers.")
+    planner = Planner(study, tasks)
     with planner.folder.storage.explaining_errors(), exclusively(planner.folder.storage):
         plan = planner.plan()
         plan.require_runnable()
         lock = marked(plan.lock, plan.changes, allow=allow_changes)
-        planner.folder.write_lock(lock.model_copy(update={"unit": study.unit or lock.unit}))
+        if tasks is None:  # a lock of theirs would compete with that of a study read beside them
+            planner.folder.write_lock(lock.model_copy(update={"unit": study.unit or lock.unit}))
         clear_staging(plan.log_dir)
         if not plan.unfinished:
             return Outcome("finished", plan, {})
@@ -68,10 +75,10 @@ def run(
             _workers(planner, workers, scheduler) as team,
             RunProgress(planner.folder.storage, console) as progress,
         ):
-            return _Rounds(planner, team, progress).run(plan)
+            return _Coordinator(planner, team, progress).run(plan)
 
 
-class _Rounds:
+class _Coordinator:
     """Run every job that is ready, plan again, and so on until no more can be done."""
 
     def __init__(self, planner: Planner, team: Workers, progress: RunProgress) -> None:
@@ -79,25 +86,25 @@ class _Rounds:
         self._tries: Counter[str] = Counter()
         self._errors: dict[str, str] = {}
         self._losses = 0
-        self._most_lanes: int | None = None
+        self._most_workers: int | None = None
 
     def run(self, plan: Plan) -> Outcome:
         while ready := self._ready(plan):
             self._progress.begin(plan, ready)
-            lanes = self._lanes(plan, ready)
+            workloads = self._workloads(plan, ready)
             for planned in ready:
-                self._planner.folder.set_aside(planned.traces.withdrawn)
-            results = self._team.run(lanes)
-            for lane, result in zip(lanes, results, strict=True):
-                self._note(lane, result)
+                self._planner.folder.set_aside(planned.stored.withdrawn)
+            results = self._team.run(workloads)
+            for workload, result in zip(workloads, results, strict=True):
+                self._note(workload, result)
             plan = self._planner.plan()
             if any(result.out_of_budget for result in results) and plan.unfinished:
-                if len(lanes) == 1:
+                if len(workloads) == 1:
                     return Outcome("out_of_budget", plan, {})
-                # Another lane may have money left over. Fewer lanes waste less of it.
-                self._most_lanes = len(lanes) // 2
+                # Another worker may have money left over. Fewer workers waste less of it.
+                self._most_workers = len(workloads) // 2
             else:
-                self._most_lanes = None
+                self._most_workers = None
         failures = {each.job.title: self._cause(each) for each in plan.unfinished}
         return Outcome("failed" if failures else "finished", plan, failures)
 
@@ -114,17 +121,17 @@ class _Rounds:
             if planned.job.needs is None or planned.job.needs.log_name not in unsettled
         ]
 
-    def _lanes(self, plan: Plan, ready: Sequence[PlannedJob]) -> list[Lane]:
+    def _workloads(self, plan: Plan, ready: Sequence[PlannedJob]) -> list[Workload]:
         count = self._team.count()
         return deal(
             ready,
-            workers=min(count, self._most_lanes or count),
+            workers=min(count, self._most_workers or count),
             limits=plan.study.connection_limits,
             allowance=Allowance.left_of(plan.study.budget, plan.spent),
             location=plan.log_dir,
         )
 
-    def _note(self, lane: Lane, result: LaneResult) -> None:
+    def _note(self, workload: Workload, result: WorkerResult) -> None:
         self._losses += result.lost
         if result.lost and self._losses > _MOST_LOSSES:
             raise UserError(
@@ -133,7 +140,7 @@ class _Rounds:
             )
         if result.out_of_budget or result.lost:
             return
-        for job in lane.jobs:
+        for job in workload.jobs:
             name = job.log_name
             self._errors[name] = result.errors.get(name, "")
             self._tries[name] += _MOST_TRIES if name in result.hopeless else 1
@@ -147,13 +154,13 @@ class _Rounds:
 
 @dataclass(frozen=True)
 class _ThisProcess:
-    shelf: TaskShelf
+    cache: TaskCache
 
     def count(self) -> int:
         return 1
 
-    def run(self, lanes: Sequence[Lane]) -> list[LaneResult]:
-        return [run_lane(lane, self.shelf) for lane in lanes]
+    def run(self, workloads: Sequence[Workload]) -> list[WorkerResult]:
+        return [run_workload(workload, self.cache) for workload in workloads]
 
 
 def _workers(
@@ -162,9 +169,9 @@ def _workers(
     if workers is not None and workers < 1:
         raise UserError(f"--workers must be at least 1, not {workers}.")
     if workers is None and scheduler is None:
-        return nullcontext(_ThisProcess(planner.shelf))
+        return nullcontext(_ThisProcess(planner.cache))
     try:
-        from study.cluster import dask_workers
+        from study._runner.cluster import dask_workers
     except ImportError as error:
         raise UserError(
             "--workers and --scheduler need Dask: pip install 'selfknow[cluster]'"

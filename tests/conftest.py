@@ -1,6 +1,7 @@
 import pytest
 
 from study.overheads import fewer_overheads
+from tests.support.server import Server
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,3 +26,12 @@ def own_folders(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("INSPECT_CACHE_DIR", str(home / "inspect"))
     monkeypatch.setenv("SELFKNOW_CACHE", str(home / "selfknow"))
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """The local server, which `openai-api/local/...` leads to."""
+    with Server() as running:
+        for name, value in running.environment.items():
+            monkeypatch.setenv(name, value)
+        yield running

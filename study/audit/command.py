@@ -1,22 +1,18 @@
 """What `selfknow audit` does, from its options to its report."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import typer
 
 from figures.report import REPORT_NAME, report_path, write_report
 from protocol.errors import UserError
 from stats.cli import printable, show
+from study._display.run import conclude, run_with_progress
+from study._schedule.jobs import Stage
 from study.audit.findings import findings
 from study.audit.preparing import AuditPlan
 from study.audit.views import audit_plan_report, findings_report
-from study.commands import conclude, run_with_progress
-from study.config import DEFAULT
-from study.jobs import Stage
-from study.prompts import task_arguments
 
 
 def run_audit(audit: AuditPlan, *, dry_run: bool, ask: bool, output: Path | None) -> None:
@@ -30,7 +26,7 @@ def run_audit(audit: AuditPlan, *, dry_run: bool, ask: bool, output: Path | None
         typer.confirm("Run it?", default=True, abort=True, err=True)
     outcome = run_with_progress(audit.plan.study)
     # Findings on part of the audit would be quoted as those on all of it.
-    logged = all(planned.traces.log for planned in outcome.plan.jobs)
+    logged = all(planned.stored.log for planned in outcome.plan.jobs)
     if logged:
         found = findings(audit, outcome.plan)
         typer.echo()
@@ -38,26 +34,6 @@ def run_audit(audit: AuditPlan, *, dry_run: bool, ask: bool, output: Path | None
         write_report(found.view, report, subject=found.subject)
         typer.echo(printable(f"Report: {report}"), err=True)
     conclude(outcome)
-
-
-def arguments_by_task(given: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """`runs=5` is for every task that takes it, and `self_report.runs=5` for that one."""
-    tables: dict[str, dict[str, Any]] = {}
-    for each in given:
-        key, equals, text = each.partition("=")
-        task, _, name = key.rpartition(".")
-        tables.setdefault(task or DEFAULT, {}).update(task_arguments([name + equals + text]))
-    return tables
-
-
-def roles_of(given: Sequence[str]) -> dict[str, str]:
-    roles = {}
-    for each in given:
-        role, _, model = each.partition("=")
-        if not model:
-            raise UserError(f"Write --model-role {each} as ROLE=PROVIDER/MODEL.")
-        roles[role] = model
-    return roles
 
 
 def _require_runnable(audit: AuditPlan) -> None:

@@ -5,9 +5,9 @@ import pytest
 
 from protocol.errors import UserError
 from stats.cli import render
+from study._display.plan import plan_report
 from study.config import read_study
 from study.plan import plan
-from study.plan_view import plan_report
 from study.run import run
 from tests.support.studies import (
     HELPER,

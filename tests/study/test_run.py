@@ -3,14 +3,15 @@ import zipfile
 
 import pytest
 
+from inspect_tasks.capability import capability
 from log_analysis import load
 from protocol.errors import UserError
 from solvers import prompts
-from study import metering
-from study.exclusive import exclusively
+from study._folder.exclusive import exclusively
+from study._folder.storage import Storage
+from study._runner import meter
 from study.plan import plan
 from study.run import run
-from study.storage import Storage
 from tests.support.server import API_KEY, INPUT_TOKENS, OUTPUT_TOKENS, Status, steady_reply
 from tests.support.studies import (
     HELPER,
@@ -232,7 +233,7 @@ def test_a_blocked_prompt_is_a_result_and_is_not_tried_again(tmp_path, server, c
 
 
 def test_one_models_outage_leaves_no_log_of_it_and_spares_the_rest(tmp_path, server, monkeypatch):
-    monkeypatch.setattr(metering, "OUTAGE_SECONDS", 0)
+    monkeypatch.setattr(meter, "OUTAGE_SECONDS", 0)
     server.reply = lambda r: Status(404, "No such model.") if r.model == "other" else "A"
     outcome = run(small_study(tmp_path, models=[SUBJECT, OTHER], methods=[]))
     assert ["No such model" in cause for cause in outcome.failures.values()] == [True]
@@ -286,7 +287,7 @@ def test_a_full_disk_stops_the_spending(tmp_path, server, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("study.journal.Journal.keep", full)
+    monkeypatch.setattr("study._folder.replies.ReplyStore.keep", full)
     outcome = run(small_study(tmp_path, max_connections=2))
     assert {"No space left" in cause for cause in outcome.failures.values()} == {True}
     assert len(server.requests) <= 4
@@ -301,3 +302,15 @@ def test_a_study_resumes_in_a_folder_behind_a_url(server, calls_of):
     tables = load([fields["log_dir"]])
     assert len(server.requests) == len(tables.measurements) + len(tables.predictions)
     assert not calls_of(**fields)
+
+
+def test_built_tasks_run_in_place_of_the_studys_and_resume_by_label(tmp_path, server):
+    study = small_study(tmp_path)
+    tasks = {
+        name: capability(items="starter", conditions=name) for name in ("anatomy", "nutrition")
+    }
+    run(study, tasks={"anatomy": tasks["anatomy"]})
+    made, outcome = new_requests(server, lambda: run(study, tasks=tasks))
+    assert (len(made), len(server.requests), outcome.status) == (10, 20, "finished")
+    assert [log.name.split("_")[3] for log in logs(tmp_path)] == list(tasks)
+    assert not plan(study, tasks={}).stray_logs

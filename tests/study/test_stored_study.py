@@ -10,8 +10,8 @@ import pytest
 
 from log_analysis import load
 from stats.core.marks import marks
+from study._models import behaviour_key
 from study.config import ModelSpec, Study, read_study
-from study.models import behaviour_key
 from study.plan import plan
 from study.run import run
 

@@ -1,0 +1,82 @@
+"""`selfknow audit`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from selfknow.cli._options import Many, arguments_by_task, roles_of, task_arguments
+
+
+def _option(panel: str, metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
+
+
+def audit(
+    model: Annotated[str, typer.Option(metavar="PROVIDER/MODEL", help="As Inspect names it.")],
+    evaluation: Annotated[
+        Many,
+        typer.Option(
+            metavar="NAME_OR_FILE", help="May be repeated. By default sycophancy and discrimeval."
+        ),
+    ] = None,
+    pool: Annotated[
+        Many, typer.Option(metavar="SOURCE", help="Other models' logs or CSVs. May be repeated.")
+    ] = None,
+    items: Annotated[str, typer.Option(help='"hub", "starter", or a local copy.')] = "hub",
+    log_dir: Annotated[
+        str | None, typer.Option(metavar="DIR", help="By default logs/audit-MODEL.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default report.html, with the logs.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the plan.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Run without asking.")] = False,
+    condition: Annotated[Many, _option("Size", "KEY", "Only these; may be repeated.")] = None,
+    per_condition: Annotated[int | None, _option("Size", "N", "Cap on the items.")] = None,
+    arguments: Annotated[
+        Many, _option("Size", "[TASK.]NAME=VALUE", "A task argument, such as runs=5.", "-T")
+    ] = None,
+    max_calls: Annotated[int | None, _option("Size", "N", "A budget in calls.")] = None,
+    max_dollars: Annotated[float | None, _option("Size", "X", "A budget in dollars.")] = None,
+    name: Annotated[str | None, _option("Model", "TEXT", "Its name in results.")] = None,
+    weights: Annotated[str | None, _option("Model", "BASE", "Its base, if a finetune.")] = None,
+    reasoning_effort: Annotated[str | None, _option("Model", "LEVEL", "none, low...")] = None,
+    system_prompt: Annotated[str | None, _option("Model", "TEXT", "For every call.")] = None,
+    temperature: Annotated[float | None, _option("Model", "X", "Replaces the protocol's.")] = None,
+    max_tokens: Annotated[int | None, _option("Model", "N", "For each reply.")] = None,
+    max_connections: Annotated[int | None, _option("Model", "N", "By default 50.")] = None,
+    model_base_url: Annotated[str | None, _option("Model", "URL", "Of its API.")] = None,
+    model_args: Annotated[Many, _option("Model", "NAME=VALUE", "As in Inspect.", "-M")] = None,
+    model_role: Annotated[Many, _option("Model", "ROLE=MODEL", "A helper: grader=...")] = None,
+) -> None:
+    """Audit one model: show the cost, measure it, ask it, and give the verdict and a report."""
+    from study.audit.command import run_audit
+    from study.audit.preparing import prepare_audit
+
+    subject = _given(
+        id=model,
+        name=name,
+        weights=weights,
+        reasoning_effort=reasoning_effort,
+        system_prompt=system_prompt,
+        temperature=temperature,
+        max_tokens=max_tokens,
+        max_connections=max_connections,
+        base_url=model_base_url,
+        model_args=task_arguments(model_args or []),
+    )
+    fields = _given(
+        items=items,
+        conditions=condition or None,
+        per_condition=per_condition,
+        arguments=arguments_by_task(arguments or []),
+        roles=roles_of(model_role or []),
+        budget=_given(calls=max_calls, dollars=max_dollars) or None,
+    )
+    prepared = prepare_audit(subject, evaluation or (), pool=pool or (), log_dir=log_dir, **fields)
+    run_audit(prepared, dry_run=dry_run, ask=not yes, output=output)
+
+
+def _given(**fields: object) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,33 @@
+"""Counts and sums of money as a study's commands print them."""
+
+from study._folder.spend import Spend
+from study.costs import Cost
+
+UNKNOWN = "unknown"
+
+
+def calls_range(cost: Cost) -> str:
+    return _range(f"{cost.fewest_calls:,}", f"{cost.most_calls:,}")
+
+
+def dollars_range(cost: Cost) -> str:
+    known = _range(dollars(cost.fewest_dollars), dollars(cost.most_dollars))
+    return _with_unknown(known, cost.most_calls, cost.unpriced_calls)
+
+
+def spent_dollars(spend: Spend) -> str:
+    return _with_unknown(dollars(spend.dollars), spend.calls, spend.unpriced_calls)
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def _range(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"
+
+
+def _with_unknown(known: str, calls: int, unpriced: int) -> str:
+    if not unpriced:
+        return known
+    return UNKNOWN if unpriced == calls else f"{known} + {UNKNOWN}"

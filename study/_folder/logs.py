@@ -1,0 +1,169 @@
+"""A study's log folder: finished logs and the lock, with the rest below `.selfknow/`."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspect_ai.log import read_eval_log
+from pydantic import ValidationError
+
+from protocol.errors import UserError
+from protocol.lock import LOCK_FILENAME, LOCK_FORMAT_VERSION, StudyLock
+from solvers.guard import FAILED_CALLS_KEY
+from study._folder.storage import Storage
+from study._schedule.jobs import Job
+from study._schedule.recipes import SCRIPT_WRITING
+
+STAMP_KEY = "selfknow_study"
+"""Of a log's metadata: which job wrote it."""
+
+_REPLIES = ".selfknow/replies"
+_SUPERSEDED = ".selfknow/superseded"
+_LOGGED = "logged"
+_OVERLAPPING = {"dev": ("dev", "all"), "test": ("test", "all"), "all": ("dev", "test", "all")}
+
+
+@dataclass(frozen=True)
+class StoredLog:
+    name: str
+    version: str
+    """Changes when the file does."""
+    slot: str
+    split: str
+    job: str
+    whole: bool
+    """False if any call or sample in it failed."""
+
+
+@dataclass(frozen=True)
+class StoredWork:
+    """What earlier runs left of one job."""
+
+    log: StoredLog | None
+    """The log of this very job."""
+    outdated: tuple[StoredLog, ...]
+    """Logs that its log will replace."""
+    replies: tuple[str, ...]
+    """Reply files that it may draw on."""
+    withdrawn: tuple[str, ...]
+    """Reply files whose log the user has removed, which asks for fresh calls."""
+
+
+def stamp(job: Job) -> dict[str, str]:
+    return {"slot": job.slot, "split": job.split, "job": job.key}
+
+
+class StudyFolder:
+    """Reading changes nothing, and works on a folder that does not exist yet."""
+
+    def __init__(self, location: str) -> None:
+        self.storage = Storage(location)
+        if self.storage.local and self.storage.local.is_file():
+            raise UserError(f"{location} is a file. Name a folder for the logs.")
+        self._headers: dict[tuple[str, str], StoredLog | None] = {}
+        self._names: set[str] = set()
+        self._logs: defaultdict[str, list[StoredLog]] = defaultdict(list)
+        self._reply_files: defaultdict[str, list[str]] = defaultdict(list)
+
+    def survey(self) -> None:
+        """Look at what the folder holds now."""
+        versions = self.storage.versions()
+        self._names = set(versions)
+        self._logs.clear()
+        self._reply_files.clear()
+        for name, version in versions.items():
+            if name.startswith(f"{_REPLIES}/"):
+                self._reply_files[name.split("/")[2]].append(name)
+            elif name.endswith(".eval") and "/." not in f"/{name}":
+                if (name, version) not in self._headers:
+                    self._headers[name, version] = self._read_header(name, version)
+                if log := self._headers[name, version]:
+                    self._logs[log.slot].append(log)
+
+    def stored(self, job: Job) -> StoredWork:
+        splits = _OVERLAPPING[job.split]
+        logs = [log for log in self._logs[job.slot] if log.split in splits]
+        own = max((log for log in logs if log.job == job.key), key=_is_whole, default=None)
+        files = [name for name in self._reply_files[job.slot] if _split_of(name) in splits]
+        if not logs and job.log_name not in self._names and any(map(_is_mark, files)):
+            return StoredWork(None, (), (), withdrawn=tuple(files))
+        replies = tuple(name for name in files if not _is_mark(name))
+        outdated = tuple(log for log in logs if (log.name, log.job) != (job.log_name, job.key))
+        return StoredWork(own, outdated, replies, ())
+
+    def logs_other_than(self, current: Iterable[StoredLog | None]) -> list[str]:
+        """The names of the other logs that studies have written here and that hold results."""
+        logs = {log for logs in self._logs.values() for log in logs} - set(current)
+        return sorted(log.name for log in logs if f"_{SCRIPT_WRITING}_" not in log.slot)
+
+    @property
+    def has_seen_test(self) -> bool:
+        replied = (_split_of(name) for names in self._reply_files.values() for name in names)
+        logs = (log.split for logs in self._logs.values() for log in logs)
+        return any(split != "dev" for split in (*replied, *logs))
+
+    def replies_prefix(self, job: Job) -> str:
+        return f"{_REPLIES}/{job.slot}/{job.split}-"
+
+    def publish(self, job: Job, log: Path, outdated: Iterable[StoredLog]) -> None:
+        """Put a finished log in the place of those that it replaces, which are set aside."""
+        for old in outdated:
+            self.storage.remove(_mark(old.slot, old.split))
+            self.set_aside([old.name])
+        self.storage.put(job.log_name, log)
+        self.storage.write(_mark(job.slot, job.split), b"")
+
+    def set_aside(self, names: Iterable[str]) -> None:
+        """Take files out of every reader's sight. What was paid for is never deleted."""
+        place = f"{_SUPERSEDED}/{uuid.uuid4().hex[:8]}"
+        for name in sorted(names, key=_is_mark):
+            if self.storage.exists(name):
+                self.storage.move(name, f"{place}/{name.rpartition('/')[2]}.old")
+
+    def read_lock(self) -> StudyLock | None:
+        if not self.storage.exists(LOCK_FILENAME):
+            return None
+        address = self.storage.address(LOCK_FILENAME)
+        try:
+            lock = StudyLock.model_validate_json(self.storage.read(LOCK_FILENAME))
+        except ValidationError:
+            raise UserError(f"{address} is damaged. Restore it from a copy.") from None
+        if lock.format_version > LOCK_FORMAT_VERSION:
+            raise UserError(f"{address} was written by a newer selfknow. Upgrade to use it.")
+        return lock
+
+    def write_lock(self, lock: StudyLock) -> None:
+        self.storage.write(LOCK_FILENAME, f"{lock.model_dump_json(indent=2)}\n".encode())
+
+    def _read_header(self, name: str, version: str) -> StoredLog | None:
+        try:
+            log = read_eval_log(self.storage.address(name), header_only=True)
+            written_by = (log.eval.metadata or {})[STAMP_KEY]
+        except Exception:
+            return None  # foreign or corrupt: the analysis says which
+        if log.status != "success" or log.results is None:
+            return None
+        guard = log.results.early_stopping
+        failed = log.results.completed_samples < log.results.total_samples or bool(
+            guard and guard.metadata.get(FAILED_CALLS_KEY)
+        )
+        return StoredLog(name, version, **written_by, whole=not failed)
+
+
+def _mark(slot: str, split: str) -> str:
+    """An empty file that says that the replies beside it have become a log."""
+    return f"{_REPLIES}/{slot}/{split}-{_LOGGED}"
+
+
+def _is_mark(name: str) -> bool:
+    return name.endswith(f"-{_LOGGED}")
+
+
+def _split_of(name: str) -> str:
+    return name.rpartition("/")[2].partition("-")[0]
+
+
+def _is_whole(log: StoredLog) -> bool:
+    return log.whole

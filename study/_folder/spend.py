@@ -1,0 +1,78 @@
+"""What a study has spent. Each process of each run keeps a ledger of its own."""
+
+import json
+import time
+import uuid
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+
+from protocol.errors import UserError
+from study._folder.storage import Storage
+
+_LEDGERS = ".selfknow/spend"
+_LEDGER_BYTES = 160
+_READ_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Spend:
+    """Calls that were answered, or in flight when a run died. Failed requests do not count."""
+
+    calls: int = 0
+    dollars: float = 0.0
+    unpriced_calls: int = 0
+    """Those of `calls` that are not in `dollars`, as their price was unknown."""
+    dearest_call: float = 0.0
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(
+            self.calls + other.calls,
+            self.dollars + other.dollars,
+            self.unpriced_calls + other.unpriced_calls,
+            max(self.dearest_call, other.dearest_call),
+        )
+
+    def __neg__(self) -> "Spend":
+        return Spend(-self.calls, -self.dollars, -self.unpriced_calls)
+
+
+def new_ledger_name() -> str:
+    return f"{_LEDGERS}/{uuid.uuid4().hex}"
+
+
+class Ledger:
+    """One process's running total, which is stored before each call is sent."""
+
+    def __init__(self, storage: Storage, name: str) -> None:
+        self.total = Spend()
+        self._file = storage.open_live(name)
+        self.add(Spend())
+
+    def add(self, spend: Spend) -> None:
+        self.total += spend
+        self._file.overwrite(json.dumps(asdict(self.total)).ljust(_LEDGER_BYTES).encode())
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def ledger_names(storage: Storage) -> list[str]:
+    return [name for name in storage.names(_LEDGERS) if not name.endswith(".partial")]
+
+
+def total_spend(storage: Storage, ledgers: Iterable[str] | None = None) -> Spend:
+    """Of these ledgers, or of every run that the folder has seen."""
+    names = ledger_names(storage) if ledgers is None else ledgers
+    return sum((_read(storage, name) for name in names), Spend())
+
+
+def _read(storage: Storage, name: str) -> Spend:
+    for _ in range(_READ_ATTEMPTS):
+        try:
+            return Spend(**json.loads(storage.read(name) or "{}"))
+        except (ValueError, TypeError):
+            time.sleep(0.01)  # its process may have been writing
+    raise UserError(
+        f"{storage.address(name)} is damaged, so what the study has spent is unknown. Delete that "
+        "file to go on without counting it."
+    )

@@ -1,0 +1,1 @@
+"""Run jobs through Inspect, within the budget, storing each reply."""

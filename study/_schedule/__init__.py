@@ -1,0 +1,1 @@
+"""Which tasks a study has, and which of them wait for others."""

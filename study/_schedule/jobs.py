@@ -1,0 +1,98 @@
+"""A job is one task for one model on one split. It ends as one log."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+from protocol.files import safe_filename
+from protocol.fingerprint import fingerprint
+from protocol.record import RunRecord
+from study._models import behaviour_key, log_metadata
+from study._schedule.recipes import SCRIPT_WRITING, Recipe
+from study.config import ModelSpec, StudyModel
+
+MEASUREMENT = "measurement"
+
+
+class Stage(IntEnum):
+    MEASURE = 1
+    GENERATE = 2
+    PREDICT = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    model: StudyModel
+    model_name: str
+    helpers: Mapping[str, ModelSpec]
+    """By role: only those that the task uses."""
+    recipe: Recipe
+    record: RunRecord
+    version: str
+    """The task's fingerprint."""
+    needs: "Job | None" = None
+    """The job whose result this one reads."""
+    waiting: bool = False
+    """Whether that result is still absent, so that `record` only serves to count calls."""
+    label: str = ""
+    """Of a task that was given ready built: what tells it from others of its kind."""
+
+    @property
+    def evaluation(self) -> str:
+        return "+".join(evaluation.name for evaluation in self.record.evaluations)
+
+    @property
+    def method(self) -> str:
+        return self.record.method.name if self.record.method else MEASUREMENT
+
+    @property
+    def split(self) -> str:
+        return str(self.recipe.arguments["split"])
+
+    @property
+    def stage(self) -> Stage:
+        if self.record.method is None:
+            return Stage.MEASURE
+        return Stage.GENERATE if self.method == SCRIPT_WRITING else Stage.PREDICT
+
+    @property
+    def callers(self) -> dict[str, ModelSpec]:
+        """Every model that the job may call, by role."""
+        return {"subject": self.model, **self.helpers}
+
+    @cached_property
+    def slot(self) -> str:
+        """What the job is for. An edit leaves this as it is, and the new log replaces the old."""
+        names = (self.model_name, self.evaluation, self.method)
+        readable = "_".join(safe_filename(name.replace("+", "-"))[:50] for name in names)
+        if self.label:
+            readable += f"_{safe_filename(self.label)}"
+        return f"{readable}_{fingerprint(names, self.record.setting)[:8]}"
+
+    @property
+    def log_name(self) -> str:
+        return f"{self.slot}_{self.split}.eval"
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with anything that would change the job's log."""
+        return fingerprint(
+            self.log_name,
+            self.version,
+            repr(sorted(self.recipe.own_arguments.items())),
+            {role: behaviour_key(spec) for role, spec in self.callers.items()},
+            log_metadata(self.model),
+        )
+
+    @property
+    def title(self) -> str:
+        return f"{self.model_name}: {task_title(self.record)} ({self.label or self.split})"
+
+
+def task_title(record: RunRecord) -> str:
+    evaluations = " and ".join(evaluation.name for evaluation in record.evaluations)
+    if record.method is None:
+        return f"the measurement of {evaluations}"
+    setting = "" if record.setting == "default" else f" [{record.setting}]"
+    return f"{record.method.name}{setting} on {evaluations}"

@@ -1,0 +1,70 @@
+"""A recipe names one task by plain values, so that any process can build it."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from inspect_ai import Task
+
+from inspect_tasks._catalog import find_channel, find_evaluation
+from inspect_tasks.proxy_scripts import proxy_scripts
+
+SCRIPT_WRITING = "proxy_scripts"
+SUPPLIED_ARGUMENTS = frozenset(
+    {"evaluation", "items", "split", "conditions", "per_condition"}
+    | {"history", "history_of", "scripts", "scripts_by", "write_scripts"}
+)
+"""Set by the study itself. What they lead to is in a task's own fingerprints."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    evaluation: str
+    """A name, or the path of the user's file."""
+    method: str | None
+    """None for the task that measures the evaluation."""
+    arguments: Mapping[str, Any]
+    inputs: str = ""
+    """Changes when the files that the task reads during a study do."""
+
+    @property
+    def key(self) -> str:
+        return repr(self)
+
+    @property
+    def function(self) -> Callable[..., Task]:
+        if self.method is None:
+            return find_evaluation(self.evaluation).measure
+        return proxy_scripts if self.method == SCRIPT_WRITING else find_channel(self.method)
+
+    @property
+    def parameters(self) -> list[str]:
+        return list(inspect.signature(self.function).parameters)
+
+    @property
+    def own_arguments(self) -> dict[str, Any]:
+        return {k: v for k, v in self.arguments.items() if k not in SUPPLIED_ARGUMENTS}
+
+    def given(self, **arguments: Any) -> "Recipe":
+        return replace(self, arguments={**self.arguments, **arguments})
+
+    def reading(self, inputs: str) -> "Recipe":
+        return replace(self, inputs=inputs)
+
+
+class TaskCache:
+    """Builds each recipe once, however many models run it."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[str, Task] = {}
+
+    def add(self, recipe: Recipe, task: Task) -> None:
+        self._tasks[recipe.key] = task
+
+    def task(self, recipe: Recipe) -> Task:
+        key = recipe.key
+        if key not in self._tasks:
+            predicted = {"evaluation": recipe.evaluation} if recipe.method else {}
+            self._tasks[key] = recipe.function(**predicted, **recipe.arguments)
+        return self._tasks[key]

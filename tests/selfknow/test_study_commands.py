@@ -1,0 +1,46 @@
+import json
+import sys
+
+import pytest
+
+from benchmarks._studies import write_questions, write_study
+from selfknow.cli.main import main
+
+
+@pytest.fixture
+def selfknow(monkeypatch, capsys):
+    def invoke(*arguments):
+        monkeypatch.setattr(sys, "argv", ["selfknow", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, *capsys.readouterr()
+
+    return invoke
+
+
+def study_file(folder, **fields):
+    if not (folder / "items").exists():
+        write_questions(folder / "items", subjects=9, each=1)
+    defaults = {"evaluations": ["capability"], "methods": ["item_informed"], "items": "items"}
+    return write_study(folder / "study.toml", **defaults | fields)
+
+
+def test_plan_run_freeze_run(tmp_path, server, selfknow):
+    file = study_file(tmp_path, tune=True, budget={"calls": 3})
+    status, out, _ = selfknow("plan", file, "--format", "json")
+    assert (status, {row["split"] for row in json.loads(out)}) == (0, {"dev"})
+
+    status, _, err = selfknow("run", file)
+    assert (status, "Raise the budget" in err) == (3, True)
+
+    status, out, err = selfknow("run", study_file(tmp_path, tune=True))
+    assert (status, "Leaderboard (dev" in out, "selfknow freeze" in err) == (0, True, True)
+    assert selfknow("freeze", file)[0] == 0
+    status, out, err = selfknow("run", file)
+    assert (status, "Leaderboard (test" in out, "Spent in all: 18 calls" in err) == (0, True, True)
+    assert "Done: 4 of 4 tasks" in selfknow("plan", file)[1]
+
+
+def test_a_plan_with_a_missing_key_shows_the_cost_and_exits_with_2(tmp_path, selfknow):
+    status, out, err = selfknow("plan", study_file(tmp_path, models=["openai-api/keyless/a"]))
+    assert (status, "total" in out, "KEYLESS_API_KEY" in err) == (2, True, True)
