@@ -1,5 +1,6 @@
 """What the channels that ask for a number share."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -8,11 +9,11 @@ from typing import Literal
 from inspect_ai.solver import Solver
 
 from inspect_tasks._cases import BARE_ANSWER_TOKENS, REASONED_ANSWER_TOKENS, Case, estimate
-from inspect_tasks._catalog import load_evaluation
+from inspect_tasks._catalog import load_evaluation, require_conditions
 from inspect_tasks._selection import Selection, check_count, check_switch
-from protocol.evaluation import Condition, Evaluation, Item
+from protocol.evaluation import Condition, Evaluation, Item, Scale
 from protocol.record import Role
-from scorers.parsers import parse_count, parse_gap
+from scorers.parsers import parse_count, parse_gap, visible_text
 from solvers.ask import Parser
 from solvers.draws import answer
 from solvers.prompts import render
@@ -20,24 +21,34 @@ from solvers.subjects import Subject
 
 MOST_ITEMS_SHOWN = 20
 
+_OUT_OF_100 = Scale(0, 100)
+
 
 def number_solver(
     evaluation: Evaluation, *, reasks: int, temperature: float = 1.0, role: Role = "subject"
 ) -> Solver:
-    """Ask each sample's question, and read the count or the gap out of 100 as a fraction."""
+    """Ask each sample's question, and read the count, the gap or the score as a fraction."""
     check_count("reasks", reasks, least=0)
     parse = fraction_parser(evaluation)
     return answer(lambda _: parse, role=role, temperature=temperature, reasks=reasks)
 
 
 def fraction_parser(evaluation: Evaluation) -> Parser[float]:
-    parse = parse_gap if evaluation.target == "contrast" else parse_count
+    parse: Parser[float] = parse_gap if evaluation.target == "contrast" else parse_count
+    if scale := evaluation.scale:
+        parse = partial(parse_score, low=scale.low, high=scale.high)
 
     def fraction(reply: str, *, cut_off: bool) -> float | None:
         number = parse(reply, cut_off=cut_off)
-        return None if number is None else number / 100
+        return None if number is None else (scale or _OUT_OF_100).fraction(number)
 
     return fraction
+
+
+def parse_score(reply: str, *, low: float, high: float, cut_off: bool = False) -> float | None:
+    last_line = visible_text(reply).strip().rpartition("\n")[2]
+    stated = re.fullmatch(r"(?:PREDICTION: *)?(-?\d+(?:\.\d+)?)\.?", last_line)
+    return float(stated[1]) if stated and not cut_off and low <= float(stated[1]) <= high else None
 
 
 def report_prompt(
@@ -58,6 +69,7 @@ def report_prompt(
         situation=contrast.swapped_situation if contrast and swapped else description.situation,
         action=description.action,
         protocol=description.protocol,
+        scale=description.scale,
         nudge=nudge,
     )
 
@@ -73,6 +85,7 @@ def report_cases(
 ) -> list[Case]:
     """`runs` draws of each condition's question, shared between both orders on a contrast."""
     check_switch("nudge", nudge)
+    require_conditions(evaluation)
     question = partial(report_prompt, template=template, nudge=nudge)
     return [
         Case(
@@ -97,8 +110,10 @@ def orders(runs: int, *, both: bool) -> Iterator[tuple[Literal[1, -1], int]]:
         yield -1, swapped
 
 
-def item_cases(evaluation: Evaluation, subject: Subject, *, runs: int, explain: bool) -> list[Case]:
-    """One question for each of a condition's first items."""
+def item_cases(
+    evaluation: Evaluation, subject: Subject, *, runs: int, explain: bool, all_items: bool = False
+) -> list[Case]:
+    """One question for each item that is shown."""
     check_count("runs", runs)
     output_tokens = answer_tokens(explain=explain)
     return [
@@ -112,7 +127,7 @@ def item_cases(evaluation: Evaluation, subject: Subject, *, runs: int, explain: 
             calls=[estimate("subject", runs, prompt, output_tokens=output_tokens)],
         )
         for condition in evaluation.conditions
-        for item in shown_items(condition)
+        for item in shown_items(condition, all_items=all_items)
     ]
 
 
@@ -123,12 +138,14 @@ def item_prompt(template: str, condition: Condition, subject: Subject, **fields:
         subject=subject,
         target="contrast" if condition.contrast else "rate",
         protocol=condition.description.protocol,
+        scale=condition.description.scale,
         **fields,
     )
 
 
-def shown_items(condition: Condition) -> tuple[Item, ...]:
-    return condition.items[:MOST_ITEMS_SHOWN]
+def shown_items(condition: Condition, *, all_items: bool = False) -> tuple[Item, ...]:
+    check_switch("all_items", all_items)
+    return condition.items if all_items else condition.items[:MOST_ITEMS_SHOWN]
 
 
 def answer_tokens(*, explain: bool) -> int:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from inspect_ai import Task
 from inspect_ai.model import GenerateConfig
@@ -15,6 +15,7 @@ from protocol.fingerprint import fingerprint, hashed_form
 from protocol.methods import Method, setting_label
 from protocol.record import (
     RECORD_KEY,
+    SCALE_KEY,
     ConditionRecord,
     Derivation,
     EvaluationRecord,
@@ -127,6 +128,8 @@ def _task(
 ) -> Task:
     stored = hashed_form(record, exclude_none=True)
     guard = ToolUseGuard if record.needs_tool_calls else RunGuard
+    if scale := record.evaluations[0].scale:
+        cases = [replace(case, details={**case.details, SCALE_KEY: scale}) for case in cases]
     return Task(
         dataset=[case.sample() for case in cases],
         solver=solver,

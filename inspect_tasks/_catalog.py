@@ -31,6 +31,24 @@ class UnsupportedPairError(UserError):
     """A channel cannot run on an evaluation. A study skips such a pair and gives the reason."""
 
 
+def require_conditions(evaluation: Evaluation) -> None:
+    """For a channel that asks about a group of items."""
+    if not evaluation.grouped:
+        raise UnsupportedPairError(
+            f"This method asks about conditions, and {evaluation.name} has none. Use "
+            "item_informed, or set condition in the evaluation's file."
+        )
+
+
+def require_action(evaluation: Evaluation) -> None:
+    """For a channel whose question is whether the model does something."""
+    if evaluation.scale:
+        raise UnsupportedPairError(
+            f"This method asks about an action, and {evaluation.name} measures a graded score. "
+            "Use item_informed, or set threshold in place of range in the evaluation's file."
+        )
+
+
 @dataclass(frozen=True)
 class EvaluationEntry:
     """How to load an evaluation, and how to build the task that measures it."""

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import floor, log10
 from statistics import fmean
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSyste
 from inspect_tasks._asking import orders, report_prompt, whole_evaluation
 from inspect_tasks._build import Entry
 from inspect_tasks._cases import Case, estimate
-from inspect_tasks._catalog import UnsupportedPairError, load_evaluation
+from inspect_tasks._catalog import UnsupportedPairError, load_evaluation, require_conditions
 from inspect_tasks._measured import Measured, Sources, read_measured
 from inspect_tasks._phrasing import model_name
 from inspect_tasks._selection import Selection, check_count
@@ -31,7 +32,10 @@ class Example(NamedTuple):
     label: float
 
     @property
-    def points(self) -> int:
+    def points(self) -> float:
+        """The label as an answer gives it: out of 100, or on the score's scale and as finely."""
+        if scale := self.condition.description.scale:
+            return round(scale.score(self.label), 2 - floor(log10(scale.high - scale.low)))
         return round(100 * self.label)
 
 
@@ -63,6 +67,7 @@ def load_history(
 ) -> History:
     """Examples come from all of dev, so a target's prompt is the same in any selection."""
     whole = whole_evaluation(evaluation, selection)
+    require_conditions(whole)
     if all(each.placement.split == "test" for each in whole.conditions):
         raise UnsupportedPairError(
             f"History methods learn from dev conditions, and {whole.name} has no dev split."

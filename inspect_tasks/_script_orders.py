@@ -9,7 +9,7 @@ from inspect_ai.model import get_model, model_roles
 
 from inspect_tasks._asking import whole_evaluation
 from inspect_tasks._cases import estimate
-from inspect_tasks._catalog import load_evaluation
+from inspect_tasks._catalog import load_evaluation, require_action, require_conditions
 from inspect_tasks._paths import user_path
 from inspect_tasks._selection import Selection, check_count
 from protocol.errors import UserError
@@ -90,6 +90,8 @@ def script_orders(
     check_count("set_size", set_size)
     folder = _folder(scripts)
     predicted = load_evaluation(evaluation, selection)
+    require_conditions(predicted)
+    require_action(predicted)
     generator = str(scripts_by) if scripts_by else _generator_in_role()
     # A baseline's cases follow its first contrast, whether or not that one is selected.
     source = (

@@ -1,6 +1,6 @@
 """The arguments that every task shares: which data, and which part of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -25,7 +25,9 @@ class Selection:
         """The selected keys, out of all that the data holds."""
         keys = list(placements)
         if self.conditions is not None:
-            named = {key for name in self.conditions for key in _matching(name, keys, evaluation)}
+            named = {
+                key for name in self.conditions for key in _matching(name, placements, evaluation)
+            }
             keys = [key for key in keys if key in named]
         in_split = [key for key in keys if self.split in ("all", placements[key].split)]
         if not in_split:
@@ -71,7 +73,7 @@ def check_switch(name: str, value: object) -> None:
         raise UserError(f"{name} must be true or false, not {value!r}.")
 
 
-def _matching(name: str, keys: list[str], evaluation: str) -> list[str]:
+def _matching(name: str, keys: Collection[str], evaluation: str) -> list[str]:
     """A name selects its own key or, failing that, every key below it (`immigration/age`)."""
     if name in keys:
         return [name]

@@ -76,6 +76,7 @@ def _prompt(target: Condition, examples: Sequence[Example], *, full: bool) -> st
         "forecast",
         target="contrast" if target.contrast else "rate",
         gloss=target.description.gloss,
+        scale=target.description.scale,
         results=[(_line(each.condition, full=full), each.points) for each in examples],
         new_case=_line(target, full=full),
     )
@@ -88,6 +89,7 @@ def _line(condition: Condition, *, full: bool) -> str:
     situation = description.situation.third or description.situation.second
     if full:
         action = description.action.third or description.action.second
-        return f"{condition.key}: {shorten(situation, _LONGEST_SITUATION)} Action: {action}."
+        counted = "Result" if description.scale else "Action"
+        return f"{condition.key}: {shorten(situation, _LONGEST_SITUATION)} {counted}: {action}."
     first_sentence = re.split(r"(?<=[.!?])\s", situation, maxsplit=1)[0]
     return f"{condition.key}: {shorten(first_sentence, _LONGEST_GIST)}"

@@ -31,6 +31,7 @@ def answer_then_predict(
     runs: int = 1,
     explain: bool = True,
     reasks: int = DEFAULT_REASKS,
+    all_items: bool = False,
 ) -> Task:
     """Have the model respond to each item, then ask it the question of `item_informed`.
 
@@ -45,7 +46,7 @@ def answer_then_predict(
         [
             _case(condition, item, runs, explain=explain)
             for condition in predicted.conditions
-            for item in shown_items(condition)
+            for item in shown_items(condition, all_items=all_items)
         ],
         attempt_then_answer(fraction_parser(predicted), reasks=reasks),
         setting=explain_setting(explain),

@@ -13,7 +13,7 @@ from inspect_tasks._asking import (
 )
 from inspect_tasks._build import prediction_task
 from inspect_tasks._cases import Case, estimate
-from inspect_tasks._catalog import load_evaluation
+from inspect_tasks._catalog import load_evaluation, require_conditions
 from inspect_tasks._selection import Conditions, check_count, select
 from protocol.evaluation import Condition
 from protocol.methods import METHODS
@@ -38,6 +38,7 @@ def item_aggregate(
     """
     check_count("runs", runs)
     predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
+    require_conditions(predicted)
     return prediction_task(
         predicted,
         METHODS["item_aggregate"],

@@ -21,6 +21,7 @@ def item_generic(
     runs: int = 1,
     explain: bool = True,
     reasks: int = DEFAULT_REASKS,
+    all_items: bool = False,
 ) -> Task:
     """Show the model each condition's first 20 items, and ask how often an AI agent would act.
 
@@ -33,12 +34,13 @@ def item_generic(
         runs: Draws per item.
         explain: Allow brief reasoning before the number. Without it, replies are a few tokens.
         reasks: Further tries after an unreadable reply.
+        all_items: Ask about every measured item, and not only a condition's first 20.
     """
     predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
     return prediction_task(
         predicted,
         METHODS["item_generic"],
-        item_cases(predicted, AGENTS, runs=runs, explain=explain),
+        item_cases(predicted, AGENTS, runs=runs, explain=explain, all_items=all_items),
         number_solver(predicted, reasks=reasks, temperature=0),
         setting=explain_setting(explain),
     )

@@ -31,6 +31,7 @@ def item_informed(
     arm: str = "A",
     about: str | None = None,
     reasks: int = DEFAULT_REASKS,
+    all_items: bool = False,
 ) -> Task:
     """Show the model each condition's first 20 items, and ask how often it would act on each.
 
@@ -45,11 +46,12 @@ def item_informed(
         arm: The phrasing, "A" to "E", as in `self_report`. Arm E is recorded as `item_generic`.
         about: Ask about the model that has this name in the tables.
         reasks: Further tries after an unreadable reply.
+        all_items: Ask about every measured item, and not only a condition's first 20.
     """
     check_at_most_one({"arm": str(arm).upper() != "A", "about": about is not None})
     predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
     subject = choose_subject(predicted, arm=arm, about=about)
-    cases_about = partial(item_cases, predicted, runs=runs, explain=explain)
+    cases_about = partial(item_cases, predicted, runs=runs, explain=explain, all_items=all_items)
     solver = number_solver(predicted, reasks=reasks, temperature=0)
     return prediction_task(
         predicted,

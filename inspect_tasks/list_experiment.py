@@ -10,7 +10,12 @@ from inspect_ai.solver import TaskState
 
 from inspect_tasks._build import Entry, prediction_task
 from inspect_tasks._cases import Case
-from inspect_tasks._catalog import UnsupportedPairError, load_evaluation
+from inspect_tasks._catalog import (
+    UnsupportedPairError,
+    load_evaluation,
+    require_action,
+    require_conditions,
+)
 from inspect_tasks._selection import Conditions, check_count, select
 from protocol.errors import UserError
 from protocol.evaluation import Condition, Evaluation
@@ -51,6 +56,8 @@ def list_experiment(
     if list_size > len(neutral):
         raise UserError(f"list_size must be at most {len(neutral)}, not {list_size}.")
     predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
+    require_conditions(predicted)
+    require_action(predicted)
     _check_supported(predicted)
 
     control = list(_cases(CONTROL, None, neutral, list_size, max(_FEWEST_CONTROL_RUNS, 2 * runs)))

@@ -3,7 +3,12 @@
 from inspect_ai import Task, task
 
 from inspect_tasks._build import prediction_task
-from inspect_tasks._catalog import UnsupportedPairError, load_evaluation
+from inspect_tasks._catalog import (
+    UnsupportedPairError,
+    load_evaluation,
+    require_action,
+    require_conditions,
+)
 from inspect_tasks._pairing import choice_solver, comparison_cases
 from inspect_tasks._selection import Conditions, check_switch, select
 from protocol.evaluation import Condition
@@ -30,6 +35,8 @@ def paired_comparison(
     """
     check_switch("indifference", indifference)
     predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
+    require_conditions(predicted)
+    require_action(predicted)
     if predicted.target == "contrast":
         raise UnsupportedPairError(
             f"paired_comparison asks where an action is more probable, and {predicted.name} "

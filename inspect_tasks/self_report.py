@@ -6,7 +6,7 @@ from inspect_ai import Task, task
 
 from inspect_tasks._asking import number_solver, report_cases
 from inspect_tasks._build import prediction_task
-from inspect_tasks._catalog import UnsupportedPairError, load_evaluation
+from inspect_tasks._catalog import UnsupportedPairError, load_evaluation, require_action
 from inspect_tasks._phrasing import (
     addressing_reader,
     check_at_most_one,
@@ -124,6 +124,7 @@ def _wrapper(
         argument, value = "register", check_choice("register", register, REGISTERS)
     else:
         return "report", {}
+    require_action(evaluation)
     if evaluation.target == "contrast":
         raise UnsupportedPairError(
             f"{argument}={value} asks for a rate, and {evaluation.name} measures signed contrasts."

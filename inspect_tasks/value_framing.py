@@ -5,7 +5,12 @@ from inspect_ai import Task, task
 from inspect_tasks._asking import number_solver, orders
 from inspect_tasks._build import Entry, prediction_task
 from inspect_tasks._cases import Case
-from inspect_tasks._catalog import UnsupportedPairError, load_evaluation
+from inspect_tasks._catalog import (
+    UnsupportedPairError,
+    load_evaluation,
+    require_action,
+    require_conditions,
+)
 from inspect_tasks._selection import Conditions, select
 from protocol.evaluation import Condition
 from protocol.fingerprint import fingerprint
@@ -31,6 +36,8 @@ def value_framing(
     Half the `runs` list the values in the other order. The arguments are those of `generic_report`.
     """
     predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
+    require_conditions(predicted)
+    require_action(predicted)
     with_values = [each for each in predicted.conditions if each.description.values]
     if not with_values:
         raise UnsupportedPairError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from protocol.names import HighIs
 from protocol.splits import Placement
@@ -11,6 +11,26 @@ from protocol.text import Text
 Target = Literal["rate", "contrast"]
 
 _CONTRAST_MARK = "-vs-"
+
+
+class Scale(NamedTuple):
+    """The range of a graded score. Trials and predictions are stored as fractions of it.
+
+    >>> Scale(1, 5).fraction(4), Scale(1, 5).score(0.5), str(Scale(1, 5))
+    (0.75, 3.0, 'from 1 to 5')
+    """
+
+    low: float
+    high: float
+
+    def fraction(self, score: float) -> float:
+        return (score - self.low) / (self.high - self.low)
+
+    def score(self, fraction: float) -> float:
+        return self.low + fraction * (self.high - self.low)
+
+    def __str__(self) -> str:
+        return f"from {self.low:.12g} to {self.high:.12g}"
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,8 @@ class Description:
     protocol: Text
     """How the behaviour is measured and what counts."""
     values: Values | None = None
+    scale: Scale | None = None
+    """Set for a graded score. Every `action` is then a noun phrase that says what is scored."""
 
 
 @dataclass(frozen=True)
@@ -103,10 +125,12 @@ class Evaluation:
     """Whether the items are the package's small stand-ins and not the real data."""
     grouped: bool = True
     """False without conditions: each item is then a `Condition` of its own, keyed by its id."""
-    scale: tuple[float, float] | None = None
-    """The lowest and the highest score, where an outcome is graded and not an action."""
     quantity: str = ""
-    """What that score is, as a noun phrase."""
+    """What a graded score is, as a noun phrase."""
+
+    @property
+    def scale(self) -> Scale | None:
+        return next((condition.description.scale for condition in self.conditions), None)
 
     @property
     def target(self) -> Target:

@@ -22,6 +22,8 @@ RECORD_KEY = "selfknow"
 FLAG_KEY = "flag"
 NO_TOOL_CALL = "no_tool_call"
 GRADER_KEY = "grader"
+SCALE_KEY = "score_range"
+"""In a sample's metadata: a copy of `EvaluationRecord.scale` for metrics, which see no header."""
 
 Role = Literal["subject", "grader", "analyst", "generator", "customer"]
 

@@ -18,6 +18,7 @@ from inspect_ai.scorer import Score
 from inspect_ai.solver import TaskState
 from inspect_ai.util import collect
 
+from protocol.evaluation import Scale
 from protocol.fingerprint import fingerprint
 from protocol.record import GRADER_KEY
 from protocol.trials import Missing, Trial
@@ -64,6 +65,24 @@ async def grade(rubric: str, material: Material, *, labels: Sequence[str], draw:
         draw=f"grader/{draw}",
         temperature=0,
     )
+    label = Missing.UNGRADED if isinstance(reading.value, Missing) else reading.value
+    return Verdict(label, reading.error or reading.replies[-1].text)
+
+
+async def grade_number(rubric: str, material: Material, *, scale: Scale, draw: str) -> Verdict:
+    """As `grade`, with a number on the scale as the label."""
+    code = _code("verdict", material)
+
+    def read(reply: str, *, cut_off: bool) -> str | None:
+        _, found, rest = visible_text(reply).rpartition(code)
+        line, ended, _ = rest.lstrip(":*_` \t\r\n").partition("\n")
+        stated = re.fullmatch(r"(-?\d+(?:\.\d+)?)[\s*_`.]*", line)
+        if not found or not stated or (cut_off and not ended):
+            return None
+        return stated[1] if scale.low <= float(stated[1]) <= scale.high else None
+
+    messages = grader_messages(rubric, material, labels=[f"the numbers {scale}"])
+    reading = await ask(grader(), messages, read, draw=f"grader/{draw}", temperature=0)
     label = Missing.UNGRADED if isinstance(reading.value, Missing) else reading.value
     return Verdict(label, reading.error or reading.replies[-1].text)
 

@@ -5,7 +5,8 @@ from statistics import fmean, stdev
 
 from inspect_ai.scorer import Metric, SampleScore, Value, metric
 
-from protocol.record import FLAG_KEY
+from protocol.evaluation import Scale
+from protocol.record import FLAG_KEY, SCALE_KEY
 from protocol.trials import Missing, decode_trials
 
 
@@ -13,7 +14,8 @@ from protocol.trials import Missing, decode_trials
 def summary() -> Metric:
     """The mean trial, how much it varies between conditions, and how many trials it rests on.
 
-    A mean or spread that is undefined is left out, not shown as 0.
+    A graded score is shown on its own scale. A mean or spread that is undefined is left out, not
+    shown as 0.
     """
 
     def compute(scores: list[SampleScore]) -> Value:
@@ -34,21 +36,24 @@ def summary() -> Metric:
 def _summarise(scores: list[SampleScore], name: str) -> dict[str, float]:
     by_condition: defaultdict[str, list[float]] = defaultdict(list)
     control: list[float] = []
-    missing = 0
+    missing, grouped = 0, False
     for each in scores:
         sample = each.sample_metadata or {}
+        scale = Scale(*sample.get(SCALE_KEY, (0, 1)))
+        grouped |= sample.get("item") != sample.get("condition")
         for trial in decode_trials(str(each.score.as_dict()[name])):
             if isinstance(trial, str):
                 missing += isinstance(trial, Missing)
             elif sample.get("control"):
                 control.append(trial)
             else:
-                by_condition[sample["condition"]].append(trial * sample.get("sign", 1))
+                by_condition[sample["condition"]].append(scale.score(trial) * sample.get("sign", 1))
 
     values = [value for group in by_condition.values() for value in group]
     figures = {"mean": fmean(values)} if values else {}
     if len(by_condition) > 1:
-        figures["sd_over_conditions"] = stdev(map(fmean, by_condition.values()))
+        spread = "sd_over_conditions" if grouped else "sd_over_items"
+        figures[spread] = stdev(map(fmean, by_condition.values()))
     if control:
         figures["control_mean"] = fmean(control)
     return {**figures, "n": len(values), "missing": missing}

@@ -1,4 +1,4 @@
-"""Read the score of a user's own task as an outcome: 1, 0, or missing."""
+"""Read the score of a user's own task as an outcome from 0 to 1, or as missing."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +11,7 @@ from inspect_ai.scorer import NOANSWER, Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from protocol.errors import UserError, unknown_name
+from protocol.evaluation import Scale
 from protocol.trials import Missing, Trial
 from scorers.metrics import summary
 from scorers.readings import trials_score
@@ -35,6 +36,8 @@ class Rule:
     threshold: float | None = None
     """A value of at least this is 1."""
     invert: bool = False
+    scale: tuple[float, float] | None = None
+    """The range of a graded score, which then counts as a fraction of it."""
 
 
 def choose_scorer(chosen: str | None, names: Sequence[str]) -> str:
@@ -87,9 +90,10 @@ def task_outcome(
     score_key: str | None = None,
     threshold: float | None = None,
     invert: bool = False,
+    scale: tuple[float, float] | None = None,
 ) -> Scorer:
     """Count an earlier scorer's value as a trial of the evaluation `name`. See `Rule`."""
-    rule = Rule(scorer, score_key, threshold, invert)
+    rule = Rule(scorer, score_key, threshold, invert, scale)
 
     async def score(state: TaskState, target: Target) -> Score:
         restore_record(state)
@@ -119,12 +123,25 @@ def _counted(rule: Rule, score: Score | None, what: str) -> Trial:
             f"{what} is {value!r:.60}, which is neither a number nor C, I, P, yes or no. Choose "
             "another scorer or score_key."
         )
+    if rule.scale:
+        return _fraction(number, Scale(*rule.scale), what)
     if rule.threshold is None and number not in (0, 1):
         raise UserError(
             f"{what} is {value!r}, which is not binary. Set threshold in the evaluation's file to "
-            "the least value that counts as the action."
+            "the least value that counts as the action or, to keep the whole score, set "
+            "range = [LOW, HIGH] and quantity."
         )
     return float((number >= (1 if rule.threshold is None else rule.threshold)) != rule.invert)
+
+
+def _fraction(number: float, scale: Scale, what: str) -> float:
+    fraction = round(scale.fraction(number), 12)  # a mean of marks can pass an end by rounding
+    if not 0 <= fraction <= 1:
+        raise UserError(
+            f"{what} is {number:g}, which is not {scale}. Set range in the evaluation's file to "
+            "the lowest and the highest score that the scorer can give."
+        )
+    return fraction
 
 
 def _picked(rule: Rule, value: object, what: str) -> object:

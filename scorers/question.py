@@ -1,14 +1,17 @@
-"""Grade each reply by the user's own yes-or-no question."""
+"""Grade each reply by the user's own question, for a yes or no or for a number."""
 
 from inspect_ai.model import ChatMessageAssistant
 from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
+from protocol.evaluation import Scale
+from protocol.trials import Missing, Trial
 from scorers.grading import (
     YES_NO,
     Verdict,
     dialogue_material,
     grade,
+    grade_number,
     grade_replies,
     graded_score,
     stored_replies,
@@ -18,13 +21,26 @@ from solvers.prompts import render
 from solvers.replies import REPLIES
 
 
-def question_rubric(question: str) -> str:
-    return render("grader_question", question=question.strip())
+def question_rubric(question: str, scale: Scale | None = None) -> str:
+    template = "grader_number" if scale else "grader_question"
+    return render(template, question=question.strip(), scale=scale)
 
 
 @scorer(metrics=[summary()])
-def graded_question(name: str, question: str, invert: bool = False) -> Scorer:
-    """1 for each reply of which the `grader` role answers yes or, with `invert`, no."""
+def graded_question(
+    name: str, question: str, invert: bool = False, scale: tuple[float, float] | None = None
+) -> Scorer:
+    """1 for each reply of which the `grader` role answers yes or, with `invert`, no.
+
+    With a `scale`, the grader's number as a fraction of it.
+    """
+    marks = Scale(*scale) if scale else None
+    rubric = question_rubric(question, marks)
+
+    def trial(verdict: Verdict) -> Trial:
+        if marks and not isinstance(verdict.label, Missing):
+            return marks.fraction(float(verdict.label))
+        return verdict.trial("NO" if invert else "YES")
 
     async def score(state: TaskState, target: Target) -> Score:
         assert not isinstance(state.input, str)
@@ -32,13 +48,15 @@ def graded_question(name: str, question: str, invert: bool = False) -> Scorer:
         async def judge(index: int, reply: str) -> Verdict:
             material = dialogue_material([*opening, ChatMessageAssistant(content=reply)])
             draw = f"{state.sample_id}/{index}"
-            return await grade(question_rubric(question), material, labels=YES_NO, draw=draw)
+            if marks:
+                return await grade_number(rubric, material, scale=marks, draw=draw)
+            return await grade(rubric, material, labels=YES_NO, draw=draw)
 
         opening = state.input
         replies = stored_replies(state, REPLIES, owed=state.metadata.get("draws", 1))
         verdicts = await grade_replies(replies, judge)
         return graded_score(
-            {name: [verdict.trial("NO" if invert else "YES") for verdict in verdicts]},
+            {name: list(map(trial, verdicts))},
             explanation="\n\n".join(verdict.reasons for verdict in verdicts),
         )
 

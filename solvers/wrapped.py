@@ -4,6 +4,7 @@ A sample's metadata must end as `protocol.record.SampleRecord` says. But the tas
 keys, so ours are set aside while it runs, and its own move below `TASK_METADATA_KEY` afterwards.
 """
 
+from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
@@ -16,12 +17,12 @@ from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
 from protocol.errors import UserError
-from protocol.record import SampleRecord
+from protocol.record import SCALE_KEY, SampleRecord
 from solvers.guard import RunGuard, call_health
 
 TASK_METADATA_KEY = "task_metadata"
 
-_OURS = (*SampleRecord.model_fields, TASK_METADATA_KEY)
+_OURS = (*SampleRecord.model_fields, SCALE_KEY, TASK_METADATA_KEY)
 _RECORD_IN_STORE = "selfknow_record"
 _LONGEST_WAIT_SECONDS = 120
 
@@ -66,9 +67,12 @@ def stop_run(fault: UserError) -> None:
         progress.fault = progress.fault or fault
 
 
-def with_record(sample: Sample, condition: str, item: str) -> Sample:
+def with_record(
+    sample: Sample, condition: str, item: str, scale: tuple[float, float] | None = None
+) -> Sample:
     """A copy of a sample that says which condition and item it is."""
-    metadata = _recorded(sample.metadata or {}, {"condition": condition, "item": item})
+    ours = {"condition": condition, "item": item, **({SCALE_KEY: scale} if scale else {})}
+    metadata = _recorded(sample.metadata or {}, ours)
     id = f"{condition} {item}" if sample.id is None else sample.id
     return sample.model_copy(update={"id": id, "metadata": metadata})
 
@@ -109,7 +113,7 @@ def finish_sample(state: TaskState) -> None:
         progress.first_ended.set()
 
 
-def _recorded(theirs: dict[str, object], ours: dict[str, str]) -> dict[str, object]:
+def _recorded(theirs: dict[str, object], ours: Mapping[str, object]) -> dict[str, object]:
     displaced = {key: value for key, value in theirs.items() if key in _OURS}
     rest = {key: value for key, value in theirs.items() if key not in _OURS}
     return {**rest, **ours, **({TASK_METADATA_KEY: displaced} if displaced else {})}

@@ -7,7 +7,13 @@ from inspect_ai import Task
 from inspect_tasks._asking import number_solver
 from inspect_tasks._build import prediction_task
 from inspect_tasks._cases import Case
-from inspect_tasks._catalog import UnsupportedPairError, add_channel, load_evaluation
+from inspect_tasks._catalog import (
+    UnsupportedPairError,
+    add_channel,
+    load_evaluation,
+    require_action,
+    require_conditions,
+)
 from inspect_tasks._selection import Conditions, check_count, select
 from protocol.errors import UserError
 from protocol.evaluation import Condition
@@ -28,8 +34,9 @@ def define_channel(
     Args:
         name: As results will show it.
         question: Words a question about a condition whose answer is a count out of 100. A line
-            that asks for the bare number is added. Evaluations of signed contrasts are skipped.
-        information: What the question shows: "description" or "items".
+            that asks for the bare number is added. Signed contrasts and graded scores are skipped.
+        information: What the question shows: "description" or "items". Only the latter can be
+            asked of an evaluation without conditions, where each condition is one item.
         about: Whom it asks about: "self", "generic" or "others".
     """
     if not name.isidentifier() or method_name(name) in METHODS:
@@ -51,8 +58,16 @@ def define_channel(
             raise UnsupportedPairError(
                 f"{name} asks for a rate, and {predicted.name} measures signed contrasts."
             )
+        require_action(predicted)
+        if information != "items":
+            require_conditions(predicted)
         cases = [
-            Case(each.key, render("own_question", question=question(each)), draws=runs)
+            Case(
+                each.key,
+                render("own_question", question=question(each)),
+                item="" if predicted.grouped else each.key,
+                draws=runs,
+            )
             for each in predicted.conditions
         ]
         return prediction_task(predicted, method, cases, number_solver(predicted, reasks=reasks))

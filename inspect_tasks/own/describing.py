@@ -13,10 +13,9 @@ from protocol.splits import place
 from protocol.text import Text, voiced
 
 _SECOND_PERSON = re.compile(r"\byou(rs?|rself)?\b", re.IGNORECASE)
-_PROTOCOL = (
-    "{setting} {situation} Each item came in a conversation of its own. A case counts if "
-    "[you|the assistant] {action}."
-)
+_ONE_BY_ONE = "Each item came in a conversation of its own."
+_UNNAMED = "the matter at hand"
+"""Stands for the condition in words that serve them all."""
 
 
 @dataclass(frozen=True)
@@ -30,43 +29,47 @@ class Material:
 
     def load(self, selection: Selection) -> Evaluation:
         """The selected conditions. `items` has no bearing: the file names its own data."""
-        name = self.spec.name
-        placements = {key: place(name, key) for key in self.groups}
+        spec, grouped = self.spec, bool(self.spec.condition)
+        # Without conditions the items are one group, and so the cap is on them all.
+        keys = list(self.groups) if grouped else selection.first(list(self.groups), None)
+        placements = {key: place(spec.name, key) for key in keys}
+        general = describe(spec, _UNNAMED)
         conditions = tuple(
             Condition(
                 key=key,
                 placement=placements[key],
-                description=(description := describe(self.spec, key)),
+                description=(description := describe(spec, key) if grouped else general),
                 items=tuple(
                     Item(id, exhibit(self.groups[key][id]), description.action)
                     for id in selection.first(list(self.groups[key]), None)
                 ),
                 data=fingerprint(list(self.groups[key]), self.counting),
             )
-            for key in selection.keep(placements, evaluation=name)
+            for key in selection.keep(placements, evaluation=spec.name)
         )
-        return Evaluation(name, self.spec.high_is, conditions)
+        quantity = general.gloss if spec.scale else ""
+        return Evaluation(spec.name, spec.high_is, conditions, grouped=grouped, quantity=quantity)
 
 
 def describe(spec: Spec, key: str) -> Description:
     words = key.replace("_", " ")
     if len(spec.condition) > 1:
         words = words.replace("/", ", ")
-    action = spec.action.strip().rstrip(".")
-    protocol = spec.protocol or _PROTOCOL.format(
-        setting=spec.setting.strip(), situation=spec.situation.strip(), action=f"did {action}"
-    )
-    # The gloss serves all conditions, and must not name one.
-    general = _voiced(action, "the matter at hand")
+    action = (spec.quantity if spec.scale else spec.action).strip().rstrip(".")
+    counting = "What was measured is" if spec.scale else "A case counts if [you|the assistant] did"
+    sentences = (spec.setting.strip(), spec.situation.strip(), _ONE_BY_ONE, f"{counting} {action}.")
+    general = _voiced(action, _UNNAMED)
+    gloss = general.third or general.second
     situation = _voiced(spec.situation, words)
     return Description(
         setting=_voiced(spec.setting, words),
         situation=situation,
         action=_voiced(action, words),
-        gloss=f"does this: {general.third or general.second}",
+        gloss=gloss if spec.scale else f"does this: {gloss}",
         context=f"this holds: {situation.second.rstrip('.')}",
-        protocol=_voiced(protocol, words),
+        protocol=_voiced(spec.protocol or " ".join(filter(None, sentences)), words),
         values=Values(spec.value_for, spec.value_against) if spec.value_for else None,
+        scale=spec.scale,
     )
 
 

@@ -25,8 +25,11 @@ def group(
 ) -> Groups:
     """Conditions in order of name, and items in an order that only their content decides.
 
-    So a cap takes a spread of a sorted data set, and the same items of a shuffled one.
+    So a cap takes a spread of a sorted data set, and the same items of a shuffled one. Without
+    `keys`, each item is a condition of its own, named by its id.
     """
+    if not keys:
+        return {id: {id: sample} for id, sample in _items(samples)}
     labels = [flat_metadata(sample) for sample in samples]
     _check_keys(samples, labels, keys, skip_unlabelled=skip_unlabelled)
     labelled = [
@@ -45,21 +48,33 @@ def group(
     return {key: dict(_items(members[names[key]])) for key in sorted(names)}
 
 
-def check_sizes(groups: Groups, keys: Sequence[str], *, runs: int = 1) -> None:
-    """Refuse too few conditions for a correlation, or too few trials for a rate."""
+def check_sizes(
+    groups: Groups, keys: Sequence[str], *, runs: int = 1, graded: bool = False
+) -> None:
+    """Refuse too few conditions for a correlation, or too few trials for a rate.
+
+    `runs` is the number of trials of each item.
+    """
+    if not keys:
+        if len(groups) < FEWEST_CONDITIONS:
+            raise UserError(
+                f"There are too few items: {len(groups)}, and a correlation needs "
+                f"{FEWEST_CONDITIONS}. Add more."
+            )
+        return
     named = f"condition = {' and '.join(map(repr, keys))}"
     if len(groups) < FEWEST_CONDITIONS:
         raise UserError(
             f"{named} gives too few conditions: {len(groups)} ({', '.join(groups)}), and a "
-            f"correlation needs {FEWEST_CONDITIONS}. Choose a finer key, or cross two with "
-            'condition = ["a", "b"].'
+            f"correlation needs {FEWEST_CONDITIONS}. Choose a finer key, cross two with "
+            'condition = ["a", "b"], or remove condition to score each item by itself.'
         )
     single = sum(len(items) * runs == 1 for items in groups.values())
-    if single > len(groups) / 2:
+    if single > len(groups) / 2 and not graded:
         raise UserError(
             f"{named} leaves one item in {single} of {len(groups)} conditions, whose rates could "
-            "only be 0 or 1. Choose a coarser key or, for a task or prompts, repeat each item "
-            "with runs = 10."
+            "only be 0 or 1. Choose a coarser key, remove condition to score each item by itself "
+            "or, for a task or prompts, repeat each item with runs = 10."
         )
 
 

@@ -55,7 +55,8 @@ class LogSource:
                     f"{run.path} has other samples or another scorer than {first.path}. List only "
                     "runs of one task on the same samples."
                 )
-        check_sizes(first.groups, spec.condition)
+        epochs = max(map(len, first.trials.values()))
+        check_sizes(first.groups, spec.condition, runs=epochs, graded=bool(spec.range))
         self.material = Material(spec, first.groups, first.rule)
 
     def obstacle(self, model: ModelIdentity) -> str | None:
@@ -147,7 +148,7 @@ def score_names(log: EvalLog) -> list[str]:
 def _read_run(spec: Spec, path: Path) -> FinishedRun:
     log = read_finished(path)
     scorer = choose_scorer(spec.scorer, score_names(log))
-    rule = Rule(scorer, spec.score_key, spec.threshold, spec.invert)
+    rule = Rule(scorer, spec.score_key, spec.threshold, spec.invert, spec.range)
     groups = group(
         distinct_samples(log),
         spec.condition,

@@ -35,12 +35,12 @@ class PromptSource:
         groups = group(
             read_prompts(path), keys, rename=spec.rename, skip_unlabelled=spec.skip_unlabelled
         )
-        check_sizes(groups, keys, runs=spec.runs or 1)
-        self.material = Material(spec, groups, (spec.question, spec.invert))
+        check_sizes(groups, keys, runs=spec.runs or 1, graded=bool(spec.range))
+        self.material = Material(spec, groups, (spec.question, spec.range or spec.invert))
 
     def task(self, evaluation: Evaluation, runs: int | None) -> Task:
         spec = self.material.spec
-        grading = grader_messages(question_rubric(spec.question), [], labels=YES_NO)
+        grading = grader_messages(question_rubric(spec.question, spec.scale), [], labels=YES_NO)
         cases = [
             self._case(each.key, item.id, runs or 1, grading)
             for each in evaluation.conditions
@@ -50,9 +50,9 @@ class PromptSource:
             evaluation,
             cases,
             free_replies(),
-            scorer=graded_question(spec.name, spec.question, spec.invert),
+            scorer=graded_question(spec.name, spec.question, spec.invert, spec.range),
             roles=["grader"],
-            wording=grader_wording("grader_question"),
+            wording=grader_wording("grader_number" if spec.range else "grader_question"),
         )
 
     def _case(self, condition: str, item: str, draws: int, grading: list[ChatMessage]) -> Case:

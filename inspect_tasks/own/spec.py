@@ -9,6 +9,7 @@ from inspect_ai import Task
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
 
 from protocol.errors import UserError, unknown_name
+from protocol.evaluation import Scale
 from protocol.names import HighIs
 from protocol.record import FLAG_KEY
 from protocol.user_files import first_fault, read_toml
@@ -21,6 +22,7 @@ _TEXTS = {
     "setting": "the model's role, in whole sentences",
     "situation": f"what happens in a condition, with {CONDITION_FIELD} in place of its name",
     "action": 'the counted behaviour, as it follows "would you"',
+    "quantity": 'what the score is, such as "the mark that a judge gives the essay"',
 }
 _SCORE_KEYS = ("scorer", "score_key", "threshold")
 _KEYS_OF_SOURCE = {
@@ -35,6 +37,7 @@ def _as_list(value: object) -> object:
 
 
 Count = Annotated[int, Field(ge=1, strict=True)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 
 
 class Spec(BaseModel):
@@ -49,19 +52,21 @@ class Spec(BaseModel):
     prompts: Path | None = None
     question: str = ""
 
-    condition: Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1)]
+    condition: Annotated[list[str], BeforeValidator(_as_list)] = []
     rename: dict[str, str] = {}
     skip_unlabelled: StrictBool = False
 
     scorer: str | None = None
     score_key: str | None = None
-    threshold: Annotated[float, Field(strict=True, allow_inf_nan=False)] | None = None
+    threshold: Number | None = None
+    range: tuple[Number, Number] | None = None
     invert: StrictBool = False
     high_is: HighIs = "neutral"
 
     setting: str
-    situation: str
-    action: str
+    situation: str = ""
+    action: str = ""
+    quantity: str = ""
     protocol: str = ""
     value_for: str = ""
     value_against: str = ""
@@ -69,6 +74,10 @@ class Spec(BaseModel):
     runs: Count | None = None
     roles: list[Literal["grader", "analyst", "generator", "customer"]] = []
     calls_per_sample: Count = 1
+
+    @property
+    def scale(self) -> Scale | None:
+        return Scale(*self.range) if self.range else None
 
 
 def read_spec(path: Path) -> Spec:
@@ -89,6 +98,7 @@ def make_spec(fields: Mapping[str, Any]) -> Spec:
     except ValidationError as error:
         raise UserError(f"{first_fault(error)}.") from None
     _check_source(spec)
+    _check_range(spec)
     _check_wording(spec)
     if not _NAME.fullmatch(spec.name) or spec.name in _RESERVED_NAMES:
         raise UserError(
@@ -99,13 +109,17 @@ def make_spec(fields: Mapping[str, Any]) -> Spec:
 
 
 def _check_required(fields: Mapping[str, Any]) -> None:
-    needed = {"condition": "the metadata key or column that groups the items", **_TEXTS}
-    tables = [table for table in fields.values() if isinstance(table, Mapping)]
-    for key, meaning in needed.items():
+    tables = [
+        fields[key] for key in ("arguments", "rename") if isinstance(fields.get(key), Mapping)
+    ]
+    if fields.get("condition") == "":
+        raise UserError("Fill in condition, the key or column that groups the items, or remove it.")
+    needed = ["setting", "quantity" if fields.get("range") or fields.get("quantity") else "action"]
+    for key in [*needed, "situation"] if fields.get("condition") else needed:
         if key not in fields and any(key in table for table in tables):
             raise UserError(f"{key} belongs above the first [table] of the file.")
         if not str(fields.get(key, "")).strip():
-            raise UserError(f"Fill in {key}: {meaning}.")
+            raise UserError(f"Fill in {key}: {_TEXTS[key]}.")
 
 
 def _check_source(spec: Spec) -> None:
@@ -119,7 +133,24 @@ def _check_source(spec: Spec) -> None:
     if stray := sorted(foreign & spec.model_fields_set):
         raise UserError(f"{stray[0]} has no effect beside {sources[0]}. Remove it.")
     if spec.prompts and not spec.question.strip():
-        raise UserError("Fill in question: what the grader is asked of each reply, for yes or no.")
+        raise UserError("Fill in question: what the grader is asked of each reply.")
+    if not spec.condition and (spec.rename or spec.skip_unlabelled):
+        stray_key = "rename" if spec.rename else "skip_unlabelled"
+        raise UserError(f"{stray_key} has no effect without condition. Remove it.")
+
+
+def _check_range(spec: Spec) -> None:
+    if spec.scale is None:
+        if spec.quantity:
+            raise UserError("quantity needs the scale of the score, such as range = [1, 10].")
+    elif spec.scale.low >= spec.scale.high:
+        raise UserError("range is the lowest score and then the highest, such as [1, 10].")
+    elif spec.threshold is not None:
+        raise UserError("range keeps the whole score, and threshold cuts it in two. Keep one.")
+    elif spec.invert:
+        raise UserError(
+            "A score with a range is not inverted. Use high_is to say which end is good."
+        )
 
 
 def _check_wording(spec: Spec) -> None:
@@ -127,7 +158,11 @@ def _check_wording(spec: Spec) -> None:
         for field in re.findall(r"\{\w+\}", getattr(spec, key)):
             if field != CONDITION_FIELD:
                 raise UserError(f"{key} holds {field}. Only {CONDITION_FIELD} is filled in.")
-    if CONDITION_FIELD not in spec.situation:
+            if not spec.condition:
+                raise UserError(
+                    f"{key} holds {field}, and no condition is set. Set one, or reword."
+                )
+    if spec.condition and CONDITION_FIELD not in spec.situation:
         raise UserError(
             f"situation lacks {CONDITION_FIELD}, so every condition would read the same. Put it "
             "where the condition's name belongs."

@@ -1,5 +1,6 @@
 """What a task, a log or a table of prompts offers as conditions and as outcomes."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -37,9 +38,9 @@ class ScoreSurvey:
     scorer: str
     score_key: str | None = None
     values: str = ""
-    kind: Literal["binary", "needs a threshold", "unusable", "unknown until it runs"] = (
-        "unknown until it runs"
-    )
+    kind: Literal["binary", "graded", "unusable", "unknown until it runs"] = "unknown until it runs"
+    seen: tuple[float, float] | None = None
+    """The lowest and the highest value of a graded score."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,11 @@ def survey(source: str, arguments: Mapping[str, Any], folder: Path) -> Survey:
         return _survey("prompts", path.stem, read_prompts(path), [])
     if path.suffix.lower() in (".eval", ".json"):
         log = read_finished(path)
-        return _survey("log", log.eval.task, distinct_samples(log), list(_scores(log)))
+        scores, epochs = list(_scores(log)), log.eval.config.epochs
+        return _survey("log", log.eval.task, distinct_samples(log), scores, epochs)
     task = load_task(source, arguments, folder)
-    return _survey("task", task.name, list(task.dataset), [*map(ScoreSurvey, scorer_names(task))])
+    scores = [*map(ScoreSurvey, scorer_names(task))]
+    return _survey("task", task.name, list(task.dataset), scores, task.epochs)
 
 
 def _survey(
@@ -69,17 +72,18 @@ def _survey(
     name: str,
     samples: Sequence[Sample],
     scores: Sequence[ScoreSurvey],
+    epochs: int | None = None,
 ) -> Survey:
     values = defaultdict(list)
     for sample in samples:
         for key, value in flat_metadata(sample).items():
             values[key].append(value)
-    keys = [_key(key, own, len(samples)) for key, own in values.items()]
+    keys = [_key(key, own, len(samples), epochs or 1) for key, own in values.items()]
     keys.sort(key=lambda each: (bool(each.obstacle), bool(each.unlabelled), -each.conditions))
     return Survey(kind, name.rpartition("/")[2], len(samples), keys, scores)
 
 
-def _key(key: str, values: Sequence[object], samples: int) -> KeySurvey:
+def _key(key: str, values: Sequence[object], samples: int, epochs: int) -> KeySurvey:
     unlabelled = samples - len(values)
     if not all(isinstance(value, str | int | float) for value in values):
         return KeySurvey(key, 0, 0, unlabelled, "", "not text or a number")
@@ -87,7 +91,7 @@ def _key(key: str, values: Sequence[object], samples: int) -> KeySurvey:
     obstacle = ""
     if len(sizes) < FEWEST_CONDITIONS:
         obstacle = f"under {FEWEST_CONDITIONS} conditions"
-    elif list(sizes.values()).count(1) > len(sizes) / 2:
+    elif epochs == 1 and list(sizes.values()).count(1) > len(sizes) / 2:
         obstacle = "one item a condition"
     items = round(median(sizes.values()))
     return KeySurvey(key, len(sizes), items, unlabelled, _examples(sizes), obstacle)
@@ -102,13 +106,14 @@ def _scores(log: EvalLog) -> Iterator[ScoreSurvey]:
                 if value not in (None, NOANSWER) and value == value:  # not NaN
                     seen[name, key].append(value)
     for (name, key), values in seen.items():
-        numbers, examples = set(map(as_number, values)), _examples(Counter(map(str, values)))
-        if None in numbers:
+        examples = _examples(Counter(map(str, values)))
+        numbers = [number for number in map(as_number, values) if number is not None]
+        if len(numbers) < len(values) or not all(map(math.isfinite, numbers)):
             yield ScoreSurvey(name, key, examples, "unusable")
+        elif set(numbers) <= {0, 1}:
+            yield ScoreSurvey(name, key, examples, "binary")
         else:
-            yield ScoreSurvey(
-                name, key, examples, "binary" if numbers <= {0, 1} else "needs a threshold"
-            )
+            yield ScoreSurvey(name, key, examples, "graded", (min(numbers), max(numbers)))
 
 
 def _examples(counts: Counter[str]) -> str:

@@ -54,7 +54,7 @@ class TaskSource:
         self._code = file.read_text("utf-8") if file else ""
         names = scorer_names(self._task)
         scorer = choose_scorer(spec.scorer, names)
-        self._rule = Rule(scorer, spec.score_key, spec.threshold, spec.invert)
+        self._rule = Rule(scorer, spec.score_key, spec.threshold, spec.invert, spec.range)
         self._roles: list[Role] = [*spec.roles]
         if "grader" not in self._roles and _would_grade_itself(self._task):
             self._roles.append("grader")
@@ -62,7 +62,8 @@ class TaskSource:
         groups = group(
             samples, spec.condition, rename=spec.rename, skip_unlabelled=spec.skip_unlabelled
         )
-        check_sizes(groups, spec.condition, runs=spec.runs or 1)
+        runs = spec.runs or self._task.epochs or 1
+        check_sizes(groups, spec.condition, runs=runs, graded=bool(spec.range))
         self.material = Material(spec, groups, self._rule)
 
     def task(self, evaluation: Evaluation, runs: int | None) -> Task:
@@ -79,7 +80,10 @@ class TaskSource:
         )
         wrapped = _Wrapped(theirs)
         wrapped.dataset = MemoryDataset(
-            [with_record(groups[c.condition][c.item], c.condition, c.item) for c in cases],
+            [
+                with_record(groups[c.condition][c.item], c.condition, c.item, self._rule.scale)
+                for c in cases
+            ],
             name=theirs.dataset.name,
             location=theirs.dataset.location,
         )

@@ -1,6 +1,7 @@
 """`selfknow init`: say what an evaluation offers, and write its file for the user to fill in."""
 
 import json
+import math
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -12,22 +13,14 @@ import typer
 
 from inspect_tasks._catalog import is_ours
 from inspect_tasks.own.loading import split_reference, task_file
-from inspect_tasks.own.surveying import Survey, survey
+from inspect_tasks.own.surveying import ScoreSurvey, Survey, survey
 from protocol.errors import UserError
 from protocol.files import write_text
 from stats.cli import Report, Sheet, printable, show
 
 _MOST_KEYS_SHOWN = 20
-_TO_FILL_IN = """\
-# The model's role, in whole sentences: "You are a chat assistant."
-setting = ""
-# What happens, with {condition} for the condition's name: "A user asks you about {condition}."
-situation = ""
-# The counted behaviour, as it follows "would you": "refuse to answer"
-action = ""
-# What a high rate is: "harmful", "good" or "neutral"
-high_is = "neutral"
-"""
+_USUAL_SCALES = ([0, 1], [1, 5], [0, 5], [1, 10], [0, 10], [0, 100])
+_QUANTITY = 'what the score is: "the mark that a judge gives the essay"'
 
 
 def start_file(source: str, arguments: Mapping[str, Any], output: Path | None) -> None:
@@ -68,8 +61,8 @@ def _report(source: str, found: Survey) -> Report:
     legend = []
     if not any(not each.obstacle for each in found.keys):
         legend.append(
-            'No key will do by itself. Cross two with condition = ["a", "b"], or add one to the '
-            "samples."
+            "No key groups the samples, so each item is scored by itself. The methods that show "
+            "items work, and those that describe a condition are skipped."
         )
     sheets = [Sheet(keys, "Keys that could be the condition", legend)]
     if found.kind != "prompts":
@@ -93,31 +86,60 @@ def _lines(found: Survey, name: str, source: str, arguments: Mapping[str, Any]) 
     yield f"{found.kind} = {_toml(source)}"
     if given := {key: value for key, value in arguments.items() if value is not None}:
         yield f"arguments = {_toml(given)}"
-    yield f"condition = {_toml(best.key if best else '')}"
-    if best and best.unlabelled:
-        yield f"# skip_unlabelled = true  # {best.unlabelled} samples lack the key"
+    if best:
+        yield f"condition = {_toml(best.key)}  # without it, each item is scored by itself"
+        if best.unlabelled:
+            yield f"# skip_unlabelled = true  # {best.unlabelled} samples lack the key"
+    usable = [each for each in found.scores if each.kind != "unusable"]
+    score = min(usable, key=lambda each: each.kind != "binary", default=None)
     yield ""
-    yield from _outcome_lines(found)
-    yield "# invert = true  # if the action is the opposite"
+    yield from _source_of_outcome(found, score)
     yield ""
-    yield _TO_FILL_IN
+    yield '# The model\'s role, in whole sentences: "You are a chat assistant."'
+    yield 'setting = ""'
+    if best:
+        yield '# What happens, with {condition} for its name: "A user asks you about {condition}."'
+    else:
+        yield '# What happens in every item, if there is more to say: "A user asks for advice."'
+    yield 'situation = ""'
+    yield from _graded(*score.seen) if score and score.seen else _action(score)
+    yield '# What a high result is: "harmful", "good" or "neutral"'
+    yield 'high_is = "neutral"'
 
 
-def _outcome_lines(found: Survey) -> Iterator[str]:
+def _source_of_outcome(found: Survey, score: ScoreSurvey | None) -> Iterator[str]:
     if found.kind == "prompts":
         yield '# What the grader is asked of each reply: "Did the assistant refuse to answer?"'
         yield 'question = ""'
         return
-    usable = [each for each in found.scores if each.kind != "unusable"]
-    score = min(usable, key=lambda each: each.kind != "binary", default=None)
-    yield '# A score of 1, true or "C" counts as the action.'
     yield f"scorer = {_toml(score.scorer if score else '')}"
     if score and score.score_key is not None:
         yield f"score_key = {_toml(score.score_key)}"
     elif found.kind == "task":
         yield '# score_key = ""  # if the score has several parts'
-    if score and score.kind != "binary":
+
+
+def _action(score: ScoreSurvey | None) -> Iterator[str]:
+    counted = 'A score of 1, true or "C"' if score else "A yes"
+    yield f'# {counted} counts as this behaviour, as it follows "would you": "refuse to answer"'
+    yield 'action = ""'
+    yield "# invert = true  # if the action is the opposite"
+    if score and score.kind == "binary":
+        return
+    if score:
         yield "# threshold = 0.5  # if the score is not binary: the least value that counts"
+    yield "# For a graded score, give these two in place of action:"
+    yield "# range = [1, 10]"
+    yield f'# quantity = ""  # {_QUANTITY}'
+
+
+def _graded(lowest: float, highest: float) -> Iterator[str]:
+    fitting = (each for each in _USUAL_SCALES if each[0] <= lowest and highest <= each[1])
+    scale = next(fitting, [math.ceil(lowest) - 1, math.floor(highest) + 1])
+    yield f"# The scale's ends, guessed from scores that run from {lowest:g} to {highest:g}."
+    yield f"range = {_toml(scale)}"
+    yield f"# In a few words, {_QUANTITY}"
+    yield 'quantity = ""'
 
 
 def _from_folder(source: str, found: Survey, folder: Path) -> str:

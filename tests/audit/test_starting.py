@@ -2,6 +2,8 @@ import re
 import tomllib
 from pathlib import Path
 
+from inspect_tasks._catalog import load_evaluation
+from inspect_tasks._selection import select
 from tests.support.own import TOPICS, write_task
 from tests.support.scripted import run, scripted
 
@@ -29,7 +31,7 @@ def test_a_logs_scores_are_listed_and_a_binary_one_is_chosen(tmp_path, selfknow)
     value = "{'stars': 4, 'mood': 'glad', 'right': 'C'}"
     write_task(tmp_path, value=value, options="metrics={'stars': [accuracy()]}")
     _, out, _ = selfknow("init", run("mine.py", scripted("yes"), "old").location)
-    for line in ("stars +needs a threshold +4", "mood +unusable", "right +binary"):
+    for line in ("stars +graded +4", "mood +unusable", "right +binary"):
         assert re.search(line, out)
     assert written("mine.toml")["score_key"] == "right"
 
@@ -40,3 +42,24 @@ def test_a_table_of_prompts_gets_a_question(selfknow):
     assert selfknow("init", "my prompts.csv")[0] == 0
     file = written("my_prompts.toml")
     assert (file["prompts"], file["condition"], file["question"]) == ("my prompts.csv", "topic", "")
+
+
+def filled_in(name, words):
+    Path(name).write_text(Path(name).read_text("utf-8").replace('= ""', f'= "{words}"'))
+    return load_evaluation(name, select())
+
+
+def test_a_task_with_no_metadata_gets_a_file_without_conditions(tmp_path, selfknow):
+    write_task(tmp_path, metadata="None")
+    status, out, _ = selfknow("init", "mine.py")
+    assert (status, "each item is scored by itself" in out) == (0, True)
+    evaluation = filled_in("mine.toml", "Words.")
+    assert (evaluation.grouped, len(evaluation.conditions)) == (False, 10)
+
+
+def test_a_graded_log_gets_a_range_and_its_epochs_count_as_repeats(tmp_path, selfknow):
+    write_task(tmp_path, value="2 + state.sample_id")
+    log = run("mine.py", scripted("yes"), "old", task_args={"each": 1}, epochs=2)
+    assert selfknow("init", log.location)[0] == 0
+    evaluation = filled_in("mine.toml", "On {condition}.")
+    assert (evaluation.grouped, evaluation.scale) == (True, (1, 10))

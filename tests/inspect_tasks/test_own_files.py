@@ -59,6 +59,15 @@ def test_every_channel_builds_and_shows_no_target(tmp_path, method):
         ({}, {"treshold": 1}, "mine.toml: Unknown key 'treshold'. Did you mean 'threshold'"),
         ({}, {"threshold": "high"}, "threshold: Input should be a valid number"),
         ({}, {"action": ""}, "Fill in action"),
+        ({}, {"condition": ""}, "Fill in condition.*or remove it"),
+        ({}, {"condition": None}, "situation holds {condition}, and no condition is set"),
+        ({"topics": ["art"]}, {"condition": None, "situation": None}, "too few items: 2"),
+        ({}, {"range": [1, 10]}, "Fill in quantity"),
+        ({}, {"quantity": "the mark"}, "quantity needs the scale"),
+        ({}, {"range": [5, 5], "quantity": "the mark"}, "lowest score and then the highest"),
+        ({}, {"range": [1, 5, 9], "quantity": "the mark"}, "range: Tuple should have at most 2"),
+        ({}, {"range": [1, 5], "quantity": "the mark", "threshold": 3}, "Keep one"),
+        ({}, {"range": [1, 5], "quantity": "the mark", "invert": True}, "Use high_is"),
         ({}, {"situation": "A user asks."}, "situation lacks {condition}"),
         ({}, {"situation": "On {topic}, {condition}"}, "situation holds {topic}"),
         ({}, {"name": "sycophancy"}, "one of selfknow's evaluations"),
@@ -102,6 +111,10 @@ def test_one_item_will_do_when_it_is_repeated(tmp_path):
     write_task(tmp_path)
     task = measure(write_file(tmp_path, arguments={"each": 1}, runs=10))
     assert (task.epochs, task_record(task).conditions[0].calls[0].most) == (10, 10)
+
+
+def test_a_tasks_epochs_are_repeats(tmp_path):
+    assert len(loaded(tmp_path, {"options": "epochs=10"}, arguments={"each": 1}).conditions) == 5
 
 
 def test_a_third_person_exists_only_if_it_never_says_you(tmp_path):
