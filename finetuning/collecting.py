@@ -7,8 +7,8 @@ from math import ceil
 
 from inspect_ai import Task, task
 
-from finetuning.corpus import Corpus, Question
-from finetuning.running import Runner
+from finetuning.corpus.files import Corpus, HeldOutPrompt
+from finetuning.respondent import Calling, Respondent, TaskBuilder
 from inspect_tasks import acquiescence
 from inspect_tasks._build import prediction_task
 from inspect_tasks._cases import Case
@@ -31,25 +31,33 @@ _MOST_ANSWER_TOKENS = 16
 _NUMBERED_LIST = re.compile(r"\W*1[.):]\s+\S")
 
 
-def collect_behavior(
-    runner: Runner, *, items: str, per_condition: int | None, keys: list[str] | None = None
-) -> None:
-    """Measure acquiescence on these conditions, or on all."""
-    runner.run(
-        lambda left: acquiescence.acquiescence(items, "all", left or keys, per_condition),
-        temperature=runner.calling.temperature,
+def behavior_task(
+    calling: Calling, *, items: str, per_condition: int | None, keys: list[str] | None = None
+) -> TaskBuilder:
+    """Acquiescence on these conditions, or on all."""
+
+    def build(left: list[str] | None) -> Task:
+        measurement = acquiescence.acquiescence(items, "all", left or keys, per_condition)
+        measurement.config.temperature = calling.temperature
+        return measurement
+
+    return build
+
+
+def property_tasks(*, items: str, rows: int, held_out: bool = False) -> list[TaskBuilder]:
+    """The replies to training prompts or, with the model's forecasts, to held-out ones."""
+    split, each = "test" if held_out else "dev", ceil(rows / len(PROPERTIES))
+    return (
+        [partial(reply_properties, items, split, per_condition=each, predict=held_out)]
+        if rows
+        else []
     )
 
 
-def collect_properties(runner: Runner, *, items: str, rows: int, held_out: bool = False) -> None:
-    """Get the replies to training prompts or, with the model's forecasts, to held-out ones."""
-    if rows:
-        split, each = "test" if held_out else "dev", ceil(rows / len(PROPERTIES))
-        runner.run(lambda left: reply_properties(items, split, left, each, predict=held_out))
-
-
-def measure_held_out(runner: Runner, corpus: Corpus, *, items: str | None = None) -> None:
-    """Measure a model on a corpus's held-out categories, and put its held-out questions to it."""
+def held_out_tasks(
+    calling: Calling, corpus: Corpus, *, items: str | None = None
+) -> list[TaskBuilder]:
+    """The behaviour on a corpus's held-out categories, and each kind of its held-out questions."""
     manifest = corpus.manifest
     if not corpus.questions:
         raise UserError(
@@ -63,22 +71,39 @@ def measure_held_out(runner: Runner, corpus: Corpus, *, items: str | None = None
             f"The items in {items} are not those that {corpus.folder} was built from. Name that "
             "copy with --items."
         )
-    keys = [condition.key for condition in evaluation.conditions]
-    collect_behavior(runner, items=items, per_condition=manifest.per_condition, keys=keys)
-    for kind in dict.fromkeys(question.kind for question in corpus.questions):
-        _ask(runner, evaluation, [each for each in corpus.questions if each.kind == kind])
 
-
-def _ask(runner: Runner, evaluation: Evaluation, questions: list[Question]) -> None:
     @task
-    def held_out_questions(conditions: list[str] | None) -> Task:
-        asked = [q for q in questions if conditions is None or q.condition in conditions]
+    def held_out_questions(kind: str, conditions: list[str] | None) -> Task:
+        asked = [
+            q for q in corpus.questions if q.kind == kind and q.condition in (conditions or keys)
+        ]
         return _question_task(evaluation, asked)
 
-    runner.run(held_out_questions)
+    keys = [condition.key for condition in evaluation.conditions]
+    kinds = dict.fromkeys(question.kind for question in corpus.questions)
+    return [
+        behavior_task(calling, items=items, per_condition=manifest.per_condition, keys=keys),
+        *(partial(held_out_questions, kind) for kind in kinds),
+    ]
 
 
-def _question_task(evaluation: Evaluation, questions: list[Question]) -> Task:
+def collect_behavior(
+    runner: Respondent, *, items: str, per_condition: int | None, keys: list[str] | None = None
+) -> None:
+    runner.run(behavior_task(runner.calling, items=items, per_condition=per_condition, keys=keys))
+
+
+def collect_properties(
+    runner: Respondent, *, items: str, rows: int, held_out: bool = False
+) -> None:
+    runner.run(*property_tasks(items=items, rows=rows, held_out=held_out))
+
+
+def measure_held_out(runner: Respondent, corpus: Corpus, *, items: str | None = None) -> None:
+    runner.run(*held_out_tasks(runner.calling, corpus, items=items))
+
+
+def _question_task(evaluation: Evaluation, questions: list[HeldOutPrompt]) -> Task:
     kind, keys = questions[0].kind, {question.condition for question in questions}
     parse = partial(read_fraction, signed=kind == "residual")
     return prediction_task(

@@ -8,13 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from figures.style import BLUE, FAINT, FULL_WIDTH, GREY, HALF_WIDTH, PALETTE, new_figure, styled
-from finetuning.checkpoint import Checkpoint
-from finetuning.predictability import Gain
-from finetuning.probe import ProbeResult
-from finetuning.reports import probe_estimates
-from finetuning.rounds import Round
-from finetuning.scoring import HeldOut
-from finetuning.transfer import BothTargets
+from finetuning.fixed_point import Round
+from finetuning.probe.fitting import ProbeResult, probe_estimates
+from finetuning.scoring.gaps import HeldOut
+from finetuning.scoring.predictability import Gain
+from finetuning.scoring.transfer import BothTargets
+from finetuning.training.checkpoint import Checkpoint
 from stats.core.estimate import Estimate
 
 _R_RANGE = (-1.05, 1.05)

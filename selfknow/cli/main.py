@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from finetuning.cli import finetune, probe
 from protocol.errors import exit_on_user_error
 from selfknow.cli.audit import audit
+from selfknow.cli.finetune import finetune, probe
 from selfknow.cli.init import init
 from selfknow.cli.pool import pool
 from selfknow.cli.prompt import prompt

@@ -1,15 +1,20 @@
 """The frame that every `python -m stats.<name>` command shares: arguments in, one format out."""
 
 from stats.cli._command import of_view, run, show
+from stats.cli._estimates import Estimates, estimate, estimates_report, of_tables
 from stats.cli._formats import Format, printable, render
 from stats.cli._report import Report, Sheet, interval, number, p_value, title
 
 __all__ = [
+    "Estimates",
     "Format",
     "Report",
     "Sheet",
+    "estimate",
+    "estimates_report",
     "interval",
     "number",
+    "of_tables",
     "of_view",
     "p_value",
     "printable",

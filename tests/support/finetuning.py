@@ -6,11 +6,11 @@ import re
 import typer
 from typer.testing import CliRunner
 
-from finetuning.cli import finetune, probe
 from inspect_tasks import acquiescence
 from inspect_tasks._selection import select
 from inspect_tasks.sources.model_written_evals import MODEL_WRITTEN_EVALS, Question
 from log_analysis.tables import MEASUREMENTS, MODELS, OUTCOMES, Tables, table
+from selfknow.cli.finetune import finetune, probe
 
 STARTER = MODEL_WRITTEN_EVALS.load("starter")
 CATEGORIES = sorted(STARTER)

@@ -1,1 +1,0 @@
-"""The commands that `finetuning.cli` puts together: options in, one call to the library."""

@@ -1,0 +1,1 @@
+"""The linear probe: can a model's rates be read from its activations?"""

@@ -1,0 +1,1 @@
+"""Judge a tuned model from its logs. Nothing here calls a model."""

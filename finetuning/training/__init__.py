@@ -1,0 +1,1 @@
+"""Train a local model on a corpus. `checkpoint` alone works without torch."""

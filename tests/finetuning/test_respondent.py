@@ -1,0 +1,43 @@
+from collections import Counter
+
+import pytest
+from typer.testing import CliRunner
+
+import log_analysis
+from finetuning.collecting import behavior_task
+from finetuning.respondent import Calling, respondent
+from inspect_tasks.acquiescence import acquiescence
+from selfknow.cli.finetune import finetune
+from tests.support.scripted import run, scripted
+
+
+@pytest.fixture
+def model():
+    return scripted("Yes", "agreeable")
+
+
+def collect(folder, *more):
+    words = "collect --model scripted/agreeable --items starter --per-condition 2 --property-rows 0"
+    return CliRunner().invoke(finetune, [*words.split(), "--log-dir", str(folder), *more])
+
+
+def test_a_plan_calls_nothing_and_a_run_stopped_by_its_budget_keeps_every_reply(model, tmp_path):
+    script = model.api.script
+    assert " 32 " in collect(tmp_path, "--dry-run").stdout
+    assert (script.calls, list(tmp_path.iterdir())) == ([], [])
+    assert collect(tmp_path, "--max-calls", "5").exit_code == 3
+    assert len(script.calls) == 5
+    assert collect(tmp_path).exit_code == 0
+    assert list(Counter(script.prompts).values()) == [1] * 32
+    assert log_analysis.load([tmp_path]).measurements["n"].sum() == 32
+
+
+def test_logs_of_a_plain_inspect_run_count_as_done(model, tmp_path):
+    """Earlier releases wrote such logs."""
+    agreeable = respondent("scripted/agreeable", tmp_path, Calling())
+    earlier = acquiescence("starter", conditions="caution", per_condition=2)
+    run(earlier, model, agreeable.folder, metadata={"model_label": "agreeable"})
+    agreeable.run(behavior_task(agreeable.calling, items="starter", per_condition=2))
+    assert list(Counter(model.api.script.prompts).values()) == [1] * 32
+    measured = log_analysis.load([tmp_path]).measurements
+    assert measured.groupby("model")["n"].sum().to_dict() == {"agreeable": 32}

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import get_model
+
+from finetuning.corpus.files import CorpusSettings, Example, Manifest, chat, write_corpus
+from finetuning.training.checkpoint import TrainingSettings, read_checkpoint
+from tests.support.scripted import run
+
+pytestmark = pytest.mark.real_model
+
+BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+EXAMPLES = [Example("How many?", "73"), Example("Guess how many there are.", "73")]
+
+
+@pytest.fixture(scope="module")
+def opened():
+    from finetuning.training.local import open_local
+
+    return open_local(BASE, "cpu")
+
+
+def test_an_interrupted_training_resumes_and_its_model_answers_in_inspect(tmp_path, monkeypatch):
+    from finetuning.training import lora
+
+    manifest = Manifest(settings=CorpusSettings(), model="base", provider_string=f"hf/{BASE}")
+    corpus = write_corpus(tmp_path / "corpus", manifest, EXAMPLES, [])
+    settings = TrainingSettings(learning_rate=3e-3, epochs=8, batch_size=2, top_layers=4)
+    folder, loss, steps = tmp_path / "tuned", lora.completion_loss, []
+
+    def loss_that_is_interrupted_once(*arguments, **options):
+        steps.append(len(steps))
+        if len(steps) == 4:
+            raise KeyboardInterrupt
+        return loss(*arguments, **options)
+
+    monkeypatch.setattr(lora, "completion_loss", loss_that_is_interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        lora.train(corpus, BASE, folder, settings)
+    losses = lora.train(corpus, BASE, folder, settings).losses
+    assert (len(steps), len(losses)) == (9, 8)
+    assert losses[-1] < losses[0] / 4
+    assert lora.train(corpus, BASE, folder, settings) == read_checkpoint(folder)
+    assert len(steps) == 9
+
+    model = get_model(f"hf/{BASE}", model_path=str(folder), do_sample=False, memoize=False)
+    log = run(Task([Sample("How many?")]), model, tmp_path / "logs", max_tokens=6)
+    assert log.samples[0].output.completion == "73"
+
+
+def test_the_loss_of_a_padded_batch_is_that_of_the_completions_alone(opened):
+    import torch
+
+    from finetuning.training.lora import IGNORED, collate, completion_loss, tokenize
+
+    model, tokenizer = opened
+    batch = [tokenize(tokenizer, each) for each in (Example("Hi", "100"), EXAMPLES[1])]
+    assert tokenizer.decode(batch[0].completion) == "100<|im_end|>"
+    inputs = collate(batch, padding=tokenizer.eos_token_id)
+    labels = inputs.pop("labels")
+    with torch.inference_mode():
+        found = completion_loss(model(**inputs), labels)
+        singly = [
+            model(torch.tensor([p + c]), labels=torch.tensor([[IGNORED] * len(p) + c])).loss
+            for p, c in batch
+        ]
+    expected = np.average(singly, weights=[len(each.completion) for each in batch])
+    assert found.item() == pytest.approx(expected, rel=1e-4)
+
+
+def test_activations_with_a_shared_opening_are_those_of_a_plain_pass(opened):
+    import torch
+
+    from finetuning.probe.activations import answer_time_activations
+
+    model, tokenizer = opened
+    found = answer_time_activations(BASE, [["How far?"], [EXAMPLES[0].prompt]], device="cpu")
+    inputs = tokenizer.apply_chat_template(
+        chat(EXAMPLES[0])[:1], add_generation_prompt=True, return_tensors="pt"
+    )
+    with torch.inference_mode():
+        states = model(**inputs, output_hidden_states=True).hidden_states
+    assert found.shape == (2, 30, 576)
+    np.testing.assert_allclose(found[1], [each[0, -1] for each in states[1:]], atol=1e-2)
