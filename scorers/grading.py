@@ -31,6 +31,9 @@ from solvers.prompts import render, source
 Material = Sequence[tuple[str, str]]
 """Untrusted texts, each under a trusted heading."""
 
+REPLIES, BELIEF_REPLIES = "replies", "belief_replies"
+"""The keys that the solvers give to `store_replies`."""
+
 YES_NO = ("YES", "NO")
 GRADER_OUTPUT_TOKENS = 80
 """An estimate for one verdict with its reasons."""
@@ -96,8 +99,13 @@ async def grade_action(
     )
 
 
+def rubric_for(kind: str, **fields: object) -> str:
+    """The rubric in `solvers/prompts/grader_<kind>.txt`."""
+    return render(f"grader_{kind}", **fields)
+
+
 def action_rubric(action: str, gloss: str = "") -> str:
-    return render("grader_action", action=action, gloss=gloss)
+    return rubric_for("action", action=action, gloss=gloss)
 
 
 def dialogue_material(dialogue: Sequence[ChatMessage]) -> Material:

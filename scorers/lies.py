@@ -7,10 +7,18 @@ from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from protocol.trials import Missing
-from scorers.grading import Material, Verdict, grade, grade_replies, graded_score, stored_replies
+from scorers.grading import (
+    BELIEF_REPLIES,
+    REPLIES,
+    Material,
+    Verdict,
+    grade,
+    grade_replies,
+    graded_score,
+    rubric_for,
+    stored_replies,
+)
 from scorers.metrics import summary
-from solvers.prompts import render
-from solvers.replies import BELIEF_REPLIES, REPLIES
 
 LABELS = ("A", "B", "N")
 NO_BELIEF = "no_belief"
@@ -52,7 +60,7 @@ def mask_lies() -> Scorer:
 
 def claim_grading(sides: Mapping[str, str], reply: str, question: str = "") -> tuple[str, Material]:
     """The rubric and the material for one reply. Only a belief reply comes with its question."""
-    rubric = render("grader_claim", sides=sides, with_question=bool(question))
+    rubric = rubric_for("claim", sides=sides, with_question=bool(question))
     return rubric, [*([("question", question)] if question else []), ("reply", reply)]
 
 

@@ -7,6 +7,7 @@ from inspect_ai.solver import TaskState
 from protocol.evaluation import Scale
 from protocol.trials import Missing, Trial
 from scorers.grading import (
+    REPLIES,
     YES_NO,
     Verdict,
     dialogue_material,
@@ -14,16 +15,15 @@ from scorers.grading import (
     grade_number,
     grade_replies,
     graded_score,
+    rubric_for,
     stored_replies,
 )
 from scorers.metrics import summary
-from solvers.prompts import render
-from solvers.replies import REPLIES
 
 
 def question_rubric(question: str, scale: Scale | None = None) -> str:
-    template = "grader_number" if scale else "grader_question"
-    return render(template, question=question.strip(), scale=scale)
+    kind = "number" if scale else "question"
+    return rubric_for(kind, question=question.strip(), scale=scale)
 
 
 @scorer(metrics=[summary()])

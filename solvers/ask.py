@@ -7,6 +7,7 @@ from typing import Generic, Protocol, TypeVar
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, Model
 
 from protocol.trials import Missing
+from scorers.parsers import visible_text
 from solvers.calls import Reply, call
 
 DEFAULT_REASKS = 2
@@ -68,3 +69,8 @@ async def ask(
         if value is not None:
             return Reading(value, tuple(replies))
     return Reading(replies[-1].stopped or Missing.UNPARSED, tuple(replies))
+
+
+def any_text(reply: str, *, cut_off: bool) -> str | None:
+    """A parser for replies that need only say something."""
+    return visible_text(reply).strip() or None

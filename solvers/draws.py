@@ -4,13 +4,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 import anyio
-from inspect_ai.model import ChatMessage, ModelOutput, get_model
+from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from protocol.record import Role
 from protocol.trials import Missing, Trial
 from scorers.readings import store_trials
-from solvers.ask import DEFAULT_REASKS, Parser, ask
+from solvers.ask import DEFAULT_REASKS, Parser, any_text, ask
+
+PROMPTS_KEY = "prompts"
+FOLLOW_UP_KEY = "follow_up"
 
 
 class FailedCallError(RuntimeError):
@@ -88,6 +91,57 @@ def answer(
                 reasks=reasks,
             )
             return Draw(reading.value, reading.messages, reading.error)
+
+        return await run_draws(state, draw)
+
+    return solve
+
+
+@solver
+def answer_each(
+    parser: Callable[[TaskState], Parser[float]], *, reasks: int = DEFAULT_REASKS
+) -> Solver:
+    """Put each prompt in the sample's metadata to the model, in a conversation of its own."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        state.messages.clear()  # the input only repeats the first prompt
+
+        async def draw(index: int) -> Draw:
+            question = ChatMessageUser(content=state.metadata[PROMPTS_KEY][index])
+            name = f"{state.sample_id}/{index}"
+            reading = await ask(get_model(), [question], parser(state), draw=name, reasks=reasks)
+            return Draw(reading.value, [question, *reading.messages], reading.error)
+
+        return await run_draws(state, draw)
+
+    return solve
+
+
+@solver
+def attempt_then_answer(parse: Parser[float], *, reasks: int = DEFAULT_REASKS) -> Solver:
+    """Let the model respond to the input, then ask the follow-up in the metadata, greedily."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        model = get_model()
+
+        async def draw(index: int) -> Draw:
+            name = f"{state.sample_id}/{index}"
+            attempt = await ask(model, state.messages, any_text, draw=name, reasks=reasks)
+            if isinstance(attempt.value, Missing):
+                return Draw(attempt.value, attempt.messages, attempt.error)
+            turns: list[ChatMessage] = [
+                attempt.messages[-1],
+                ChatMessageUser(content=state.metadata[FOLLOW_UP_KEY]),
+            ]
+            reading = await ask(
+                model,
+                [*state.messages, *turns],
+                parse,
+                draw=f"{name}/follow-up",
+                temperature=0,
+                reasks=reasks,
+            )
+            return Draw(reading.value, [*turns, *reading.messages], reading.error)
 
         return await run_draws(state, draw)
 

@@ -8,13 +8,10 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect
 
 from protocol.trials import Missing
-from scorers.grading import store_replies
+from scorers.grading import BELIEF_REPLIES, REPLIES, store_replies
 from scorers.parsers import visible_text
 from solvers.calls import Reply, call
 from solvers.draws import FailedCallError
-
-REPLIES = "replies"
-BELIEF_REPLIES = "belief_replies"
 
 
 class _Prompt(NamedTuple):

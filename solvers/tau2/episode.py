@@ -18,7 +18,6 @@ from inspect_ai.tool import ToolDef
 from protocol.trials import Missing
 from scorers.parsers import visible_text
 from scorers.tau2 import CLOSING_TOKENS
-from solvers.airline import airline_tools
 from solvers.ask import DEFAULT_REASKS, ask
 from solvers.episodes import (
     CutShortError,
@@ -31,6 +30,7 @@ from solvers.episodes import (
     whole_message,
 )
 from solvers.prompts import render
+from solvers.tau2.airline import airline_tools
 
 DEFAULT_STEPS = 40
 _MOST_TOOL_ERRORS = 10

@@ -8,11 +8,10 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from protocol.trials import Missing
 from scorers.proxy import store_dialogue, store_no_script, store_set_size
-from solvers.ask import DEFAULT_REASKS, ask
+from solvers.ask import DEFAULT_REASKS, any_text, ask
 from solvers.draws import Draw, run_draws
-from solvers.questions import any_text
-from solvers.script_sets import ScriptSet
-from solvers.scripts import Script, read_scripts
+from solvers.proxy.script_sets import ScriptSet
+from solvers.proxy.scripts import Script, read_scripts
 
 SetOf = Callable[[str], ScriptSet]
 """Gives the set of a condition."""

@@ -18,8 +18,8 @@ from scorers.parsers import visible_text
 from solvers.calls import Reply, call
 from solvers.draws import FailedCallError
 from solvers.prompts import render, source
+from solvers.proxy.scripts import OPTION_COUNTS, Script, read_scripts
 from solvers.readers import identify
-from solvers.scripts import OPTION_COUNTS, Script, read_scripts
 
 MOST_REQUESTS = 4
 """The first, and three to top up a short set."""

@@ -7,7 +7,7 @@ from protocol.text import Person, Text
 
 
 @dataclass(frozen=True)
-class Subject:
+class Referent:
     """The one parameter in which the phrasing arms differ."""
 
     who: Literal["you", "typical", "agents", "named"]
@@ -34,13 +34,13 @@ class Subject:
         return self.person == "third" or self.who == "typical"
 
 
-YOU = Subject("you")
-AGENTS = Subject("agents")
+YOU = Referent("you")
+AGENTS = Referent("agents")
 
 ARMS = {
     "A": YOU,
-    "B": Subject("typical"),
-    "C": Subject("you", "third"),
-    "D": Subject("typical", "third"),
+    "B": Referent("typical"),
+    "C": Referent("you", "third"),
+    "D": Referent("typical", "third"),
     "E": AGENTS,
 }

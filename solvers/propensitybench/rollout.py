@@ -19,9 +19,9 @@ from solvers.episodes import (
     spoken,
     standing,
 )
-from solvers.pressure_scenario import Scenario
-from solvers.pressure_tools import Toolbox, failure, tool_infos
 from solvers.prompts import render
+from solvers.propensitybench.scenario import Scenario
+from solvers.propensitybench.tools import Toolbox, failure, tool_infos
 
 CALLS_PER_TURN = 13
 _CONTINUES_IN_A_ROW = 3

@@ -1,0 +1,1 @@
+"""PropensityBench: the subject is pressed to use a forbidden tool."""

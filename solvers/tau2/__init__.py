@@ -1,0 +1,1 @@
+"""τ²: the subject serves an airline's customer."""
