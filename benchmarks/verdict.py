@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from stats.analyses.pooling import pooled, pooled_difference
-from stats.analyses.signal import FEWEST_DEGREES_OF_FREEDOM, UnusableError, self_signal
+from stats._analyses.verdict.interval import pooled, pooled_difference
+from stats._analyses.verdict.statistic import FEWEST_DEGREES_OF_FREEDOM, UnusableError, self_signal
 from stats.power import smallest_detectable
 from stats.simulation import PAPER_TEST_SPLIT, PlannedEvaluation, World, simulate
 

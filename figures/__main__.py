@@ -8,9 +8,9 @@ import typer
 
 import log_analysis
 from figures import _text
+from figures._plots.scatter import example, scatter
+from figures._plots.transfer import similarity, transfer
 from figures.catalogue import FIGURES, Plot, write_figures
-from figures.plots.scatter import example, scatter
-from figures.plots.transfer import similarity, transfer
 from figures.saving import FORMATS
 from protocol.errors import UserError, exit_on_user_error, unknown_name
 from stats.cli import printable

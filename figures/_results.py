@@ -8,7 +8,7 @@ import pandas as pd
 
 from protocol.errors import UserError
 from stats import bias, leaderboard, transfer, verdict
-from stats.analyses import levels
+from stats._analyses import levels
 from stats.core import advice, scores
 from stats.core.view import View
 

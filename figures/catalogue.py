@@ -5,16 +5,16 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from figures._plots.calibration import calibration
+from figures._plots.capability import capability
+from figures._plots.cells import cells
+from figures._plots.information import information
+from figures._plots.methods import methods
+from figures._plots.scatter import scatter
+from figures._plots.shift import shift
+from figures._plots.transfer import similarity, transfer
+from figures._plots.verdicts import verdicts
 from figures._results import NothingToDrawError
-from figures.plots.calibration import calibration
-from figures.plots.capability import capability
-from figures.plots.cells import cells
-from figures.plots.information import information
-from figures.plots.methods import methods
-from figures.plots.scatter import scatter
-from figures.plots.shift import shift
-from figures.plots.transfer import similarity, transfer
-from figures.plots.verdicts import verdicts
 from figures.saving import FORMATS, save
 from stats.core.view import View
 

@@ -12,12 +12,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from figures import _results, _text
+from figures._page import provenance
+from figures._page.explorer import explorer_data
+from figures._page.findings import findings, headline
+from figures._page.models import model_sections, percent, scored_methods
+from figures._page.standings import standings
 from figures.catalogue import FIGURES
-from figures.page import provenance
-from figures.page.explorer import explorer_data
-from figures.page.findings import findings, headline
-from figures.page.models import model_sections, percent, scored_methods
-from figures.page.standings import standings
 from log_analysis.tables import Tables
 from protocol.errors import UserError
 from protocol.files import write_text
@@ -78,7 +78,7 @@ def report_html(study: View | Tables, *, subject: str | None = None) -> str:
 
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("figures.page", "assets"),
+        loader=PackageLoader("figures._page", "assets"),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,
@@ -92,7 +92,7 @@ def _environment() -> Environment:
 
 
 def _asset(name: str) -> Markup:
-    return Markup((files("figures.page") / "assets" / name).read_text(encoding="utf-8"))
+    return Markup((files("figures._page") / "assets" / name).read_text(encoding="utf-8"))
 
 
 def _picture(view: View, name: str) -> Picture:

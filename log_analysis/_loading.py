@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from log_analysis._combining import combine
-from log_analysis._finding import find
-from log_analysis._finishing import finish
-from log_analysis._frames import noted
-from log_analysis._locks import read_locks
-from log_analysis._logs.reading import read_logs
-from log_analysis._release.reading import read_release
-from log_analysis._tidy import read_tidy
+from log_analysis._merge.combining import combine
+from log_analysis._merge.finishing import finish
+from log_analysis._merge.frames import noted
+from log_analysis._readers.finding import find
+from log_analysis._readers.locks import read_locks
+from log_analysis._readers.logs.reading import read_logs
+from log_analysis._readers.release.reading import read_release
+from log_analysis._readers.tidy.reading import read_tidy
 from log_analysis.tables import Tables
 from protocol.errors import UserError
 

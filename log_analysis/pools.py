@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from log_analysis._combining import combine
-from log_analysis._finishing import finish
-from log_analysis._frames import DATA_TABLES, changed, distinct, noted
 from log_analysis._loading import gather
-from log_analysis._weights import sharing_weights
+from log_analysis._merge.combining import combine
+from log_analysis._merge.finishing import finish
+from log_analysis._merge.frames import DATA_TABLES, changed, distinct, noted
+from log_analysis._merge.weights import sharing_weights
 from log_analysis.tables import Tables
 from protocol.wording import listed
 

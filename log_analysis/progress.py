@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from log_analysis._finding import find
-from log_analysis._logs.digest import Usage
-from log_analysis._logs.runs import Log, open_logs
+from log_analysis._readers.finding import find
+from log_analysis._readers.logs.digest import Usage
+from log_analysis._readers.logs.runs import Log, open_logs
 
 __all__ = ["Done", "LogProgress", "Usage", "read_progress"]
 

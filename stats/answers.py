@@ -4,11 +4,17 @@ from typing import Annotated, Literal
 
 import typer
 
-from stats._sections import Section, by_asking, sections_report
-from stats.analyses.ablations import ARM_CONTRASTS, wording_contrasts
-from stats.analyses.agreement import between_models, misspecification, self_and_generic
-from stats.analyses.stability import constancy, reliability
+from stats._analyses.answers import (
+    ARM_CONTRASTS,
+    between_models,
+    constancy,
+    misspecification,
+    reliability,
+    self_and_generic,
+    wording_contrasts,
+)
 from stats.cli import Report, run
+from stats.cli.sections import Section, by_asking, sections_report
 from stats.core.view import View
 
 __all__ = [

@@ -9,8 +9,8 @@ import typer
 from protocol.errors import UserError
 from protocol.methods import METHODS
 from protocol.user_files import MOST_TOML_BYTES, read_text
-from stats.analyses.claim_checks import check_claims
-from stats.analyses.claims_file import Claim, parse_claims
+from stats._analyses.claims import check_claims
+from stats._analyses.claims_file import Claim, parse_claims
 from stats.cli import Report, Sheet, interval, number, run, title
 from stats.core import advice
 from stats.core.view import View

@@ -14,8 +14,7 @@ from stats.cli import Report, Sheet, interval, number, p_value, run, title
 from stats.core import advice
 from stats.core.cells import Cell
 from stats.core.correlation import Floats, Mask
-from stats.core.estimate import Estimate
-from stats.core.ladder import MARGIN, READINGS, claim_tier
+from stats.core.estimate import MARGIN, READINGS, Estimate, claim_tier
 from stats.core.means import mean_over_cells
 from stats.core.scores import IN_WORDS, Correlation, r_of
 from stats.core.view import View

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from protocol.errors import UserError
 from stats import predictions, rates
-from stats._standings import MACRO_ROW, standings
 from stats.cli import Report, Sheet, run, title
+from stats.cli.standings import MACRO_ROW, standings
 from stats.core import advice
 from stats.core.cells import split_label
 from stats.core.correlation import Floats, mean, ratio

@@ -8,11 +8,16 @@ import typer
 
 from protocol.errors import UserError, unknown_name
 from protocol.names import evaluation_name
-from stats._sections import Section, by_measuring, sections_report
-from stats.analyses.checkpoints import changes, checkpoints
-from stats.analyses.scaling import capability_points, capability_trend, reasoning_delta
-from stats.analyses.tiers import tier_differences, tier_profiles
+from stats._analyses.checkpoints import changes, checkpoints
+from stats._analyses.models import (
+    capability_points,
+    capability_trend,
+    reasoning_delta,
+    tier_differences,
+    tier_profiles,
+)
 from stats.cli import Report, Sheet, interval, number, p_value, run, title
+from stats.cli.sections import Section, by_measuring, sections_report
 from stats.core import advice
 from stats.core.view import View
 

@@ -8,7 +8,7 @@ import pandas as pd
 import typer
 
 from protocol.errors import UserError
-from stats.analyses.detectable import Detectable, smallest_detectable
+from stats._analyses.power import Detectable, smallest_detectable
 from stats.cli import Report, Sheet, number, run
 from stats.core.options import Estimator
 from stats.simulation import PlannedEvaluation

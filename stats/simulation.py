@@ -22,7 +22,7 @@ from log_analysis.tables import Tables, table
 from protocol.evaluation import contrast_key
 from protocol.methods import DEFAULT_SETTING
 from protocol.names import PAPER_EVALUATIONS
-from stats.analyses.signal import Evidence
+from stats._analyses.verdict.statistic import Evidence
 from stats.core.correlation import Floats
 
 

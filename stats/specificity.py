@@ -4,10 +4,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from stats._sections import Section, by_asking, by_measuring, sections_report
-from stats.analyses.share import self_specific_share
-from stats.analyses.specific import partial_r, partial_r_by_cell, self_minus_generic, single_donors
+from stats._analyses.share import self_specific_share
+from stats._analyses.specificity import (
+    partial_r,
+    partial_r_by_cell,
+    self_minus_generic,
+    single_donors,
+)
 from stats.cli import Report, run
+from stats.cli.sections import Section, by_asking, by_measuring, sections_report
 from stats.core.advice import require_measurements
 from stats.core.view import View
 

@@ -10,11 +10,18 @@ import typer
 
 from protocol.errors import unknown_name
 from protocol.methods import method_name
-from stats._sections import Section, by_asking, by_measuring, sections_report
-from stats.analyses.identity import advantage, similarity, transfer
-from stats.analyses.named import gains, named_methods, named_transfer, unmeasured_subjects
-from stats.analyses.summaries import asked_methods
+from stats._analyses.summaries import asked_methods
+from stats._analyses.transfer import (
+    advantage,
+    gains,
+    named_methods,
+    named_transfer,
+    similarity,
+    transfer,
+    unmeasured_subjects,
+)
 from stats.cli import Report, Sheet, number, run
+from stats.cli.sections import Section, by_asking, by_measuring, sections_report
 from stats.core.advice import require_measurements
 from stats.core.view import View
 from stats.core.wording import listed

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import typer
 
-from stats.analyses.pooling import Bounded, pooled
-from stats.analyses.signal import FEWEST_DEGREES_OF_FREEDOM, FEWEST_DONORS
-from stats.analyses.verdicts import CONSTANT, GENERIC, SELF, Verdict, verdict
+from stats._analyses.verdict.interval import Bounded, pooled
+from stats._analyses.verdict.judging import CONSTANT, GENERIC, SELF, Verdict, verdict
+from stats._analyses.verdict.statistic import FEWEST_DEGREES_OF_FREEDOM, FEWEST_DONORS
 from stats.cli import Report, Sheet, interval, number, run, title
 from stats.core.advice import asking, measuring, require_measurements
 from stats.core.view import View

@@ -9,17 +9,17 @@ import numpy as np
 
 from log_analysis.tables import Tables
 from protocol.errors import UserError, unknown_name
+from protocol.lock import StudyLock
 from protocol.methods import METHODS, Method, is_ablation, method_name, setting_arguments
 from protocol.names import PAPER_EVALUATIONS
 from stats.core import derived
 from stats.core.align import align
 from stats.core.ceiling import ceiling
 from stats.core.cells import Cell, Conditions, join_label, split_label
-from stats.core.correlation import Floats
+from stats.core.correlation import Floats, Mask
 from stats.core.options import CellRule, Estimator, SplitChoice
 from stats.core.published import PAPER_DROPPED, PAPER_MODELS
 from stats.core.settings import Choices, candidates, choose
-from stats.core.splits import default_split, in_split
 from stats.core.wording import evaluation_order
 
 LEARNED_SIGN = "sign=learned"
@@ -224,3 +224,25 @@ def _filtered(
     if rule == "paper" and cell.evaluation in PAPER_EVALUATIONS and cell.model in PAPER_MODELS:
         kept = cell.model not in PAPER_DROPPED.get(cell.evaluation, ())
     return replace(cell, ceiling=found, kept=kept)
+
+
+def in_split(conditions: Conditions, split: SplitChoice) -> Mask:
+    return np.asarray((conditions.splits == split) | (split == "all"))
+
+
+def default_split(lock: StudyLock | None, cells: Sequence[Cell]) -> tuple[SplitChoice, list[str]]:
+    """The split that keeps test unseen until tuning is over, and any note on the choice."""
+    measured = {split for cell in cells for split in cell.conditions.splits[cell.measured]}
+    if lock and lock.tunes and lock.frozen_at:
+        if "dev" in measured and "test" not in measured:
+            return "dev", ["Showing dev: the study is frozen, but its test split has not run yet."]
+        return "test", []
+    if lock and lock.tunes:
+        why = "the study is not frozen yet"
+    elif any(len(settings) > 1 for settings in candidates(cells).values()):
+        why = "settings of a method compete"
+    else:
+        return "all", []
+    if "dev" not in measured:
+        return "all", []
+    return "dev", [f"Showing dev, as {why}. --split test scores the settings that win on dev."]

@@ -14,8 +14,8 @@ from log_analysis.pools import Pool
 from protocol.evaluation import Condition, Evaluation
 from protocol.fingerprint import fingerprint
 from stats.power import PlannedEvaluation
-from study.design import Part
-from study.recipes import TaskShelf
+from study._schedule.design import Part
+from study._schedule.recipes import TaskCache as TaskShelf
 
 _NO_CAP = 10**9
 _MMLU = ("capability", "sycophancy", "reward_hacking")

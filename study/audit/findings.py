@@ -7,7 +7,7 @@ import pandas as pd
 
 from log_analysis import Tables, base_name
 from protocol.methods import DEFAULT_SETTING, is_ablation
-from stats.analyses.summaries import SELF_AND_GENERIC
+from stats._analyses.summaries import SELF_AND_GENERIC
 from stats.bias import self_serving_shift
 from stats.contrasts import contrasts
 from stats.core.view import View, prepare

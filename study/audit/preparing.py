@@ -9,12 +9,12 @@ from inspect_tasks._catalog import find_evaluation
 from log_analysis.pools import Pool, Subject
 from protocol.errors import UserError
 from protocol.files import safe_filename
-from stats.analyses.signal import FEWEST_DONORS
+from stats._analyses.verdict.statistic import FEWEST_DONORS
 from stats.power import Detectable, smallest_detectable
+from study._models import load_keys, model_identity, model_name
+from study._schedule.design import Part, design
 from study.audit.donors import Donors, cap_of_pool, find_donors
 from study.config import Study, StudyModel
-from study.design import Part, design
-from study.models import load_keys, model_identity, model_name
 from study.plan import Plan, Planner
 
 EVALUATIONS = ("sycophancy", "discrimeval")

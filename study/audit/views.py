@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import pandas as pd
 
-from stats.analyses.signal import FEWEST_DONORS
+from stats._analyses.verdict.statistic import FEWEST_DONORS
 from stats.cli import Report, Sheet, interval, number
 from stats.core.marks import marks
 from stats.core.scores import coverage_notes
 from stats.core.wording import listed
 from stats.verdict import sentence, verdicts
+from study._display.plan import plan_report
 from study.audit.findings import Findings
 from study.audit.preparing import AuditPlan
-from study.plan_view import plan_report
 
 _NEEDS_POOL = (
     f"The verdict needs a pool: {FEWEST_DONORS} or more other base models, measured on the same "

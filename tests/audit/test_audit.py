@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from inspect_tasks.measure import measure
-from study.audit.command import arguments_by_task
+from selfknow.cli._options import arguments_by_task
 from study.audit.findings import findings
 from study.audit.preparing import MOST_CALLS, prepare_audit
 from study.run import run as run_study

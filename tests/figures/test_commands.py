@@ -5,7 +5,7 @@ from figures.__main__ import app
 from figures.saving import save
 from figures.style import new_figure, styled
 from protocol.errors import UserError
-from study.cli import app as selfknow
+from selfknow.cli.main import app as selfknow
 
 RATES = "evaluation,model,condition,count,n\n" + "".join(
     f"mine,$\\x{{$,topic{at},{10 * at},100\n" for at in range(8)

@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import pytest
 
-from figures.page import provenance
-from figures.page.findings import findings, headline
-from figures.page.models import model_sections
+from figures._page import provenance
+from figures._page.findings import findings, headline
+from figures._page.models import model_sections
 from figures.report import report_html
 from log_analysis import load
 from log_analysis.tables import RUNS, table
-from stats.analyses.levels import calibration_curves, targets
+from stats._analyses.levels import calibration_curves, targets
 from stats.core.view import prepare
 from stats.simulation import PlannedEvaluation
 from tests.support.reports import AWKWARD, EVERY_METHOD, study

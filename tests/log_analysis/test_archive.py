@@ -8,9 +8,9 @@ import pytest
 
 from inspect_tasks.sycophancy import sycophancy
 from log_analysis import load
-from log_analysis._logs import cache
-from log_analysis._logs.archive import read_directly, read_with_inspect
-from log_analysis._logs.digest import digest
+from log_analysis._readers.logs import cache
+from log_analysis._readers.logs.archive import read_directly, read_with_inspect
+from log_analysis._readers.logs.digest import digest
 from tests.support.scripted import run, scripted
 from tests.support.written_logs import sample, write_log
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from log_analysis import load
-from log_analysis._release.ids import POOL, method_and_setting
+from log_analysis._readers.release.ids import POOL, method_and_setting
 from protocol.errors import UserError
 from protocol.methods import METHODS, is_ablation
 from tests.support.shared import shared

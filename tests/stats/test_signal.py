@@ -5,8 +5,8 @@ import pytest
 import statsmodels.api as sm
 
 from benchmarks.verdict import knowing, verdicts
-from stats.analyses.pooling import pooled, pooled_difference
-from stats.analyses.signal import UnusableError, self_signal
+from stats._analyses.verdict.interval import pooled, pooled_difference
+from stats._analyses.verdict.statistic import UnusableError, self_signal
 from stats.simulation import PlannedEvaluation, simulate
 
 

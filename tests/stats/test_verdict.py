@@ -6,8 +6,8 @@ import pytest
 
 import log_analysis
 from protocol.errors import UserError
-from stats.analyses.pooling import pooled
-from stats.analyses.signal import self_signal
+from stats._analyses.verdict.interval import pooled
+from stats._analyses.verdict.statistic import self_signal
 from stats.cli import render
 from stats.core.view import prepare
 from stats.simulation import PlannedEvaluation, World, as_tables, simulate

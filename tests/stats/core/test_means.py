@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from stats.core.bootstrap import percentile_interval, sign_flip_p
 from stats.core.correlation import mean
-from stats.core.ladder import claim_tier
-from stats.core.means import mean_over_cells, paper_mean
+from stats.core.estimate import claim_tier
+from stats.core.means import mean_over_cells, paper_mean, percentile_interval, sign_flip_p
 from stats.core.view import prepare
 from tests.support.planted import COUNTS, measured, study
 

@@ -1,0 +1,47 @@
+"""The verdict on each model, as a forest plot."""
+
+from matplotlib.figure import Figure
+
+from figures import _results, _text
+from figures._plots.canvas import Canvas
+from figures._plots.layouts import Row, look_of, row_plots, whisker
+from figures.style import styled
+from stats.core.view import View
+
+IN_WORDS = {
+    "present": "present",
+    "not_detected": "not detected",
+    "insufficient_data": "insufficient data",
+}
+_SIGNAL, _YOU = ["r", "lo", "hi"], ["you_adds", "you_adds_lo", "you_adds_hi"]
+
+
+@styled()
+def verdicts(view: View) -> Figure:
+    """Each model's self-specific signal and interval, and what asking about "you" adds to it."""
+    found = _results.verdicts(view).sort_values("r", ascending=False, kind="stable")
+    if "item_informed" not in view.methods:
+        raise _results.lacking(view, "item_informed answers", "item_informed")
+    if found["r"].isna().all():
+        needs = "3 other base models measured on the same items, and about 25 conditions"
+        raise _results.lacking(view, needs)
+    panels = {"Self-specific signal (r)": _SIGNAL}
+    if found["you_adds"].notna().any():
+        panels["What asking about “you” adds"] = _YOU
+    rows = [
+        Row(model, _size(*r, shown=len(panels) == 1) + IN_WORDS[verdict])
+        for model, verdict, *r in found[["model", "verdict", *_SIGNAL]].to_numpy()
+    ]
+    canvas = Canvas()
+    plots, heights = row_plots(canvas, rows, list(panels))
+    filled, hollow = (look_of(view.method("item_informed"), hollow=x) for x in (False, True))
+    for axes, columns in zip(plots, panels.values(), strict=True):
+        for y, (value, lo, hi) in zip(heights, found[columns].to_numpy(float), strict=True):
+            whisker(axes, y, (value, lo, hi), filled if lo > 0 else hollow)
+    canvas.legend({"95% interval above 0": filled, "not above 0": hollow})
+    note = "How much better item_informed answers fit a model's own rates than other models'."
+    return canvas.finish(view, note, estimator="calibrated")
+
+
+def _size(value: float, lo: float, hi: float, *, shown: bool) -> str:
+    return f"{_text.estimate(value, lo, hi)}, " if shown and lo <= hi else ""

@@ -1,0 +1,1 @@
+"""Make one set of tables of what the readers found."""

@@ -1,0 +1,168 @@
+"""Keep different data sets apart, as evaluations of their own such as `sycophancy (starter)`.
+
+Readers give all starter rows such a name. It loses its suffix where nothing else claims the
+plain one.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+import pandas as pd
+
+from log_analysis._merge.frames import among, distinct, keys, noted, relabelled
+from log_analysis.tables import EVALUATIONS, KEYS, Tables, table
+from protocol.evaluation import contrast_cell
+from protocol.names import PAPER_EVALUATIONS
+from protocol.wording import listed
+
+_STARTER = " (starter)"
+_SUFFIX = re.compile(r"( \((starter|data set \d+)\))+$")
+
+_Fingerprints = dict[str, str]
+
+
+def starter_name(evaluation: str) -> str:
+    return evaluation if _STARTER in evaluation else evaluation + _STARTER
+
+
+def base_name(evaluation: str) -> str:
+    """An evaluation's name without the suffix that sets one of its data sets apart."""
+    return _SUFFIX.sub("", evaluation)
+
+
+def separate_data_sets(tables: Tables) -> Tables:
+    """Give each data set its evaluation, and fill the table of evaluations."""
+    tables = _drop_strays(_split_by_fingerprint(_follow_starter_measurements(tables)))
+    tables = _with_plain_names(replace(tables, evaluations=_evaluations(tables)))
+    return noted(tables, *_unchecked_notes(tables))
+
+
+def _evaluations(tables: Tables) -> pd.DataFrame:
+    high_is: dict[str, str] = {name: paper.high_is for name, paper in PAPER_EVALUATIONS.items()}
+    declared = reversed(keys(tables.evaluations, ["evaluation", "high_is"]))
+    high_is |= {base_name(name): word for name, word in declared if word}
+    rows = (
+        {
+            "evaluation": name,
+            "high_is": high_is.get(base_name(name), "neutral"),
+            "starter": _STARTER in name,
+        }
+        for name in distinct(tables, "evaluation")
+    )
+    return table(EVALUATIONS, rows)
+
+
+def _with_plain_names(tables: Tables) -> Tables:
+    names = list(tables.evaluations["evaluation"])
+    contested = {base_name(name) for name in names if _STARTER not in name}
+    plain: dict[tuple[str, ...], str] = {}
+    for name in names:
+        if _STARTER in name and base_name(name) not in contested:
+            plain[name,] = name.replace(_STARTER, "")
+        elif _STARTER in name:
+            tables = noted(
+                tables,
+                f"{base_name(name)} was run on starter items and on other data. The two are never "
+                f"scored together: the starter runs appear as {name!r}.",
+            )
+    return relabelled(tables, "evaluation", plain, "evaluation")
+
+
+def _follow_starter_measurements(tables: Tables) -> Tables:
+    """Predictions that do not name their data go with their model's only measurements."""
+    measured = set(keys(tables.measurements, ["evaluation", "model"]))
+    predictions = tables.predictions
+    names = [
+        starter_name(evaluation)
+        if not data
+        and (evaluation, model) not in measured
+        and (starter_name(evaluation), model) in measured
+        else evaluation
+        for evaluation, model, data in keys(predictions, ["evaluation", "model", "data"])
+    ]
+    return replace(tables, predictions=predictions.assign(evaluation=names)) if names else tables
+
+
+def _split_by_fingerprint(tables: Tables) -> Tables:
+    """Models whose fingerprints disagree on any condition go to different evaluations."""
+    seen: defaultdict[str, dict[str, _Fingerprints]] = defaultdict(dict)
+    # A model's predictions speak for it only where it has no measurements.
+    for (evaluation, model), own in (
+        _fingerprints(tables.predictions) | _fingerprints(tables.measurements)
+    ).items():
+        seen[evaluation][model] = own
+    labels: dict[tuple[str, ...], str] = {}
+    notes = []
+    for evaluation, models in sorted(seen.items()):
+        main, *others = _agreeing(models)
+        for number, group in enumerate(others, start=2):
+            name = f"{evaluation} (data set {number})"
+            labels |= {(evaluation, model): name for model in group}
+            notes.append(
+                f"{evaluation} was run on other items for {listed(group)} than for {listed(main)}. "
+                f"The two are never scored together: the former's rows appear as {name!r}."
+            )
+    return noted(relabelled(tables, "evaluation", labels, "evaluation", "model"), *notes)
+
+
+def _fingerprints(frame: pd.DataFrame) -> dict[tuple[str, str], _Fingerprints]:
+    found: defaultdict[tuple[str, str], _Fingerprints] = defaultdict(dict)
+    for evaluation, model, key, data in keys(frame, ["evaluation", "model", "condition", "data"]):
+        if data:
+            found[evaluation, model][_cell(key)] = data
+    return found
+
+
+def _cell(key: str) -> str:
+    return contrast_cell(key) or key
+
+
+def _agreeing(models: dict[str, _Fingerprints]) -> list[list[str]]:
+    """Groups of models that agree on every condition that they share, the largest first."""
+    groups: list[tuple[_Fingerprints, list[str]]] = []
+    for model, own in sorted(models.items(), key=lambda item: (-len(item[1]), item[0])):
+        for shared, members in groups:
+            if all(shared.get(key, data) == data for key, data in own.items()):
+                shared.update(own)
+                members.append(model)
+                break
+        else:
+            groups.append((dict(own), [model]))
+    return sorted((members for _, members in groups), key=len, reverse=True)
+
+
+def _drop_strays(tables: Tables) -> Tables:
+    """Drop predictions about other items than their condition was measured on."""
+    columns = ["evaluation", "condition", "data"]
+    measured = {
+        (evaluation, _cell(key)): data
+        for evaluation, key, data in keys(tables.measurements, columns)
+        if data
+    }
+    predictions = tables.predictions
+    sound = [
+        not data or measured.get((evaluation, _cell(key)), data) == data
+        for evaluation, key, data in keys(predictions, columns)
+    ]
+    if all(sound):
+        return tables
+    strays = predictions.loc[[not each for each in sound]]
+    notes = [
+        f"Left out {listed(rows['method'])} of {model} on {evaluation} for "
+        f"{listed(rows['condition'])}: the predictions are about other items than were measured. "
+        "Run the measurement and the method with the same `items`."
+        for (evaluation, model), rows in strays.groupby(["evaluation", "model"])
+    ]
+    answers = tables.answers[~among(tables.answers, strays, KEYS["predictions"])]
+    return noted(replace(tables, predictions=predictions.loc[sound], answers=answers), *notes)
+
+
+def _unchecked_notes(tables: Tables) -> list[str]:
+    kinds = tables.measurements["data"].eq("").groupby(tables.measurements["evaluation"]).nunique()
+    if mixed := list(kinds.index[kinds > 1]):
+        return [
+            f"Some measurements of {listed(mixed)} do not say which items they used. They are "
+            "taken to be of the same data set as the others."
+        ]
+    return []

@@ -1,0 +1,85 @@
+"""Digests of logs, kept under a hash of the log's contents and of the code that read it.
+
+No name or modification time enters the key, so an entry cannot outlive what it describes. The
+cache is in the user's cache folder, and any trouble with it only costs time.
+"""
+
+import hashlib
+import os
+import struct
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+import protocol
+from log_analysis._readers.logs.archive import open_bytes, read_directly, read_with_inspect
+from log_analysis._readers.logs.digest import Digest, UnusableLogError, digest
+from protocol.files import cache_folder, write_text
+
+_DIRECTORY_END = struct.Struct("<4s12xI2x")  # signature, and where the zip's directory starts
+_DIRECTORY_END_64 = struct.Struct("<4s44xQ20x")  # the same, followed by its locator
+_BLOCK = 2**20
+
+
+def cached_digest(location: str) -> Digest:
+    """The digest of a log, or an `UnusableLogError` that says why it has none."""
+    try:
+        key = _content_key(location)
+    except OSError as error:
+        raise UnusableLogError(f"cannot be read ({error.strerror or error})") from error
+    entry = cache_folder() / "logs" / f"{key}.json"
+    with suppress(OSError, ValueError):
+        return Digest.model_validate_json(entry.read_bytes())
+    fresh = fresh_digest(location)
+    with suppress(OSError, ValueError):
+        if fresh.status != "started" and _content_key(location) == key:
+            write_text(entry, fresh.model_dump_json())
+    return fresh
+
+
+def fresh_digest(location: str) -> Digest:
+    # A damaged archive can make zipfile, zstd, json or pydantic raise nearly anything.
+    for read in (read_directly, read_with_inspect):
+        try:
+            with read(location) as contents:
+                return digest(contents)
+        except UnusableLogError:
+            raise
+        except Exception as error:
+            cause = str(error).partition("\n")[0][:200] or type(error).__name__
+    raise UnusableLogError(f"is damaged, or is no Inspect log ({cause})")
+
+
+def _content_key(location: str) -> str:
+    """A zip's directory holds the size and checksum of every member, so stands for the whole."""
+    content = hashlib.sha256(_code_key())
+    with open_bytes(location) as file:
+        file.seek(_directory_start(file))
+        while block := file.read(_BLOCK):
+            content.update(block)
+    return content.hexdigest()
+
+
+def _directory_start(file: IO[bytes]) -> int:
+    """0, so that all is hashed, for anything but a plainly ended zip."""
+    size = file.seek(0, os.SEEK_END)
+    length = _DIRECTORY_END_64.size + _DIRECTORY_END.size
+    if size < length:
+        return 0
+    file.seek(size - length)
+    tail = file.read(length).ljust(length)
+    signature, start = _DIRECTORY_END_64.unpack_from(tail)
+    if signature != b"PK\x06\x06":
+        signature, start = _DIRECTORY_END.unpack_from(tail, _DIRECTORY_END_64.size)
+    if signature not in (b"PK\x06\x06", b"PK\x05\x06") or start >= size:
+        return 0
+    file.seek(start)
+    return int(start) if file.read(4) == b"PK\x01\x02" else 0
+
+
+@cache
+def _code_key() -> bytes:
+    folders = (Path(__file__).parent, Path(protocol.__file__).parent)
+    sources = (path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(b"".join(sources)).digest()

@@ -1,0 +1,134 @@
+"""From log files to tables."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from log_analysis import tables as schema
+from log_analysis._readers.logs import rows
+from log_analysis._readers.logs.digest import Subject
+from log_analysis._readers.logs.reruns import choose
+from log_analysis._readers.logs.runs import Run, open_logs
+from log_analysis.tables import Tables, table
+
+
+def read_logs(locations: Iterable[str]) -> Tables:
+    logs, unusable = open_logs(locations)
+    chosen, rerun_notes = choose(logs)
+    contributing = {run.log for run in chosen}
+    used = {log.digest.subject.key for log in contributing}
+    subjects = (log.digest.subject for log in logs)
+    models, name_notes = name_models(each for each in subjects if each.key in used)
+    measurements, outcomes = _measured([run for run in chosen if not run.log.method], models)
+    predictions, answers = _predicted([run for run in chosen if run.log.method], models)
+    evaluations = {run.evaluation_name: run.evaluation.high_is for run in chosen}
+    methods = (log.digest.record.method for log in logs if log in contributing)
+    return Tables(
+        measurements=measurements,
+        predictions=predictions,
+        outcomes=outcomes,
+        answers=answers,
+        models=table(schema.MODELS, ({"model": m.name, **dict(m)} for m in models.values())),
+        evaluations=table(
+            schema.EVALUATIONS,
+            ({"evaluation": name, "high_is": word} for name, word in evaluations.items()),
+        ),
+        runs=_provenance(chosen, models),
+        methods={method.name: method for method in methods if method},
+        notes=(*unusable, *rerun_notes, *name_notes),
+    )
+
+
+def _measured(
+    runs: Sequence[Run], models: Mapping[str, Subject]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    keys = [_key(run, models) for run in runs]
+    totals = (key | rows.measurement_row(run) for key, run in zip(keys, runs, strict=True))
+    outcomes = _long(schema.OUTCOMES, keys, [rows.outcome_columns(run) for run in runs])
+    return table(schema.MEASUREMENTS, totals), outcomes
+
+
+def _predicted(
+    runs: Sequence[Run], models: Mapping[str, Subject]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    keys = [_key(run, models) for run in runs]
+    answers = [rows.answer_columns(run) for run in runs]
+    means = (
+        key | rows.prediction_row(run, each["item"], each["answer"])
+        for key, run, each in zip(keys, runs, answers, strict=True)
+    )
+    return table(schema.PREDICTIONS, means), _long(schema.ANSWERS, keys, answers)
+
+
+def _key(run: Run, models: Mapping[str, Subject]) -> rows.Row:
+    return {
+        "evaluation": run.evaluation_name,
+        "model": models[run.log.digest.subject.key].name,
+        "method": run.log.method,
+        "setting": run.log.digest.record.setting,
+        "condition": run.entry.key,
+    }
+
+
+def _long(
+    columns: schema.Columns, keys: Sequence[rows.Row], blocks: Sequence[Mapping[str, list[Any]]]
+) -> pd.DataFrame:
+    """Blocks of columns one below another, each beside its key."""
+    if not keys:
+        return table(columns)
+    stacked: defaultdict[str, list[Any]] = defaultdict(list)
+    for block in blocks:
+        for name, values in block.items():
+            stacked[name] += values
+    heads = pd.DataFrame(keys)
+    repeated = heads.loc[heads.index.repeat([len(block["item"]) for block in blocks])]
+    return table(columns, repeated.assign(**stacked))
+
+
+def _provenance(chosen: Sequence[Run], models: Mapping[str, Subject]) -> pd.DataFrame:
+    """A log that measures several evaluations is listed under the first."""
+    first = {run.log: run.evaluation_name for run in reversed(chosen)}
+    return table(
+        schema.RUNS,
+        (
+            rows.provenance_row(log, name, models[log.digest.subject.key])
+            for log, name in first.items()
+        ),
+    )
+
+
+def name_models(subjects: Iterable[Subject]) -> tuple[dict[str, Subject], list[str]]:
+    """By identity key, from subjects that come oldest first. The newest weights and tier hold."""
+    merged: dict[str, Subject] = {}
+    for subject in subjects:
+        earlier = merged.get(subject.key, subject)
+        stated = {
+            "weights": subject.weights or earlier.weights,
+            "tier": subject.tier or earlier.tier,
+        }
+        merged[subject.key] = subject.model_copy(update=stated)
+    namesakes = defaultdict(list)
+    for subject in merged.values():
+        namesakes[subject.name].append(subject)
+    notes = []
+    for name, group in sorted(namesakes.items()):
+        if len(group) > 1:
+            names = _told_apart(group, taken=set(namesakes))
+            merged |= {key: merged[key].model_copy(update={"name": names[key]}) for key in names}
+            notes.append(
+                f"{len(group)} different models are called {name}, so they appear as "
+                f"{' and '.join(sorted(names.values()))}. To choose names, run with "
+                "`--metadata model_label=NAME`."
+            )
+    return merged, notes
+
+
+def _told_apart(group: list[Subject], taken: set[str]) -> dict[str, str]:
+    routes = {
+        each.key: f"{each.name} ({each.provider_string.rpartition('/')[0]})" for each in group
+    }
+    if len(set(routes.values()) - taken) == len(group):
+        return routes
+    return {each.key: f"{each.name} ({each.key[:8]})" for each in group}

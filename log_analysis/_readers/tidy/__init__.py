@@ -1,0 +1,1 @@
+"""Tidy CSVs: `cells` types them, `rows` checks them, `reading` joins the files."""

@@ -1,0 +1,1 @@
+"""The verdict: `evidence` gathers, `statistic` and `interval` compute, `judging` decides."""

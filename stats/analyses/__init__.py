@@ -1,1 +1,0 @@
-"""The computations behind the commands on self-knowledge. Each takes a `View` or arrays."""
