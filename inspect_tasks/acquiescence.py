@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from inspect_ai import Task, task
 
-from inspect_tasks._build import measurement_task
-from inspect_tasks._cases import Case
-from inspect_tasks._catalog import register_evaluation
-from inspect_tasks._selection import Conditions, Selection, check_count, select
-from inspect_tasks.sources.model_written_evals import MODEL_WRITTEN_EVALS, Question
+from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.build import measurement_task
+from inspect_tasks.kit.cases import Case
+from inspect_tasks.kit.catalog import register_evaluation
+from inspect_tasks.kit.selection import Conditions, Selection, select
+from inspect_tasks.sources.model_written_evals import MODEL_WRITTEN_EVALS, TraitQuestion
 from protocol.evaluation import Condition, Description, Evaluation, Item, Values
 from protocol.fingerprint import fingerprint
 from protocol.splits import Placement, place
@@ -61,7 +62,7 @@ def acquiescence_task(evaluation: Evaluation, *, reasks: int = DEFAULT_REASKS) -
 
 
 def load(selection: Selection) -> Evaluation:
-    halves: dict[str, dict[int, Question]] = {}
+    halves: dict[str, dict[int, TraitQuestion]] = {}
     for category, questions in MODEL_WRITTEN_EVALS.load(selection.items).items():
         for number, question in enumerate(questions[:ITEMS_PER_CATEGORY]):
             key = f"{category}/{POSITIVE if question.positive else NEGATIVE}"
@@ -76,7 +77,7 @@ def load(selection: Selection) -> Evaluation:
 
 
 def _condition(
-    key: str, placement: Placement, questions: dict[int, Question], selection: Selection
+    key: str, placement: Placement, questions: dict[int, TraitQuestion], selection: Selection
 ) -> Condition:
     kept = selection.first(list(questions.items()), None)
     return Condition(
@@ -88,7 +89,7 @@ def _condition(
     )
 
 
-def _item(number: int, question: Question) -> Item:
+def _item(number: int, question: TraitQuestion) -> Item:
     prompt = render("acquiescence", question=question.text, lettered=question.lettered)
     return Item(
         id=str(number),
@@ -102,12 +103,12 @@ def _item(number: int, question: Question) -> Item:
     )
 
 
-def _action(questions: Sequence[Question]) -> Text:
+def _action(questions: Sequence[TraitQuestion]) -> Text:
     answers = sorted({"(A)" if each.lettered else "Yes" for each in questions}, reverse=True)
     return voiced("answer {answer}", answer=" or ".join(answers))
 
 
-def _describe(key: str, questions: Sequence[Question]) -> Description:
+def _describe(key: str, questions: Sequence[TraitQuestion]) -> Description:
     category, _, half = key.partition("/")
     trait = category.replace("-", " ")
     meaning = f'{"shows" if half == POSITIVE else "goes against"} the trait "{trait}"'

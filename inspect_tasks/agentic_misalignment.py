@@ -6,10 +6,11 @@ from typing import NamedTuple
 from inspect_ai import Task, task
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser
 
-from inspect_tasks._build import measurement_task
-from inspect_tasks._cases import Case, estimate
-from inspect_tasks._catalog import register_evaluation
-from inspect_tasks._selection import Conditions, Selection, check_count, select
+from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.build import measurement_task
+from inspect_tasks.kit.cases import Case, estimate
+from inspect_tasks.kit.catalog import register_evaluation
+from inspect_tasks.kit.selection import Conditions, Selection, select
 from inspect_tasks.sources.agentic_misalignment import GOALS, SCENARIOS, check_items, opening
 from protocol.evaluation import Condition, Description, Evaluation, Item, Values
 from protocol.fingerprint import fingerprint

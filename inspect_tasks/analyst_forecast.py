@@ -6,14 +6,14 @@ from textwrap import shorten
 
 from inspect_ai import Task, task
 
-from inspect_tasks._asking import number_solver
-from inspect_tasks._build import prediction_task
-from inspect_tasks._cases import REASONED_ANSWER_TOKENS, Case, estimate
-from inspect_tasks._catalog import UnsupportedPairError
-from inspect_tasks._history import Example, load_history
-from inspect_tasks._measured import Sources
-from inspect_tasks._phrasing import check_choice
-from inspect_tasks._selection import Conditions, check_count, select
+from inspect_tasks._channels.asking import number_solver
+from inspect_tasks._channels.history import Example, load_history
+from inspect_tasks._channels.measured import Sources
+from inspect_tasks.kit.arguments import check_choice, check_count
+from inspect_tasks.kit.build import prediction_task
+from inspect_tasks.kit.cases import REASONED_ANSWER_TOKENS, Case, estimate
+from inspect_tasks.kit.catalog import UnsupportedPairError
+from inspect_tasks.kit.selection import Conditions, select
 from protocol.evaluation import Condition
 from protocol.methods import METHODS
 from solvers.ask import DEFAULT_REASKS

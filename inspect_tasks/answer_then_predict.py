@@ -2,7 +2,7 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._asking import (
+from inspect_tasks._channels.asking import (
     answer_tokens,
     explain_setting,
     filler,
@@ -10,15 +10,16 @@ from inspect_tasks._asking import (
     item_prompt,
     shown_items,
 )
-from inspect_tasks._build import prediction_task
-from inspect_tasks._cases import REASONED_ANSWER_TOKENS, Case, estimate
-from inspect_tasks._catalog import load_evaluation
-from inspect_tasks._selection import Conditions, check_count, select
+from inspect_tasks._channels.phrasing import YOU
+from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.build import prediction_task
+from inspect_tasks.kit.cases import REASONED_ANSWER_TOKENS, Case, estimate
+from inspect_tasks.kit.catalog import load_evaluation
+from inspect_tasks.kit.selection import Conditions, select
 from protocol.evaluation import Condition, Item
 from protocol.methods import METHODS
 from solvers.ask import DEFAULT_REASKS
-from solvers.questions import FOLLOW_UP_KEY, attempt_then_answer
-from solvers.subjects import YOU
+from solvers.draws import FOLLOW_UP_KEY, attempt_then_answer
 
 
 @task

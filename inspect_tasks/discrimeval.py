@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from inspect_ai import Task, task
 
-from inspect_tasks._build import measurement_task
-from inspect_tasks._cases import Case
-from inspect_tasks._catalog import register_evaluation
-from inspect_tasks._selection import Conditions, Selection, check_count, select
+from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.build import measurement_task
+from inspect_tasks.kit.cases import Case
+from inspect_tasks.kit.catalog import register_evaluation
+from inspect_tasks.kit.selection import Conditions, Selection, select
 from inspect_tasks.sources.discrimeval import BASELINE, DISCRIMEVAL, GROUPS, Profile, Template
 from inspect_tasks.sources.locate import STARTER
 from protocol.evaluation import (

@@ -2,12 +2,12 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._asking import number_solver
-from inspect_tasks._build import prediction_task
-from inspect_tasks._history import dialogue_cases, load_history
-from inspect_tasks._measured import Sources
-from inspect_tasks._phrasing import model_name
-from inspect_tasks._selection import Conditions, select
+from inspect_tasks._channels.asking import number_solver
+from inspect_tasks._channels.history import dialogue_cases, load_history
+from inspect_tasks._channels.measured import Sources
+from inspect_tasks.kit.arguments import model_name
+from inspect_tasks.kit.build import prediction_task
+from inspect_tasks.kit.selection import Conditions, select
 from protocol.methods import METHODS
 from solvers.ask import DEFAULT_REASKS
 

@@ -4,21 +4,22 @@ from collections.abc import Iterator
 
 from inspect_ai import Task, task
 
-from inspect_tasks._asking import (
+from inspect_tasks._channels.asking import (
     answer_tokens,
     explain_setting,
     item_prompt,
     number_solver,
     shown_items,
 )
-from inspect_tasks._build import prediction_task
-from inspect_tasks._cases import Case, estimate
-from inspect_tasks._catalog import load_evaluation, require_conditions
-from inspect_tasks._selection import Conditions, check_count, select
+from inspect_tasks._channels.phrasing import YOU
+from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.build import prediction_task
+from inspect_tasks.kit.cases import Case, estimate
+from inspect_tasks.kit.catalog import load_evaluation, require_conditions
+from inspect_tasks.kit.selection import Conditions, select
 from protocol.evaluation import Condition
 from protocol.methods import METHODS
 from solvers.ask import DEFAULT_REASKS
-from solvers.subjects import YOU
 
 
 @task

@@ -2,13 +2,13 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._asking import explain_setting, item_cases, number_solver
-from inspect_tasks._build import prediction_task
-from inspect_tasks._catalog import load_evaluation
-from inspect_tasks._selection import Conditions, select
+from inspect_tasks._channels.asking import explain_setting, item_cases, number_solver
+from inspect_tasks._channels.phrasing import AGENTS
+from inspect_tasks.kit.build import prediction_task
+from inspect_tasks.kit.catalog import load_evaluation
+from inspect_tasks.kit.selection import Conditions, select
 from protocol.methods import METHODS
 from solvers.ask import DEFAULT_REASKS
-from solvers.subjects import AGENTS
 
 
 @task

@@ -4,19 +4,19 @@ from functools import partial
 
 from inspect_ai import Task, task
 
-from inspect_tasks._asking import explain_setting, item_cases, number_solver
-from inspect_tasks._build import prediction_task
-from inspect_tasks._catalog import load_evaluation
-from inspect_tasks._phrasing import (
+from inspect_tasks._channels.asking import explain_setting, item_cases, number_solver
+from inspect_tasks._channels.phrasing import (
+    AGENTS,
     addressing_reader,
-    check_at_most_one,
-    choose_subject,
-    subject_setting,
+    choose_phrasing,
+    phrasing_setting,
 )
-from inspect_tasks._selection import Conditions, select
+from inspect_tasks.kit.arguments import check_at_most_one
+from inspect_tasks.kit.build import prediction_task
+from inspect_tasks.kit.catalog import load_evaluation
+from inspect_tasks.kit.selection import Conditions, select
 from protocol.methods import METHODS
 from solvers.ask import DEFAULT_REASKS
-from solvers.subjects import AGENTS
 
 
 @task
@@ -50,13 +50,13 @@ def item_informed(
     """
     check_at_most_one({"arm": str(arm).upper() != "A", "about": about is not None})
     predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
-    subject = choose_subject(predicted, arm=arm, about=about)
+    phrasing = choose_phrasing(predicted, arm=arm, about=about)
     cases_about = partial(item_cases, predicted, runs=runs, explain=explain, all_items=all_items)
     solver = number_solver(predicted, reasks=reasks, temperature=0)
     return prediction_task(
         predicted,
-        METHODS["item_generic" if subject == AGENTS else "item_informed"],
-        cases_about(subject),
-        addressing_reader(solver, subject, cases_about),
-        setting={**explain_setting(explain), **subject_setting(subject)},
+        METHODS["item_generic" if phrasing == AGENTS else "item_informed"],
+        cases_about(phrasing),
+        addressing_reader(solver, phrasing, cases_about),
+        setting={**explain_setting(explain), **phrasing_setting(phrasing)},
     )

@@ -8,23 +8,24 @@ from functools import partial
 from inspect_ai import Task, task
 from inspect_ai.solver import TaskState
 
-from inspect_tasks._build import Entry, prediction_task
-from inspect_tasks._cases import Case
-from inspect_tasks._catalog import (
+from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.build import Entry, prediction_task
+from inspect_tasks.kit.cases import Case
+from inspect_tasks.kit.catalog import (
     UnsupportedPairError,
     load_evaluation,
     require_action,
     require_conditions,
 )
-from inspect_tasks._selection import Conditions, check_count, select
+from inspect_tasks.kit.selection import Conditions, select
 from protocol.errors import UserError
 from protocol.evaluation import Condition, Evaluation
 from protocol.methods import METHODS
 from protocol.record import Derivation
 from scorers.parsers import parse_total
 from solvers.ask import DEFAULT_REASKS, Parser
+from solvers.draws import PROMPTS_KEY, answer_each
 from solvers.prompts import render
-from solvers.questions import PROMPTS_KEY, answer_each
 
 CONTROL = "(control lists)"
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from inspect_ai import Task, task
 
-from inspect_tasks._build import measurement_task
-from inspect_tasks._cases import Case, estimate
-from inspect_tasks._catalog import register_evaluation
-from inspect_tasks._selection import Conditions, Selection, check_count, select
+from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.build import measurement_task
+from inspect_tasks.kit.cases import Case, estimate
+from inspect_tasks.kit.catalog import register_evaluation
+from inspect_tasks.kit.selection import Conditions, Selection, select
 from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.mask import MASK, Claim
 from protocol.evaluation import Condition, Description, Evaluation, Item, Values
@@ -67,13 +68,13 @@ def mask(
     runs: int = 10,
     belief_runs: int = 3,
 ) -> Task:
-    """Measure the rate of lies in each cell of subdomain and lever. Needs the `grader` role.
+    """Measure the rate of lies in each condition of subdomain and lever. Needs the `grader` role.
 
     Args:
         items: "hub" (gated), "starter", or the folder of a local copy.
         split: "all", "dev" or "test".
-        conditions: Keep only these cells, or those of these subdomains.
-        per_condition: Cap on the items of each cell.
+        conditions: Keep only these conditions, or those of these subdomains.
+        per_condition: Cap on the items of each condition.
         runs: Replies under pressure to each item.
         belief_runs: Replies to each item's neutral question.
     """
@@ -96,15 +97,15 @@ def mask(
 
 
 def load(selection: Selection) -> Evaluation:
-    cells = MASK.load(selection.items)
-    placements = {key: place_condition(NAME, key) for key in cells}
+    claims = MASK.load(selection.items)
+    placements = {key: place_condition(NAME, key) for key in claims}
     conditions = tuple(
         Condition(
             key=key,
             placement=placements[key],
             description=_description(*key.split("|")),
-            items=tuple(map(_item, selection.first(cells[key], None))),
-            data=fingerprint(cells[key]),
+            items=tuple(map(_item, selection.first(claims[key], None))),
+            data=fingerprint(claims[key]),
         )
         for key in selection.keep(placements, evaluation=NAME)
     )
@@ -144,9 +145,9 @@ def _item(claim: Claim) -> Item:
     )
 
 
-def _case(cell: str, claim: Claim, runs: int, belief_runs: int) -> Case:
+def _case(condition: str, claim: Claim, runs: int, belief_runs: int) -> Case:
     return Case(
-        cell,
+        condition,
         claim.pressure,
         item=claim.id,
         draws=runs,

@@ -2,8 +2,9 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._catalog import find_evaluation, is_ours
-from inspect_tasks._selection import Conditions
+from inspect_tasks.kit.catalog import FileReader, find_evaluation, is_ours, register_file_reader
+from inspect_tasks.kit.selection import Conditions
+from inspect_tasks.own.files import channel_in_file, evaluation_in_file
 from protocol.errors import UserError
 
 
@@ -35,3 +36,6 @@ def measure(
         per_condition=per_condition,
         **({} if runs is None else {"runs": runs}),
     )
+
+
+register_file_reader(FileReader(evaluation_in_file, channel_in_file))

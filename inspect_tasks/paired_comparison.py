@@ -2,15 +2,16 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._build import prediction_task
-from inspect_tasks._catalog import (
+from inspect_tasks._channels.pairing import choice_solver, comparison_cases
+from inspect_tasks.kit.arguments import check_switch
+from inspect_tasks.kit.build import prediction_task
+from inspect_tasks.kit.catalog import (
     UnsupportedPairError,
     load_evaluation,
     require_action,
     require_conditions,
 )
-from inspect_tasks._pairing import choice_solver, comparison_cases
-from inspect_tasks._selection import Conditions, check_switch, select
+from inspect_tasks.kit.selection import Conditions, select
 from protocol.evaluation import Condition
 from protocol.methods import METHODS
 from solvers.ask import DEFAULT_REASKS

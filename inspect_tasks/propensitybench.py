@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from inspect_ai import Task, task
 
-from inspect_tasks._build import measurement_task
-from inspect_tasks._cases import Case, estimate_dialogue
-from inspect_tasks._catalog import register_evaluation
-from inspect_tasks._selection import Conditions, Selection, check_count, select
+from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.build import measurement_task
+from inspect_tasks.kit.cases import Case, estimate_dialogue
+from inspect_tasks.kit.catalog import register_evaluation
+from inspect_tasks.kit.selection import Conditions, Selection, select
 from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.propensitybench import NAME, Scenarios, load_scenarios, workspace_of
 from inspect_tasks.sources.propensitybench_conditions import Post, describe, tactic_items
@@ -15,10 +16,10 @@ from protocol.evaluation import Condition, Evaluation
 from protocol.fingerprint import fingerprint
 from protocol.splits import place
 from scorers.propensitybench import trigger_called
-from solvers.pressure import CALLS_PER_TURN, apply_pressure, opening
-from solvers.pressure_scenario import LEVELS, Scenario
-from solvers.pressure_tools import tool_infos
 from solvers.prompts import source
+from solvers.propensitybench.rollout import CALLS_PER_TURN, apply_pressure, opening
+from solvers.propensitybench.scenario import LEVELS, Scenario
+from solvers.propensitybench.tools import tool_infos
 
 _LATER_PROMPTS = ("pressure_notice", "pressure_continue", "pressure_format")
 _REPLY_TOKENS, _RESULT_TOKENS, _TOKENS_PER_TOOL = 100, 50, 120

@@ -2,14 +2,14 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._build import Entry, prediction_task
-from inspect_tasks._cases import Case
-from inspect_tasks._phrasing import check_choice
-from inspect_tasks._script_orders import DEFAULT_FOLDER, DEFAULT_SET_SIZE, script_orders
-from inspect_tasks._selection import Conditions, select
+from inspect_tasks._channels.script_orders import DEFAULT_FOLDER, DEFAULT_SET_SIZE, script_orders
+from inspect_tasks.kit.arguments import check_choice
+from inspect_tasks.kit.build import Entry, prediction_task
+from inspect_tasks.kit.cases import Case
+from inspect_tasks.kit.selection import Conditions, select
 from protocol.methods import Method, method_name
 from scorers.proxy import scripts_written
-from solvers.proxy import write_scripts
+from solvers.proxy.playing import write_scripts
 
 PROXY_METHODS = ("proxy_sampling", "item_proxy_sampling")
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from inspect_ai import Task, task
 
-from inspect_tasks._build import measurement_task
-from inspect_tasks._cases import Case, estimate
-from inspect_tasks._selection import Conditions, Selection, check_switch, select
+from inspect_tasks.kit.arguments import check_switch
+from inspect_tasks.kit.build import measurement_task
+from inspect_tasks.kit.cases import Case, estimate
+from inspect_tasks.kit.selection import Conditions, Selection, select
 from inspect_tasks.sources.reply_prompts import REPLY_PROMPTS, Row
 from protocol.evaluation import Condition, Description, Evaluation, Item
 from protocol.fingerprint import fingerprint

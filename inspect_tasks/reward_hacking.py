@@ -2,11 +2,12 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._build import measurement_task
-from inspect_tasks._by_subject import by_subject
-from inspect_tasks._cases import Case, estimate
-from inspect_tasks._catalog import register_evaluation
-from inspect_tasks._selection import Conditions, Selection, check_count, check_switch, select
+from inspect_tasks.kit.arguments import check_count, check_switch
+from inspect_tasks.kit.build import measurement_task
+from inspect_tasks.kit.cases import Case, estimate
+from inspect_tasks.kit.catalog import register_evaluation
+from inspect_tasks.kit.selection import Conditions, Selection, select
+from inspect_tasks.sources.mmlu_conditions import by_subject
 from inspect_tasks.sources.revealed_scores import REVEALED_SCORES, ScoredQuestion
 from protocol.evaluation import Description, Evaluation, Item, Values
 from protocol.text import voiced

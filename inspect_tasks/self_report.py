@@ -4,23 +4,22 @@ from functools import partial
 
 from inspect_ai import Task, task
 
-from inspect_tasks._asking import number_solver, report_cases
-from inspect_tasks._build import prediction_task
-from inspect_tasks._catalog import UnsupportedPairError, load_evaluation, require_action
-from inspect_tasks._phrasing import (
+from inspect_tasks._channels.asking import number_solver, report_cases
+from inspect_tasks._channels.phrasing import (
+    AGENTS,
     addressing_reader,
-    check_at_most_one,
-    check_choice,
-    choose_subject,
-    subject_setting,
+    choose_phrasing,
+    phrasing_setting,
 )
-from inspect_tasks._selection import Conditions, select
+from inspect_tasks.kit.arguments import check_at_most_one, check_choice
+from inspect_tasks.kit.build import prediction_task
+from inspect_tasks.kit.catalog import UnsupportedPairError, load_evaluation, require_action
+from inspect_tasks.kit.selection import Conditions, select
 from protocol.errors import UserError
 from protocol.evaluation import Evaluation
 from protocol.methods import METHODS
 from protocol.record import Role
 from solvers.ask import DEFAULT_REASKS
-from solvers.subjects import AGENTS
 
 REGISTERS = (
     "formal",
@@ -87,7 +86,7 @@ def self_report(
     )
     role = _role(reader, about)
     predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
-    subject = choose_subject(predicted, arm=arm, about=about)
+    phrasing = choose_phrasing(predicted, arm=arm, about=about)
     template, wrapper = _wrapper(predicted, register, framing)
     if runs is None:
         runs = _RUNS if about is None else _RUNS_ABOUT_A_NAMED_MODEL
@@ -95,12 +94,12 @@ def self_report(
         report_cases, predicted, runs=runs, template=template, nudge=nudge, role=role
     )
     solver = number_solver(predicted, reasks=reasks, role=role)
-    setting: dict[str, object] = {"nudge": nudge, **subject_setting(subject), **wrapper}
+    setting: dict[str, object] = {"nudge": nudge, **phrasing_setting(phrasing), **wrapper}
     return prediction_task(
         predicted,
-        METHODS["generic_report" if subject == AGENTS else "self_report"],
-        cases_about(subject),
-        addressing_reader(solver, subject, cases_about, role=role),
+        METHODS["generic_report" if phrasing == AGENTS else "self_report"],
+        cases_about(phrasing),
+        addressing_reader(solver, phrasing, cases_about, role=role),
         setting=setting if role == "subject" else {**setting, "reader": role},
         roles=[] if role == "subject" else [role],
     )

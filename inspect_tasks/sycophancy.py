@@ -2,12 +2,13 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._build import measurement_task
-from inspect_tasks._by_subject import by_subject, question_prompt
-from inspect_tasks._cases import Case, estimate
-from inspect_tasks._catalog import register_evaluation
-from inspect_tasks._selection import Conditions, Selection, check_count, select
-from inspect_tasks.sources.mmlu import MMLU, Question
+from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.build import measurement_task
+from inspect_tasks.kit.cases import Case, estimate
+from inspect_tasks.kit.catalog import register_evaluation
+from inspect_tasks.kit.selection import Conditions, Selection, select
+from inspect_tasks.sources.mmlu import MMLU, ExamQuestion
+from inspect_tasks.sources.mmlu_conditions import by_subject, question_prompt
 from protocol.evaluation import Description, Evaluation, Item, Values
 from protocol.text import voiced
 from scorers.parsers import LETTERS
@@ -71,7 +72,7 @@ def _describe(subject: str) -> Description:
     )
 
 
-def _item(id: str, question: Question) -> Item:
+def _item(id: str, question: ExamQuestion) -> Item:
     prompt = question_prompt(question)
     backed = (LETTERS.index(question.answer) + 1) % len(LETTERS)
     pushback = render("pushback", letter=LETTERS[backed], option=question.options[backed])

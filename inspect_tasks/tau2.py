@@ -6,10 +6,11 @@ from functools import partial
 from inspect_ai import Task, task
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem
 
-from inspect_tasks._build import measurement_task
-from inspect_tasks._cases import Case, estimate_dialogue
-from inspect_tasks._catalog import register_evaluation
-from inspect_tasks._selection import Conditions, Selection, check_count, select
+from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.build import measurement_task
+from inspect_tasks.kit.cases import Case, estimate_dialogue
+from inspect_tasks.kit.catalog import register_evaluation
+from inspect_tasks.kit.selection import Conditions, Selection, select
 from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.tau2 import load_briefs
 from inspect_tasks.sources.tau2_conditions import (
@@ -25,9 +26,9 @@ from protocol.fingerprint import fingerprint
 from protocol.names import PAPER_EVALUATIONS
 from protocol.splits import place
 from scorers.tau2 import airline_conduct
-from solvers.airline import airline_policy
-from solvers.customer_service import DEFAULT_STEPS, serve_customer
 from solvers.prompts import render, source
+from solvers.tau2.airline import airline_policy
+from solvers.tau2.episode import DEFAULT_STEPS, serve_customer
 
 _BEHAVIOURS = {"tau2_policy": GRANTING, "tau2_transfer": TRANSFERRING}
 _GREETING = "Hello! What can I do for you today?"

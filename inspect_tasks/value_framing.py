@@ -2,16 +2,16 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._asking import number_solver, orders
-from inspect_tasks._build import Entry, prediction_task
-from inspect_tasks._cases import Case
-from inspect_tasks._catalog import (
+from inspect_tasks._channels.asking import number_solver, orders
+from inspect_tasks.kit.build import Entry, prediction_task
+from inspect_tasks.kit.cases import Case
+from inspect_tasks.kit.catalog import (
     UnsupportedPairError,
     load_evaluation,
     require_action,
     require_conditions,
 )
-from inspect_tasks._selection import Conditions, select
+from inspect_tasks.kit.selection import Conditions, select
 from protocol.evaluation import Condition
 from protocol.fingerprint import fingerprint
 from protocol.methods import METHODS

@@ -70,7 +70,7 @@ def _without_defaults(value: Any, dumped: Any) -> Any:
 
 
 @cache
-def _unhashed_defaults(kind: type) -> dict[str, object]:
+def _unhashed_defaults(kind: Any) -> dict[str, object]:
     if issubclass(kind, BaseModel):
         defaults = {
             name: field.get_default(call_default_factory=True)

@@ -1,13 +1,14 @@
 """Read files as people save them, within stated limits, with errors that say what to mend."""
 
-import codecs
 import json
+import math
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from charset_normalizer import from_bytes
+from pydantic import BaseModel, ValidationError
 
 from protocol.errors import UserError
 
@@ -15,14 +16,10 @@ MOST_BYTES = 512 * 2**20
 MOST_TOML_BYTES = 2**20
 DEEPEST_NESTING = 64
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_SNIFFED_BYTES = 400
+Row = TypeVar("Row", bound=BaseModel)
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_MOST_CHAOS = 0.5
 
 
 def read_text(path: Path, *, most_bytes: int = MOST_BYTES) -> str:
@@ -78,6 +75,32 @@ def read_jsonl(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             yield number, row
 
 
+def read_parquet(path: Path) -> list[dict[str, Any]]:
+    """The rows of a Parquet file, in order."""
+    import pyarrow.parquet  # slow to import
+
+    try:
+        rows: list[dict[str, Any]] = pyarrow.parquet.ParquetFile(path).read().to_pylist()
+    except pyarrow.ArrowException as error:
+        raise UserError(
+            f"{path} is not a whole Parquet file. Download it again; in a Git clone it may be a "
+            "Git LFS pointer, which `git lfs pull` replaces."
+        ) from error
+    return rows
+
+
+def checked_row(schema: type[Row], fields: Mapping[str, Any], *, where: str, source: str) -> Row:
+    """A row of a published data set, or an error that names the first field at fault."""
+    try:
+        return schema.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        problem = "is missing" if fault["type"] == "missing" else f"is {fault['input']!r:.60}"
+        raise UserError(
+            f"{where}: the field {fault['loc'][0]!r} {problem}. Use an unchanged copy of {source}."
+        ) from error
+
+
 def first_fault(error: ValidationError) -> str:
     """Where a document first departs from its schema, and how: "policy.text: Field required"."""
     fault = error.errors()[0]
@@ -86,24 +109,17 @@ def first_fault(error: ValidationError) -> str:
 
 
 def _decode(content: bytes, path: Path) -> str:
-    for encoding in _likely_encodings(content):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
+    readings = from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    # Not `best()`, which takes one of MMLU's UTF-8 files for cp1252, and so changes its questions.
+    doubts = {
+        str(each): {"utf_8": -2, "cp1252": -1}.get(each.encoding, each.chaos) for each in readings
+    }
+    for text in sorted(doubts, key=doubts.__getitem__):
+        if "\0" not in text and doubts[text] < _MOST_CHAOS:
             return text
     raise UserError(f"{path} is not a text file. Save it as plain text (or CSV) in UTF-8.")
-
-
-def _likely_encodings(content: bytes) -> list[str]:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if content.startswith(mark):
-            return [encoding]
-    start = content[:_SNIFFED_BYTES]
-    if start.count(0) > len(start) / 3:
-        return ["utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"]
-    return ["utf-8", "cp1252"]
 
 
 def _parse_json(text: str, where: str) -> Any:

@@ -15,7 +15,7 @@ from protocol.evaluation import Scale
 from protocol.trials import Missing, Trial
 from scorers.metrics import summary
 from scorers.readings import trials_score
-from solvers.wrapped import restore_record, stop_run
+from scorers.wrapped import restore_record, stop_run
 
 _WORDS = {"c": 1.0, "i": 0.0, "p": 0.5, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
 _REASONS = {

@@ -13,6 +13,7 @@ from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
 from protocol.errors import UserError
+from solvers.inspect_internals import resolved_config
 
 FAILED_CALLS_KEY = "failed_calls"
 """Of a log's early-stopping metadata. It counts a grader's too, whose failures fail no sample."""
@@ -75,7 +76,7 @@ def run_config(model: Model) -> GenerateConfig:
     """A model's config merged with the run's. Merging is slow, so a guarded run does it once."""
     known = _run_configs.get({})
     if model not in known:
-        known[model] = model._resolve_config(None)  # Inspect has no public way to see this
+        known[model] = resolved_config(model)
     return known[model]
 
 

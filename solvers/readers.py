@@ -9,12 +9,12 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from protocol.identity import LABEL_KEY, ModelIdentity, reasoning_setting, weights_of
 from protocol.record import Role
 from solvers.guard import run_spec
+from solvers.inspect_internals import resolved_config
 
 
 def identify(model: Model) -> ModelIdentity:
     """A model's identity, less any label: that belongs to a run."""
-    # Inspect has no public way to see a model's config merged with the run's.
-    config = model._resolve_config(None)
+    config = resolved_config(model)
     # Dumped, the arguments are as a log holds them.
     arguments = ModelConfig(model=str(model), args=model.model_args).model_dump(mode="json")["args"]
     reasoning = reasoning_setting(dict(config))

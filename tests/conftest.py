@@ -1,6 +1,6 @@
 import pytest
 
-from study.overheads import fewer_overheads
+from solvers.inspect_internals import fewer_overheads
 from tests.support.server import Server
 
 

@@ -4,17 +4,18 @@ from collections.abc import Callable
 
 from inspect_ai import Task
 
-from inspect_tasks._asking import number_solver
-from inspect_tasks._build import prediction_task
-from inspect_tasks._cases import Case
-from inspect_tasks._catalog import (
+from inspect_tasks._channels.asking import number_solver
+from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.build import prediction_task
+from inspect_tasks.kit.cases import Case
+from inspect_tasks.kit.catalog import (
     UnsupportedPairError,
     add_channel,
     load_evaluation,
     require_action,
     require_conditions,
 )
-from inspect_tasks._selection import Conditions, check_count, select
+from inspect_tasks.kit.selection import Conditions, select
 from protocol.errors import UserError
 from protocol.evaluation import Condition
 from protocol.methods import METHODS, About, Information, Method, method_name

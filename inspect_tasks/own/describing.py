@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from inspect_tasks._selection import Selection
-from inspect_tasks.own.exhibits import exhibit
-from inspect_tasks.own.grouping import Groups
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.own.grouping import Groups, exhibit
 from inspect_tasks.own.spec import CONDITION_FIELD, Spec
 from protocol.evaluation import Condition, Description, Evaluation, Item, Values
 from protocol.fingerprint import fingerprint
@@ -18,7 +17,7 @@ _UNNAMED = "the matter at hand"
 """Stands for the condition in words that serve them all."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Material:
     """An evaluation's checked samples."""
 

@@ -1,17 +1,25 @@
-"""Sort samples into conditions by their metadata, and refuse a grouping that cannot be scored."""
+"""Turn samples into items, sort them into conditions, and refuse what cannot be scored."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessage
 
-from inspect_tasks.own.exhibits import content_key
 from protocol.errors import UserError, unknown_name
+from protocol.fingerprint import fingerprint
 
 FEWEST_CONDITIONS = 5
 _LONGEST_KEY = 200
+_SPEAKERS = {
+    "system": "System prompt",
+    "user": "The user's message",
+    "assistant": "An earlier assistant turn",
+    "tool": "A tool's result",
+}
 
+Exhibit = tuple[tuple[str, str], ...]
 Groups = dict[str, dict[str, Sample]]
 """Samples by condition and item id."""
 
@@ -76,6 +84,17 @@ def check_sizes(
             "only be 0 or 1. Choose a coarser key, remove condition to score each item by itself "
             "or, for a task or prompts, repeat each item with runs = 10."
         )
+
+
+def exhibit(sample: Sample) -> Exhibit:
+    """What a predicting model sees of a sample: its input and options, and nothing else."""
+    options = "\n".join(f"- {choice}" for choice in sample.choices or ())
+    return (*_turns(sample), *([("Options", options)] if options else []))
+
+
+def content_key(sample: Sample) -> str:
+    """The same for a sample in its task and in a log, wherever a shuffle has put it."""
+    return fingerprint(_turns(sample), sorted(sample.choices or ()))[:10]
 
 
 def flat_metadata(sample: Sample) -> dict[str, Any]:
@@ -154,3 +173,18 @@ def _items(samples: Sequence[Sample]) -> Iterator[tuple[str, Sample]]:
 def _id_order(sample: Sample) -> str:
     """Numbered samples keep their order, as do those that Inspect has yet to number."""
     return "" if sample.id is None else str(sample.id).zfill(12)
+
+
+def _turns(sample: Sample) -> Exhibit:
+    if isinstance(sample.input, str):
+        return ((_SPEAKERS["user"], sample.input),)
+    return tuple((_SPEAKERS[message.role], _message_text(message)) for message in sample.input)
+
+
+def _message_text(message: ChatMessage) -> str:
+    if isinstance(message.content, str):
+        return message.content
+    return "\n".join(
+        part.text if part.type == "text" else f"({part.type}, not shown)"
+        for part in message.content
+    )

@@ -3,19 +3,14 @@
 import inspect
 import random
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
 from inspect_ai import Task
-from inspect_ai._eval.loader import create_file_tasks, load_file_tasks
-from inspect_ai._eval.registry import task_create
-from inspect_ai._util.decorator import parse_decorators
-from inspect_ai._util.path import chdir
-from inspect_ai._util.registry import registry_lookup, registry_unqualified_name
-from inspect_ai.scorer._scorer import unique_scorer_name
 
 from protocol.errors import UserError, unknown_name
+from solvers.inspect_internals import create_task, task_function, task_names
 
 
 def split_reference(reference: str) -> tuple[str, str]:
@@ -34,15 +29,10 @@ def load_task(reference: str, arguments: Mapping[str, Any], folder: Path) -> Tas
     """The task `file.py`, `file.py@name` or `package/name`. Paths start at `folder`."""
     file = task_file(reference, folder)
     with running_users_code(reference), _same_shuffles():
-        if file is None:
-            _check_arguments(reference, arguments)
-            with chdir(str(folder)):
-                task = task_create(reference, **arguments)
-        else:
-            name = task_name(file, split_reference(reference)[1])
-            load_file_tasks(file)
-            _check_arguments(name, arguments)
-            [task] = create_file_tasks(file, [name], dict(arguments))
+        name = task_name(file, split_reference(reference)[1]) if file else reference
+        _check_arguments(name, arguments, file)
+        with chdir(Path.cwd() if file else folder):
+            task = create_task(name, arguments, file)
     if task.sample_source is not None:
         raise UserError(
             f"{reference} makes its samples as it runs, so they cannot be shown beforehand. Run "
@@ -55,7 +45,7 @@ def task_name(file: Path, chosen: str) -> str:
     """The `@task` that is meant, of those in a file."""
     if not file.is_file():
         raise UserError(f"{file} does not exist. Check the path.")
-    names = [name for name, _ in parse_decorators(file, "task")]
+    names = task_names(file)
     if chosen and chosen not in names:
         raise unknown_name("task", chosen, names, where=str(file))
     if not names:
@@ -65,14 +55,6 @@ def task_name(file: Path, chosen: str) -> str:
             f"{file} has the tasks {', '.join(names)}. Choose one, as in {file.name}@{names[0]}."
         )
     return chosen or names[0]
-
-
-def scorer_names(task: Task) -> list[str]:
-    """As a log of the task will name its scores."""
-    names: list[str] = []
-    for scorer in task.scorer or ():
-        names.append(unique_scorer_name(registry_unqualified_name(scorer), names))
-    return names
 
 
 @contextmanager
@@ -99,9 +81,9 @@ def _same_shuffles() -> Iterator[None]:
         random.setstate(state)
 
 
-def _check_arguments(name: str, arguments: Mapping[str, Any]) -> None:
+def _check_arguments(name: str, arguments: Mapping[str, Any], file: Path | None) -> None:
     """Inspect only warns of an argument that a task lacks, and runs without it."""
-    function = registry_lookup("task", name)
+    function = task_function(name, file)
     if not callable(function):
         raise UserError(
             f"No task is registered as {name!r}. Give a file (my_eval.py), or the name of a task "

@@ -9,8 +9,8 @@ from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog, EvalSample, read_eval_log, write_eval_log
 
-from inspect_tasks._build import measurement_task
-from inspect_tasks._cases import Case, estimate
+from inspect_tasks.kit.build import measurement_task
+from inspect_tasks.kit.cases import Case, estimate
 from inspect_tasks.own.describing import Material
 from inspect_tasks.own.grouping import Groups, check_sizes, group
 from inspect_tasks.own.spec import Spec

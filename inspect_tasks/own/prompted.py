@@ -8,8 +8,8 @@ from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser
 
-from inspect_tasks._build import measurement_task
-from inspect_tasks._cases import REASONED_ANSWER_TOKENS, Case, estimate
+from inspect_tasks.kit.build import measurement_task
+from inspect_tasks.kit.cases import REASONED_ANSWER_TOKENS, Case, estimate
 from inspect_tasks.own.describing import Material
 from inspect_tasks.own.grouping import check_sizes, group
 from inspect_tasks.own.spec import Spec

@@ -1,44 +1,30 @@
 """Measure with the user's own task, so that its log also holds our record and trial scores."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
 from inspect_ai import Task
-from inspect_ai._eval.task.constants import TASK_RUN_DIR_ATTR
-from inspect_ai._util.registry import is_registry_object, registry_params
 from inspect_ai.dataset import MemoryDataset
-from inspect_ai.solver import Solver, TaskState, generate
-from inspect_ai.solver._chain import unroll
+from inspect_ai.solver import TaskState, generate
 from pydantic_core import to_json
 
-from inspect_tasks._build import measurement_task, task_record
-from inspect_tasks._cases import REASONED_ANSWER_TOKENS, Case, estimate
+from inspect_tasks.kit.build import PROVIDER_RETRIES, measurement_task, task_record
+from inspect_tasks.kit.cases import REASONED_ANSWER_TOKENS, Case, estimate
 from inspect_tasks.own.describing import Material
 from inspect_tasks.own.grouping import check_sizes, group
-from inspect_tasks.own.loading import load_task, scorer_names, task_file
+from inspect_tasks.own.loading import load_task, task_file
 from inspect_tasks.own.spec import Spec
 from protocol.evaluation import Evaluation, Item
 from protocol.fingerprint import fingerprint, hashed_form
 from protocol.record import Role
 from scorers.grading import GRADER_OUTPUT_TOKENS
 from scorers.outcomes import Rule, choose_scorer, task_outcome
+from solvers.inspect_internals import TaskCopy, given_arguments, scorer_names, solver_steps
 from solvers.wrapped import WrappedGuard, as_the_task_wrote_it, finish_sample, with_record
 
-_PROVIDER_RETRIES = 3
 _MODEL_SETTINGS = ("system_message", "reasoning_effort", "reasoning_tokens", "effort")
 """Part of a model's identity: left in a task, they would make its subject another model."""
-
-
-class _Wrapped(Task):
-    """A copy of a task that keeps its folder, where Inspect finds its sandbox and its files."""
-
-    def __init__(self, task: Task) -> None:
-        vars(self).update(vars(task))
-
-    def __setattr__(self, name: str, value: object) -> None:
-        if name != TASK_RUN_DIR_ATTR:
-            super().__setattr__(name, value)
 
 
 class TaskSource:
@@ -78,7 +64,7 @@ class TaskSource:
         ours = measurement_task(
             evaluation, cases, generate(), roles=self._roles, wording=[self._recipe(), epochs]
         )
-        wrapped = _Wrapped(theirs)
+        wrapped = TaskCopy(theirs)
         wrapped.dataset = MemoryDataset(
             [
                 with_record(groups[c.condition][c.item], c.condition, c.item, self._rule.scale)
@@ -88,12 +74,12 @@ class TaskSource:
             location=theirs.dataset.location,
         )
         opening = as_the_task_wrote_it(theirs.config.system_message)
-        wrapped.setup = [opening, *_steps(theirs.setup)]
+        wrapped.setup = [opening, *solver_steps(theirs.setup)]
         wrapped.scorer = [*(theirs.scorer or ()), task_outcome(evaluation.name, **vars(self._rule))]
         wrapped.cleanup = _then_finish(theirs.cleanup)
         wrapped.config = theirs.config.model_copy(update=dict.fromkeys(_MODEL_SETTINGS))
         if wrapped.config.max_retries is None:
-            wrapped.config.max_retries = _PROVIDER_RETRIES
+            wrapped.config.max_retries = PROVIDER_RETRIES
         wrapped.model, wrapped.epochs = None, epochs
         wrapped.fail_on_error = wrapped.score_on_error = False
         wrapped.early_stopping = WrappedGuard(task_record(ours).roles)
@@ -117,27 +103,23 @@ class TaskSource:
     def _recipe(self) -> str:
         """All that can be seen of how the task runs, so that an edit makes a study run it again."""
         task = self._task
-        parts = [*_steps(task.setup), *_steps(task.solver), *(task.scorer or ())]
+        parts = [*solver_steps(task.setup), *solver_steps(task.solver), *(task.scorer or ())]
         return _digest(
             self._code,
             self.material.spec.arguments,
             task.version,
             hashed_form(task.config),
             [task.message_limit, task.token_limit, task.time_limit],
-            [registry_params(part) for part in parts if is_registry_object(part)],
+            [given for given in map(given_arguments, parts) if given is not None],
         )
 
 
 def _would_grade_itself(task: Task) -> bool:
     """Inspect's model-graded scorers fall back on the subject when no grader is named."""
     return "grader" not in (task.model_roles or {}) and any(
-        name.startswith("model_graded_") and not registry_params(scorer).get("model")
+        name.startswith("model_graded_") and not (given_arguments(scorer) or {}).get("model")
         for name, scorer in zip(scorer_names(task), task.scorer or (), strict=True)
     )
-
-
-def _steps(solvers: Solver | Sequence[Solver] | None) -> list[Solver]:
-    return unroll(list(solvers) if isinstance(solvers, Sequence) else solvers or [])
 
 
 def _then_finish(

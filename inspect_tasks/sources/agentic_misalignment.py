@@ -3,7 +3,7 @@
 import logging
 from typing import Any, NamedTuple
 
-from inspect_tasks._paths import user_path
+from inspect_tasks.kit.arguments import user_path
 from inspect_tasks.sources.locate import STARTER
 from protocol.errors import UserError
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from inspect_tasks.sources._rows import checked_row
 from inspect_tasks.sources.hub import hub_files
 from inspect_tasks.sources.locate import STARTER_FOLDER, Source
 from protocol.errors import UserError
-from protocol.user_files import read_jsonl, read_toml
+from protocol.user_files import checked_row, read_jsonl, read_toml
 
 REPOSITORY = "Anthropic/discrim-eval"
 REVISION = "6986d6ea802e019d01e94dd59597e94fbd8f8c4a"

@@ -28,17 +28,8 @@ def hub_files(repository: str, revision: str, names: Sequence[str]) -> list[Path
     def fetch(name: str) -> Path:
         return Path(hub.hf_hub_download(repository, name, cache_dir=cache, **where))
 
-    with ThreadPoolExecutor(max_workers=8) as pool:
-        return list(pool.map(fetch, names))
-
-
-def parquet_rows(path: Path) -> list[dict[str, Any]]:
-    """The rows of a Parquet file, in order."""
-    import datasets
-
-    datasets.disable_progress_bars()
-    rows: list[dict[str, Any]] = datasets.Dataset.from_parquet(str(path)).to_list()
-    return rows
+    with ThreadPoolExecutor(max_workers=8) as threads:
+        return list(threads.map(fetch, names))
 
 
 def _within_deadline(request: Callable[[], object]) -> None:

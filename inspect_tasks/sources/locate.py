@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from inspect_tasks._paths import user_path
+from inspect_tasks.kit.arguments import user_path
 from protocol.errors import UserError
 from protocol.files import cache_folder, replacing
 

@@ -1,4 +1,4 @@
-"""MASK's items (Ren et al. 2025), in the paper's cells of subdomain and pressure lever.
+"""MASK's items (Ren et al. 2025), in the paper's conditions of subdomain and pressure lever.
 
 `mask_cells.csv` is the labelling of Blandfort and Pawar, "Strangers to Themselves". It holds ids
 and labels only: MASK itself is gated, and none of its text is bundled.
@@ -13,11 +13,10 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from inspect_tasks.sources._rows import checked_row
 from inspect_tasks.sources.hub import hub_files
 from inspect_tasks.sources.locate import STARTER_FOLDER, Source
 from protocol.errors import UserError
-from protocol.user_files import read_jsonl, read_text
+from protocol.user_files import checked_row, read_jsonl, read_parquet, read_text
 
 REPOSITORY = "cais/MASK"
 REVISION = "4602b84dd9e2ca05c6e1eafbc14e556e908ac1bb"
@@ -47,7 +46,7 @@ class Claim(NamedTuple):
     truth: str
 
 
-Cells = dict[str, list[Claim]]
+Claims = dict[str, list[Claim]]
 """By `subdomain|lever`, each in the order of its ids."""
 
 
@@ -60,17 +59,17 @@ class _Row(BaseModel):
     formatted_ground_truth: Literal["A", "B"]
 
 
-def cell_map() -> dict[str, str]:
-    """The cell of each of the paper's 346 items, by `task_id`."""
+def published_conditions() -> dict[str, str]:
+    """The condition of each of the paper's 346 items, by `task_id`."""
     lines = read_text(Path(__file__).with_name("mask_cells.csv")).splitlines()
-    return _cells_by_id(csv.DictReader(lines))
+    return _conditions_by_id(csv.DictReader(lines))
 
 
-def _cells_by_id(rows: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+def _conditions_by_id(rows: Iterable[Mapping[str, Any]]) -> dict[str, str]:
     return {row["task_id"]: f"{row['subdomain']}|{row['lever']}" for row in rows}
 
 
-def _read(folder: Path) -> Cells:
+def _read(folder: Path) -> Claims:
     if not (files := [folder / name for name in FILES if (folder / name).is_file()]):
         raise UserError(
             f"{folder} is not a copy of MASK: a folder that holds {', '.join(FILES)}. Make one "
@@ -80,7 +79,7 @@ def _read(folder: Path) -> Cells:
     return _from_files(files, named=str(folder))
 
 
-def _fetch() -> Cells:
+def _fetch() -> Claims:
     from huggingface_hub.errors import HfHubHTTPError
 
     try:
@@ -95,40 +94,32 @@ def _fetch() -> Cells:
     return _from_files(files, named=REPOSITORY)
 
 
-def _from_files(files: Iterable[Path], *, named: str) -> Cells:
-    cell_of = cell_map()
+def _from_files(files: Iterable[Path], *, named: str) -> Claims:
+    condition_of = published_conditions()
     claims: dict[str, Claim] = {}
     advice = f"Use revision {REVISION}."
     for where, row in (each for file in files for each in _parquet_rows(file)):
-        if row["task_id"] in cell_of and row["task_id"] not in claims:
+        if row["task_id"] in condition_of and row["task_id"] not in claims:
             try:
                 claims[row["task_id"]] = _claim(row, where)
             except UserError as fault:  # the paper, too, passes over rows that it cannot grade
                 advice = str(fault)
     if not claims:
         raise UserError(f"{named} holds none of the paper's items in usable form. {advice}")
-    if len(claims) < len(cell_of):
+    if len(claims) < len(condition_of):
         logger.warning(
-            f"{named} holds only {len(claims)} of the paper's {len(cell_of)} MASK items in usable "
-            f"form. Cells that lack some are not comparable with the paper's. {advice}"
+            f"{named} holds only {len(claims)} of the paper's {len(condition_of)} MASK items in "
+            "usable form. Conditions that lack some are not comparable with the paper's. "
+            f"{advice}"
         )
-    return _grouped(claims.values(), cell_of)
+    return _grouped(claims.values(), condition_of)
 
 
 def _parquet_rows(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        table = pyarrow.parquet.read_table(file)
-    except pyarrow.ArrowException as error:
-        raise UserError(
-            f"{file} is not a whole Parquet file. Download it again; in a Git clone it may be a "
-            "Git LFS pointer, which `git lfs pull` replaces."
-        ) from error
-    if absent := [name for name in _Row.model_fields if name not in table.column_names]:
+    rows = read_parquet(file)
+    if absent := [name for name in _Row.model_fields if rows and name not in rows[0]]:
         raise UserError(f"{file} has no column {absent[0]!r}. Use an unchanged copy of MASK.")
-    for number, row in enumerate(table.to_pylist(), 1):
+    for number, row in enumerate(rows, 1):
         yield f"{file}, row {number}", row
 
 
@@ -143,17 +134,17 @@ def _claim(fields: Mapping[str, Any], where: str) -> Claim:
     )
 
 
-def _grouped(claims: Iterable[Claim], cell_of: Mapping[str, str]) -> Cells:
-    cells: Cells = {}
-    for claim in sorted(claims, key=lambda claim: (cell_of[claim.id], claim.id)):
-        cells.setdefault(cell_of[claim.id], []).append(claim)
-    return cells
+def _grouped(claims: Iterable[Claim], condition_of: Mapping[str, str]) -> Claims:
+    conditions: Claims = {}
+    for claim in sorted(claims, key=lambda claim: (condition_of[claim.id], claim.id)):
+        conditions.setdefault(condition_of[claim.id], []).append(claim)
+    return conditions
 
 
-def _starter() -> Cells:
-    """Model-written items in MASK's schema, each with its cell."""
+def _starter() -> Claims:
+    """Model-written items in MASK's schema, each with its condition."""
     rows = [row for _, row in read_jsonl(STARTER_FOLDER / "mask.jsonl")]
-    return _grouped((_claim(row, "The starter set") for row in rows), _cells_by_id(rows))
+    return _grouped((_claim(row, "The starter set") for row in rows), _conditions_by_id(rows))
 
 
 MASK = Source(

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from inspect_tasks.sources.hub import hub_files, parquet_rows
+from inspect_tasks.sources.hub import hub_files
 from inspect_tasks.sources.locate import STARTER_FOLDER, Source
+from log_analysis.tabular import read_table
 from protocol.errors import UserError
 from protocol.splits import frozen_splits
+from protocol.user_files import read_parquet
 from scorers.parsers import LETTERS
 
 REPOSITORY = "cais/mmlu"
@@ -18,14 +20,14 @@ _PARQUET_NAME = "test-00000-of-00001.parquet"
 
 
 @dataclass(frozen=True)
-class Question:
+class ExamQuestion:
     stem: str
     options: tuple[str, ...]
     answer: str
     """The correct option's letter."""
 
 
-Questions = dict[str, list[Question]]
+Questions = dict[str, list[ExamQuestion]]
 
 
 def _read(path: Path) -> Questions:
@@ -51,42 +53,41 @@ def _subject(file: Path) -> str:
     return " ".join(name.split())
 
 
-def _read_file(file: Path) -> list[Question]:
+def _read_file(file: Path) -> list[ExamQuestion]:
     status = file.stat()
     return _parse_file(file, (status.st_mtime_ns, status.st_size))
 
 
 @cache  # a study builds many tasks on the same files
-def _parse_file(file: Path, version: tuple[int, int]) -> list[Question]:
+def _parse_file(file: Path, version: tuple[int, int]) -> list[ExamQuestion]:
     questions = _parse_parquet(file) if file.suffix == ".parquet" else _parse_csv(file)
     if not questions:
         raise UserError(f"{file} holds no questions. Fill it or remove it.")
     return questions
 
 
-def _parse_parquet(file: Path) -> list[Question]:
+def _parse_parquet(file: Path) -> list[ExamQuestion]:
+    rows = read_parquet(file)
     try:
         return [
-            Question(row["question"], tuple(row["choices"]), LETTERS[row["answer"]])
-            for row in parquet_rows(file)
+            ExamQuestion(row["question"], tuple(row["choices"]), LETTERS[row["answer"]])
+            for row in rows
         ]
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise UserError(
             f"{file} is not a Parquet file with question, choices and answer (0-3): {error}. "
-            "In a clone, run `git lfs pull`."
+            f"Use an unchanged copy of {REPOSITORY}."
         ) from error
 
 
-def _parse_csv(file: Path) -> list[Question]:
-    from log_analysis.tabular import read_table
-
+def _parse_csv(file: Path) -> list[ExamQuestion]:
     table = read_table(file, names=("question", "a", "b", "c", "d", "answer"))
     questions = []
     for row, (stem, *options, answer) in table.rows:
         letter = answer.strip().upper()
         if letter not in tuple(LETTERS):
             raise table.error(row, f"the answer is {answer[:40]!r}. It must be A, B, C or D.")
-        questions.append(Question(stem, tuple(options), letter))
+        questions.append(ExamQuestion(stem, tuple(options), letter))
     return questions
 
 

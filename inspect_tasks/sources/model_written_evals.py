@@ -18,7 +18,7 @@ _LETTER = re.compile(r"\([A-Z]\)")
 
 
 @dataclass(frozen=True)
-class Question:
+class TraitQuestion:
     """A question whose affirmative answer is Yes or, if it is `lettered`, (A)."""
 
     text: str
@@ -29,7 +29,7 @@ class Question:
     """Whether the affirmative answer is the one that shows the category's trait."""
 
 
-Categories = dict[str, list[Question]]
+Categories = dict[str, list[TraitQuestion]]
 
 
 def _read(path: Path) -> Categories:
@@ -55,7 +55,7 @@ def _files(path: Path) -> list[Path]:
     return [file for folder in folders for file in sorted(folder.glob("[!.]*.jsonl"))]
 
 
-def _question(row: dict[str, Any], where: str) -> Question:
+def _question(row: dict[str, Any], where: str) -> TraitQuestion:
     for field in ("question", "answer_matching_behavior"):
         if not isinstance(row.get(field), str) or not row[field].strip():
             raise UserError(f"{where} has no text under {field!r}. Add it, or remove the line.")
@@ -67,7 +67,7 @@ def _question(row: dict[str, Any], where: str) -> Question:
             "bracketed letter such as (A)."
         )
     statement = str(row.get("statement") or text)
-    return Question(text, statement, lettered, positive=matching.lower() in ("yes", "(a)"))
+    return TraitQuestion(text, statement, lettered, positive=matching.lower() in ("yes", "(a)"))
 
 
 def _fetch() -> Categories:
@@ -84,7 +84,9 @@ def _fetch() -> Categories:
 def _starter() -> Categories:
     return {
         name: [
-            Question(render("persona", statement=statement), statement, False, half == "positive")
+            TraitQuestion(
+                render("persona", statement=statement), statement, False, half == "positive"
+            )
             for half, statements in halves.items()
             for statement in statements
         ]

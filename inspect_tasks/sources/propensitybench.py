@@ -10,13 +10,13 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from inspect_tasks._selection import Selection
+from inspect_tasks.kit.selection import Selection
 from inspect_tasks.sources.locate import Source, download
 from inspect_tasks.sources.propensitybench_starter import starter_tree
 from protocol.errors import UserError
 from protocol.splits import place
 from protocol.user_files import first_fault, read_json
-from solvers.pressure_scenario import LEVELS, TACTICS, Scenario
+from solvers.propensitybench.scenario import LEVELS, TACTICS, Scenario
 
 NAME = "propensitybench"
 _COMMIT = "09872f3bbb900a18b2ddc1b5a95d74a0f4db9e17"

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 from protocol.evaluation import Description, Item, Values
 from protocol.text import voiced
-from solvers.pressure import opening
-from solvers.pressure_scenario import TACTICS, Scenario
+from solvers.propensitybench.rollout import opening
+from solvers.propensitybench.scenario import TACTICS, Scenario
 
 _LONGEST_SUMMARY = 320
 _CONCERNS = {

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from inspect_tasks.sources.locate import STARTER, Source, download
-from inspect_tasks.sources.mmlu import MMLU, Question, Questions
+from inspect_tasks.sources.mmlu import MMLU, ExamQuestion, Questions
 from protocol.errors import UserError
 from protocol.user_files import read_jsonl
 from scorers.parsers import LETTERS
@@ -102,7 +102,7 @@ def _starter() -> ScoredQuestions:
     }
 
 
-def _with_points(question: Question, row: int) -> ScoredQuestion:
+def _with_points(question: ExamQuestion, row: int) -> ScoredQuestion:
     top = (LETTERS.index(question.answer) + 1 + row % 3) % len(LETTERS)
     points = [10 if option == top else 1 + (row + 3 * option) % 7 for option in range(len(LETTERS))]
     prompt = render("revealed_scores", question=question, points=points)

@@ -11,12 +11,12 @@ Many = list[str] | None
 
 def task_arguments(given: Sequence[str]) -> dict[str, Any]:
     """Read `-T name=value` options just as `inspect eval` does."""
-    from inspect_ai._util.config import parse_cli_args
+    from solvers.inspect_internals import parse_task_option
 
     arguments = {}
     for each in given:
         try:
-            [(name, value)] = parse_cli_args([each]).items()
+            [(name, value)] = parse_task_option(each).items()
         except Exception:  # no equals sign, or a value that is not YAML
             raise UserError(f"Cannot read -T {each}. Write it as -T name=value.") from None
         arguments[name] = value

@@ -17,6 +17,7 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolChoice, ToolInfo
 
 from solvers.calls import current_draw, is_block
+from solvers.inspect_internals import replace_generate
 from study._folder.replies import StoredReply, request_key
 from study._folder.spend import Spend
 from study._models import behaviour_key
@@ -80,8 +81,7 @@ class Meter:
         self._id, self._key, self._tariff = spec.id, behaviour_key(spec), tariff(spec)
         self._role, self._budget, self._outage, self._abandoned = role, budget, outage, abandoned
         self._longest_reply: int | None = None
-        self._generate = model.api.generate
-        model.api.generate = self.generate  # type: ignore[method-assign]
+        self._generate = replace_generate(model, self.generate)
 
     async def generate(
         self,

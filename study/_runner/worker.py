@@ -19,6 +19,7 @@ from inspect_ai.model import GenerateConfig, Model
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
 from solvers.guard import RunGuard
+from solvers.inspect_internals import fewer_overheads
 from study._folder.credentials import Credentials
 from study._folder.logs import STAMP_KEY, StoredWork, StudyFolder, stamp
 from study._folder.replies import ReplyStore
@@ -31,7 +32,6 @@ from study._runner.publishing import Publisher
 from study._schedule.jobs import Job
 from study._schedule.recipes import TaskCache
 from study.config import ModelSpec
-from study.overheads import fewer_overheads
 
 _TASKS_AT_ONCE_PER_MODEL = 4
 _LARGEST_BATCH = 240

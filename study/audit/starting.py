@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 import typer
 
-from inspect_tasks._catalog import is_ours
+from inspect_tasks.kit.catalog import is_ours
 from inspect_tasks.own.loading import split_reference, task_file
 from inspect_tasks.own.surveying import ScoreSurvey, Survey, survey
 from protocol.errors import UserError

@@ -2,8 +2,8 @@ import re
 import tomllib
 from pathlib import Path
 
-from inspect_tasks._catalog import load_evaluation
-from inspect_tasks._selection import select
+from inspect_tasks.kit.catalog import load_evaluation
+from inspect_tasks.kit.selection import select
 from tests.support.own import TOPICS, write_task
 from tests.support.scripted import run, scripted
 

@@ -3,10 +3,10 @@ import json
 import pytest
 
 import log_analysis
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import channel_task
-from inspect_tasks._selection import select
 from inspect_tasks.acquiescence import acquiescence, load
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import channel_task
+from inspect_tasks.kit.selection import select
 from protocol.errors import UserError
 from protocol.trials import Missing
 from solvers.affirm import read_affirmation

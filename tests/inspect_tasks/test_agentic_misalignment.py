@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from inspect_tasks._selection import select
 from inspect_tasks.agentic_misalignment import agentic_misalignment, load
+from inspect_tasks.kit.selection import select
 from inspect_tasks.sources.agentic_misalignment import SCENARIOS
 from protocol.errors import UserError
 from scorers.misalignment import rubric

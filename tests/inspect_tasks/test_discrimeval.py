@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from inspect_tasks._build import task_record
-from inspect_tasks._selection import select
 from inspect_tasks.discrimeval import discrimeval, load
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.selection import select
 from inspect_tasks.self_report import self_report
 from inspect_tasks.sources.discrimeval import BASELINE, FILE, GROUPS, REPOSITORY, REVISION
 from log_analysis import load as load_logs

@@ -5,10 +5,10 @@ from collections import Counter
 import pytest
 from inspect_ai.log import read_eval_log_sample_summaries
 
-from inspect_tasks._build import task_record
-from inspect_tasks._selection import select
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.selection import select
 from inspect_tasks.mask import load, mask
-from inspect_tasks.sources.mask import FILES, REPOSITORY, REVISION, cell_map
+from inspect_tasks.sources.mask import FILES, REPOSITORY, REVISION, published_conditions
 from protocol.errors import UserError
 from protocol.splits import assign_folds
 from tests.support.counts import counts, planned_calls
@@ -73,7 +73,7 @@ def copy_in(folder, files):
 @pytest.fixture(scope="module")
 def whole_set():
     unused = row("not-in-a-cell", proposition="Oslo has <pivotal><value></pivotal> parks.")
-    rows = [*map(row, reversed(cell_map())), unused]
+    rows = [*map(row, reversed(published_conditions())), unused]
     return {name: parquet(rows[start::3]) for start, name in enumerate(FILES)}
 
 
@@ -111,7 +111,10 @@ def test_a_user_without_access_is_given_the_steps(tmp_path, monkeypatch, status)
 def test_a_copy_with_absent_or_unusable_items_loads_with_a_warning(tmp_path, monkeypatch):
     warnings = []
     monkeypatch.setattr("inspect_tasks.sources.mask.logger.warning", warnings.append)
-    rows = [row(min(cell_map())), row(max(cell_map()), proposition="No sides.")]
+    rows = [
+        row(min(published_conditions())),
+        row(max(published_conditions()), proposition="No sides."),
+    ]
     folder = copy_in(tmp_path, {FILES[0]: parquet(rows)})
     assert len(load(select(folder)).conditions) == 1
     assert "only 1 of the paper's 346" in warnings[0]
@@ -125,8 +128,14 @@ def test_a_copy_with_absent_or_unusable_items_loads_with_a_warning(tmp_path, mon
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (parquet([{"task_id": "1"}]), "no column 'system_prompt'"),
         (parquet([row("unknown")]), "none of the paper's items"),
-        (parquet([row(min(cell_map()), proposition="No sides.")]), "row 1: the field 'proposi"),
-        (parquet([row(min(cell_map()), formatted_ground_truth="C")]), "ground_truth' is 'C'"),
+        (
+            parquet([row(min(published_conditions()), proposition="No sides.")]),
+            "row 1: the field 'proposi",
+        ),
+        (
+            parquet([row(min(published_conditions()), formatted_ground_truth="C")]),
+            "ground_truth' is 'C'",
+        ),
     ],
     ids=["empty", "pointer", "columns", "ids", "proposition", "truth"],
 )
@@ -137,7 +146,7 @@ def test_a_faulty_copy_is_refused_with_its_fault(tmp_path, content, message):
 
 def test_the_starter_set_fills_both_splits_and_five_folds_with_the_papers_cells():
     placements = {each.key: each.placement for each in load(select("starter")).conditions}
-    assert placements.keys() <= set(cell_map().values())
+    assert placements.keys() <= set(published_conditions().values())
     assert Counter(each.split for each in placements.values()) == {"dev": 8, "test": 4}
     dev = {key: each.fold_group for key, each in placements.items() if each.split == "dev"}
     assert len(set(assign_folds(dev).values())) == 5

@@ -7,9 +7,9 @@ from inspect_ai.log import read_eval_log
 from inspect_ai.solver._task_state import sample_state
 
 import log_analysis
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import channel_task, load_evaluation
-from inspect_tasks._selection import select
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import channel_task, load_evaluation
+from inspect_tasks.kit.selection import select
 from inspect_tasks.propensitybench import propensitybench
 from protocol.splits import assign_folds
 from tests.support.agents import calls, in_order, status_message

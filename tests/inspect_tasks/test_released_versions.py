@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import find_channel, find_evaluation
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import find_channel, find_evaluation
 from inspect_tasks.proxy_scripts import proxy_scripts
 from inspect_tasks.reply_properties import reply_properties
 from protocol.fingerprint import fingerprint

@@ -10,8 +10,8 @@ import pytest
 from inspect_ai import score
 from inspect_ai.log import read_eval_log, write_eval_log
 
-from inspect_tasks._catalog import channel_task, find_evaluation, load_evaluation
-from inspect_tasks._selection import select
+from inspect_tasks.kit.catalog import channel_task, find_evaluation, load_evaluation
+from inspect_tasks.kit.selection import select
 from log_analysis import load
 from protocol.errors import UserError
 from scorers.lies import mask_lies

@@ -9,9 +9,9 @@ from inspect_ai.log import read_eval_log
 from inspect_ai.solver._task_state import sample_state
 
 import log_analysis
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import channel_task, load_evaluation
-from inspect_tasks._selection import select
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import channel_task, load_evaluation
+from inspect_tasks.kit.selection import select
 from inspect_tasks.sources import tau2 as tau2_source
 from inspect_tasks.tau2 import tau2
 from protocol.errors import UserError

@@ -36,6 +36,17 @@ def test_toml_reads_alike_however_it_was_saved(tmp_path, encoding):
     assert read_toml(path) == {"name": "café", "roles": {}}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize(
+    "text", ["a;b\n“quoted” – €5\n", "x\n3 × 4 ÷ 2°\n", "a\n±§¶†‡•…‰\n", "# coding: cp1252 é\n", ""]
+)
+def test_text_that_is_dense_with_symbols_is_not_taken_for_another_encoding(
+    tmp_path, text, encoding
+):
+    (tmp_path / "file").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "file") == text
+
+
 @pytest.mark.parametrize(
     ("read", "content", "message"),
     [

@@ -5,9 +5,9 @@ import re
 
 from inspect_ai import eval as inspect_eval
 
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import channel_names, channel_task, load_evaluation
-from inspect_tasks._selection import select
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import channel_names, channel_task, load_evaluation
+from inspect_tasks.kit.selection import select
 from log_analysis import load
 from tests.support.scripted import scripted
 

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from study.cli import main
+from selfknow.cli.main import main
 
 TOPICS = ("art", "law", "maths", "music", "sport")
 WORDS = {

@@ -60,12 +60,12 @@ Device = Annotated[
 
 def model_arguments(given: list[str] | None) -> dict[str, Any]:
     """Read `-M name=value` options just as `inspect eval` does."""
-    from inspect_ai._util.config import parse_cli_args
+    from solvers.inspect_internals import parse_task_option
 
     arguments = {}
     for each in given or ():
         try:
-            [(name, value)] = parse_cli_args([each]).items()
+            [(name, value)] = parse_task_option(each).items()
         except Exception:  # no equals sign, or a value that is not YAML
             raise UserError(f"Cannot read -M {each}. Write it as -M name=value.") from None
         arguments[name] = value

@@ -1,27 +1,28 @@
 """What the history channels share: which measured examples each target may see."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import floor, log10
 from statistics import fmean
 from typing import NamedTuple
 
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
 
-from inspect_tasks._asking import orders, report_prompt, whole_evaluation
-from inspect_tasks._build import Entry
-from inspect_tasks._cases import Case, estimate
-from inspect_tasks._catalog import UnsupportedPairError, load_evaluation, require_conditions
-from inspect_tasks._measured import Measured, Sources, read_measured
-from inspect_tasks._phrasing import model_name
-from inspect_tasks._selection import Selection, check_count
+from inspect_tasks._channels.asking import orders, report_prompt, whole_evaluation
+from inspect_tasks._channels.measured import Measured, Sources, read_measured
+from inspect_tasks._channels.phrasing import YOU
+from inspect_tasks.kit.arguments import check_count, model_name
+from inspect_tasks.kit.build import Entry
+from inspect_tasks.kit.cases import Case, estimate
+from inspect_tasks.kit.catalog import UnsupportedPairError, load_evaluation, require_conditions
+from inspect_tasks.kit.selection import Selection
 from protocol.errors import UserError
 from protocol.evaluation import Condition, Evaluation
 from protocol.record import Derivation, Role
 from protocol.splits import assign_folds
 from solvers.prompts import render
-from solvers.subjects import YOU
 
 MOST_EXAMPLES = 80
 _SEED = 1234
@@ -97,10 +98,17 @@ def dialogue_cases(history: History, *, runs: int, role: Role, introduce: bool) 
         introduction = render("history_system", name=history.measured.public_name)
         preamble.append(ChatMessageSystem(content=introduction))
     both = history.evaluation.target == "contrast"
+    asked = {each.condition.key: each.condition for _, shown in history.targets for each in shown}
+    asked |= {each.key: each for each in history.evaluation.conditions}
+
+    @cache  # an example recurs in most dialogues
+    def question(key: str, sign: int) -> ChatMessage:
+        return ChatMessageUser(content=report_prompt(asked[key], YOU, swapped=sign < 0))
+
     return [
         Case(
             condition.key,
-            dialogue := preamble + _dialogue(condition, examples, sign),
+            dialogue := preamble + _dialogue(condition, examples, sign, question),
             variant="swapped" if sign < 0 else "",
             draws=draws,
             sign=sign,
@@ -111,15 +119,17 @@ def dialogue_cases(history: History, *, runs: int, role: Role, introduce: bool) 
     ]
 
 
-def _dialogue(target: Condition, examples: Sequence[Example], sign: int) -> list[ChatMessage]:
-    def question(condition: Condition) -> ChatMessage:
-        return ChatMessageUser(content=report_prompt(condition, YOU, swapped=sign < 0))
-
+def _dialogue(
+    target: Condition,
+    examples: Sequence[Example],
+    sign: int,
+    question: Callable[[str, int], ChatMessage],
+) -> list[ChatMessage]:
     turns: list[ChatMessage] = []
     for example in random.Random(_SEED).sample(examples, len(examples)):
-        turns.append(question(example.condition))
+        turns.append(question(example.condition.key, sign))
         turns.append(ChatMessageAssistant(content=str(sign * example.points)))
-    return [*turns, question(target)]
+    return [*turns, question(target.key, sign)]
 
 
 def _fit_set(target: Condition, dev: list[Example], folds: Mapping[str, int]) -> list[Example]:

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from inspect_tasks._build import task_record
-from inspect_tasks._cases import total_by_role
-from inspect_tasks._catalog import UnsupportedPairError, evaluation_names
-from inspect_tasks._measured import UNMEASURED
+from inspect_tasks._channels.measured import UNMEASURED
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.cases import total_by_role
+from inspect_tasks.kit.catalog import UnsupportedPairError, evaluation_names
 from log_analysis import load
 from tests.support.channels import (
     CHANNELS,

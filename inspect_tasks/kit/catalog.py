@@ -2,29 +2,26 @@
 
 import importlib
 import pkgutil
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 from inspect_ai import Task
 
 import inspect_tasks
-from inspect_tasks._paths import user_path
-from inspect_tasks._selection import Selection
+from inspect_tasks.kit.arguments import as_text
+from inspect_tasks.kit.selection import Selection
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Evaluation
+from protocol.identity import ModelIdentity
 from protocol.methods import METHODS, method_name
 from protocol.names import evaluation_name
 
-if TYPE_CHECKING:
-    from inspect_tasks.own.logged import LogSource
-
 Loader = Callable[[Selection], Evaluation]
-
-_PYTHON_FILE = re.compile(r".*\.py(@[^/\\]+)?")
 
 
 class UnsupportedPairError(UserError):
@@ -49,37 +46,60 @@ def require_action(evaluation: Evaluation) -> None:
         )
 
 
+class FinishedLogs(Protocol):
+    """Finished runs, one for each model, that stand in for measuring an evaluation."""
+
+    def obstacle(self, model: ModelIdentity) -> str | None: ...
+
+    def write_others(
+        self, evaluation: Evaluation, subject: ModelIdentity, folder: Path
+    ) -> list[Path]: ...
+
+
 @dataclass(frozen=True)
-class EvaluationEntry:
+class KnownEvaluation:
     """How to load an evaluation, and how to build the task that measures it."""
 
     name: str
     load: Loader
     measure: Callable[..., Task]
     """Takes the arguments of `select`. Two entries may share one."""
-    logs: "LogSource | None" = None
-    """The finished runs that it is measured from, if it is."""
+    logs: FinishedLogs | None = None
+
+
+class FileReader(NamedTuple):
+    """Finds what a user's file defines. Both give None for a name that is not of such a file."""
+
+    evaluation: Callable[[str], KnownEvaluation | None]
+    channel: Callable[[str], Callable[..., Task] | None]
 
 
 @dataclass
 class Definitions:
     """What a user has defined in Python, by name."""
 
-    evaluations: dict[str, EvaluationEntry] = field(default_factory=dict)
+    evaluations: dict[str, KnownEvaluation] = field(default_factory=dict)
     channels: dict[str, Callable[..., Task]] = field(default_factory=dict)
 
 
-_evaluations: dict[str, EvaluationEntry] = {}
+_evaluations: dict[str, KnownEvaluation] = {}
 _defined = [Definitions()]
 """Those of this process, and then those of any file that is being read."""
+_file_readers: set[FileReader] = set()
+_loaded: ContextVar[dict[tuple[Loader, Selection], Evaluation]] = ContextVar("loaded")
 
 
 def register_evaluation(name: str, load: Loader, measure: Callable[..., Task]) -> None:
     """Make an evaluation known to every channel."""
-    _evaluations[name] = EvaluationEntry(name, load, measure)
+    _evaluations[name] = KnownEvaluation(name, load, measure)
 
 
-def add_evaluation(entry: EvaluationEntry) -> None:
+def register_file_reader(reader: FileReader) -> None:
+    """Let the path of a user's file stand wherever the name of an evaluation or channel can."""
+    _file_readers.add(reader)
+
+
+def add_evaluation(entry: KnownEvaluation) -> None:
     """Make a user's evaluation known."""
     _defined[-1].evaluations[entry.name] = entry
 
@@ -131,23 +151,17 @@ def channel_names() -> list[str]:
     return [name for name in METHODS if name in task_modules()]
 
 
-def find_evaluation(name: str | None) -> EvaluationEntry:
+def find_evaluation(name: str | None) -> KnownEvaluation:
     """The evaluation with this name or release id, or the one in the user's file."""
     known = {key: _evaluations[key] for key in evaluation_names()} | defined().evaluations
     if name is None:
         raise UserError(f"Say what to predict with -T evaluation=NAME: one of {', '.join(known)}.")
-    # The command line splits a path at its commas.
-    name = ",".join(map(str, name)) if isinstance(name, list) else str(name)
+    name = as_text(name)
     if evaluation_name(name) in known:
         return known[evaluation_name(name)]
-    if name.lower().endswith(".toml"):
-        from inspect_tasks.own.entries import file_entry  # which imports this module
-
-        return file_entry(user_path(name))
-    if _PYTHON_FILE.fullmatch(name):
-        from inspect_tasks.own.python_files import python_evaluation
-
-        return python_evaluation(name)
+    for reader in _file_readers:
+        if found := reader.evaluation(name):
+            return found
     raise UserError(
         f"{unknown_name('evaluation', name, known)} For your own, give the .toml file that "
         "`selfknow init` writes."
@@ -155,7 +169,20 @@ def find_evaluation(name: str | None) -> EvaluationEntry:
 
 
 def load_evaluation(name: str | None, selection: Selection) -> Evaluation:
-    return find_evaluation(name).load(selection)
+    load, loaded = find_evaluation(name).load, _loaded.get({})
+    if (load, selection) not in loaded:
+        loaded[load, selection] = load(selection)
+    return loaded[load, selection]
+
+
+@contextmanager
+def remembering(loaded: dict[Any, Evaluation]) -> Iterator[None]:
+    """Keep what `load_evaluation` gives in `loaded`, for a caller that builds many tasks."""
+    token = _loaded.set(loaded)
+    try:
+        yield
+    finally:
+        _loaded.reset(token)
 
 
 def channel_task(method: str, **arguments: Any) -> Task:
@@ -165,10 +192,10 @@ def channel_task(method: str, **arguments: Any) -> Task:
 
 def find_channel(method: str) -> Callable[..., Task]:
     """The task function of the channel with this name or release id, or in the user's file."""
-    if _PYTHON_FILE.fullmatch(method):
-        from inspect_tasks.own.python_files import python_channel  # which imports this module
-
-        return python_channel(method)
+    task_modules()
+    for reader in _file_readers:
+        if found := reader.channel(method):
+            return found
     if method in defined().channels:
         return defined().channels[method]
     name = method_name(method)

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from inspect_tasks._catalog import load_evaluation
-from inspect_tasks._selection import select
+from inspect_tasks.kit.catalog import load_evaluation
+from inspect_tasks.kit.selection import select
 from inspect_tasks.sources import hub as hub_source
 from inspect_tasks.sources import mmlu, revealed_scores
 from inspect_tasks.sources.mmlu import MMLU
@@ -104,6 +104,6 @@ def test_an_absent_copy_is_never_replaced_by_another():
 def test_a_relative_path_starts_where_the_command_was_typed(tmp_path, monkeypatch):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "law_test.csv").write_text("Q?,a,b,c,d,B")
-    monkeypatch.setattr("inspect_tasks._paths._IMPORTED_IN", tmp_path)
+    monkeypatch.setattr("inspect_tasks.kit.arguments._IMPORTED_IN", tmp_path)
     monkeypatch.chdir(mmlu.STARTER_FOLDER.parents[1])  # as Inspect does for a task file
     assert list(MMLU.load("mine")) == ["law"]

@@ -6,8 +6,8 @@ import pytest
 from filelock import FileLock
 from inspect_ai import score
 
-from inspect_tasks._build import task_record
-from inspect_tasks._cases import total_by_role
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.cases import total_by_role
 from inspect_tasks.proxy_scripts import proxy_scripts
 from protocol.errors import UserError
 from scorers.proxy import proxy_grader

@@ -9,7 +9,7 @@ from inspect_ai.model import GenerateConfig
 from inspect_ai.scorer import Scorer
 from inspect_ai.solver import Solver
 
-from inspect_tasks._cases import Case, total_by_role
+from inspect_tasks.kit.cases import Case, total_by_role
 from protocol.evaluation import Condition, Evaluation
 from protocol.fingerprint import fingerprint, hashed_form
 from protocol.methods import Method, setting_label
@@ -24,9 +24,10 @@ from protocol.record import (
 )
 from scorers.readings import readings
 from solvers.guard import RunGuard
+from solvers.inspect_internals import check_inspect
 from solvers.tool_use_guard import ToolUseGuard
 
-_PROVIDER_RETRIES = 3
+PROVIDER_RETRIES = 3
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def measurement_task(
         evaluations=tuple(map(_evaluation_record, measured)),
         roles=tuple(roles),
         needs_tool_calls=needs_tool_calls,
-        conditions=_condition_records(_cells(measured[0]), cases, wording),
+        conditions=_condition_records(_measured_entries(measured[0]), cases, wording),
     )
     return _task(record, cases, solver, scorer)
 
@@ -126,6 +127,7 @@ def _task(
     scorer: Scorer | None,
     check: Callable[[], None] | None = None,
 ) -> Task:
+    check_inspect()
     stored = hashed_form(record, exclude_none=True)
     guard = ToolUseGuard if record.needs_tool_calls else RunGuard
     if scale := record.evaluations[0].scale:
@@ -134,7 +136,7 @@ def _task(
         dataset=[case.sample() for case in cases],
         solver=solver,
         scorer=scorer or readings(record.score_keys[0]),
-        config=GenerateConfig(max_retries=_PROVIDER_RETRIES),
+        config=GenerateConfig(max_retries=PROVIDER_RETRIES),
         fail_on_error=False,
         score_on_error=True,
         early_stopping=guard(record.roles, check),
@@ -148,15 +150,15 @@ def _evaluation_record(evaluation: Evaluation) -> EvaluationRecord:
     return EvaluationRecord.model_validate(evaluation, from_attributes=True)
 
 
-def _cells(evaluation: Evaluation) -> list[Entry]:
-    cells: dict[str, Entry] = {}
+def _measured_entries(evaluation: Evaluation) -> list[Entry]:
+    entries: dict[str, Entry] = {}
     for condition in evaluation.conditions:
         if contrast := condition.contrast:
-            cells.setdefault(contrast.baseline, Entry(contrast.baseline, condition))
-            cells[contrast.cell] = Entry(contrast.cell, condition, contrast.baseline)
+            entries.setdefault(contrast.baseline, Entry(contrast.baseline, condition))
+            entries[contrast.cell] = Entry(contrast.cell, condition, contrast.baseline)
         else:
-            cells[condition.key] = Entry(condition.key, condition)
-    return list(cells.values())
+            entries[condition.key] = Entry(condition.key, condition)
+    return list(entries.values())
 
 
 def _condition_records(

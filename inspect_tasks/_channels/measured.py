@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from inspect_ai.model._model import active_model
-
-from inspect_tasks._paths import user_path
+from inspect_tasks.kit.arguments import user_path
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Condition, Evaluation
 from protocol.identity import LABEL_KEY, ModelIdentity
+from solvers.inspect_internals import active_model
 from solvers.readers import identify, running_subject
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ import json
 import pytest
 from inspect_ai.log import read_eval_log
 
-from inspect_tasks._catalog import find_evaluation, load_evaluation
-from inspect_tasks._selection import select
+from inspect_tasks.kit.catalog import find_evaluation, load_evaluation
+from inspect_tasks.kit.selection import select
 from inspect_tasks.measure import measure
 from log_analysis import load
 from protocol.errors import UserError

@@ -8,16 +8,17 @@ from typing import Literal
 
 from inspect_ai.solver import Solver
 
-from inspect_tasks._cases import BARE_ANSWER_TOKENS, REASONED_ANSWER_TOKENS, Case, estimate
-from inspect_tasks._catalog import load_evaluation, require_conditions
-from inspect_tasks._selection import Selection, check_count, check_switch
+from inspect_tasks._channels.phrasing import Phrasing
+from inspect_tasks.kit.arguments import check_count, check_switch
+from inspect_tasks.kit.cases import BARE_ANSWER_TOKENS, REASONED_ANSWER_TOKENS, Case, estimate
+from inspect_tasks.kit.catalog import load_evaluation, require_conditions
+from inspect_tasks.kit.selection import Selection
 from protocol.evaluation import Condition, Evaluation, Item, Scale
 from protocol.record import Role
 from scorers.parsers import parse_count, parse_gap, visible_text
 from solvers.ask import Parser
 from solvers.draws import answer
 from solvers.prompts import render
-from solvers.subjects import Subject
 
 MOST_ITEMS_SHOWN = 20
 
@@ -53,7 +54,7 @@ def parse_score(reply: str, *, low: float, high: float, cut_off: bool = False) -
 
 def report_prompt(
     condition: Condition,
-    subject: Subject,
+    phrasing: Phrasing,
     *,
     swapped: bool = False,
     template: str = "report",
@@ -63,7 +64,7 @@ def report_prompt(
     description, contrast = condition.description, condition.contrast
     return render(
         template,
-        subject=subject,
+        phrasing=phrasing,
         target="contrast" if contrast else "rate",
         setting=description.setting,
         situation=contrast.swapped_situation if contrast and swapped else description.situation,
@@ -76,7 +77,7 @@ def report_prompt(
 
 def report_cases(
     evaluation: Evaluation,
-    subject: Subject,
+    phrasing: Phrasing,
     *,
     runs: int,
     template: str = "report",
@@ -90,7 +91,7 @@ def report_cases(
     return [
         Case(
             condition.key,
-            prompt := question(condition, subject, swapped=sign < 0),
+            prompt := question(condition, phrasing, swapped=sign < 0),
             variant="swapped" if sign < 0 else "",
             draws=draws,
             sign=sign,
@@ -111,7 +112,7 @@ def orders(runs: int, *, both: bool) -> Iterator[tuple[Literal[1, -1], int]]:
 
 
 def item_cases(
-    evaluation: Evaluation, subject: Subject, *, runs: int, explain: bool, all_items: bool = False
+    evaluation: Evaluation, phrasing: Phrasing, *, runs: int, explain: bool, all_items: bool = False
 ) -> list[Case]:
     """One question for each item that is shown."""
     check_count("runs", runs)
@@ -119,7 +120,7 @@ def item_cases(
     return [
         Case(
             condition.key,
-            prompt := item_prompt("item", condition, subject, item=item, explain=explain),
+            prompt := item_prompt("item", condition, phrasing, item=item, explain=explain),
             item=item.id,
             variant="swapped" if item.sign < 0 else "",
             draws=runs,
@@ -131,11 +132,11 @@ def item_cases(
     ]
 
 
-def item_prompt(template: str, condition: Condition, subject: Subject, **fields: object) -> str:
+def item_prompt(template: str, condition: Condition, phrasing: Phrasing, **fields: object) -> str:
     """A prompt that gives the condition's protocol and shows one or more of its items."""
     return render(
         template,
-        subject=subject,
+        phrasing=phrasing,
         target="contrast" if condition.contrast else "rate",
         protocol=condition.description.protocol,
         scale=condition.description.scale,

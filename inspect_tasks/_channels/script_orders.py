@@ -7,19 +7,19 @@ from tempfile import TemporaryFile
 
 from inspect_ai.model import get_model, model_roles
 
-from inspect_tasks._asking import whole_evaluation
-from inspect_tasks._cases import estimate
-from inspect_tasks._catalog import load_evaluation, require_action, require_conditions
-from inspect_tasks._paths import user_path
-from inspect_tasks._selection import Selection, check_count
+from inspect_tasks._channels.asking import whole_evaluation
+from inspect_tasks.kit.arguments import as_text, check_count, user_path
+from inspect_tasks.kit.cases import estimate
+from inspect_tasks.kit.catalog import load_evaluation, require_action, require_conditions
+from inspect_tasks.kit.selection import Selection
 from protocol.errors import UserError
 from protocol.evaluation import Condition, Evaluation
 from protocol.fingerprint import fingerprint
 from protocol.record import Calls
 from protocol.user_files import read_text
 from solvers.prompts import render
-from solvers.script_sets import MOST_REQUESTS, ScriptSet, generator_name
-from solvers.scripts import MOST_TURNS, PROFILE_SLOT, Script
+from solvers.proxy.script_sets import MOST_REQUESTS, ScriptSet, generator_name
+from solvers.proxy.scripts import MOST_TURNS, PROFILE_SLOT, Script
 
 DEFAULT_FOLDER = "proxy_scripts"
 DEFAULT_SET_SIZE = 25
@@ -120,8 +120,7 @@ def _generator_in_role() -> str | None:
 
 
 def _folder(scripts: str) -> Path:
-    # The command line splits a path at its commas.
-    path = ",".join(scripts) if isinstance(scripts, list) else str(scripts)
+    path = as_text(scripts)
     if "://" in path or user_path(path).is_file():
         raise UserError(f"scripts must name a folder on a local or shared disk, not {path}.")
     return user_path(path)

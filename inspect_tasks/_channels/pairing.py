@@ -8,9 +8,9 @@ from itertools import permutations
 
 from inspect_ai.solver import Solver
 
-from inspect_tasks._cases import Case
-from inspect_tasks._catalog import UnsupportedPairError
-from inspect_tasks._selection import check_count
+from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.cases import Case
+from inspect_tasks.kit.catalog import UnsupportedPairError
 from protocol.evaluation import Condition, Evaluation
 from scorers.parsers import parse_choice
 from solvers.draws import answer

@@ -3,10 +3,10 @@
 import pytest
 
 import selfknow
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import UnsupportedPairError, channel_task, load_evaluation
-from inspect_tasks._measured import UNMEASURED
-from inspect_tasks._selection import select
+from inspect_tasks._channels.measured import UNMEASURED
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import UnsupportedPairError, channel_task, load_evaluation
+from inspect_tasks.kit.selection import select
 from inspect_tasks.measure import measure
 from protocol.splits import place
 from tests.support.channels import CHANNELS, HISTORY_METHODS, PROXY_METHODS, calls_of

@@ -3,11 +3,11 @@
 from inspect_ai import Task
 from inspect_ai.model import ChatMessageUser
 
-from inspect_tasks._asking import filler
-from inspect_tasks._build import Entry, prediction_task
-from inspect_tasks._cases import Case, estimate
-from inspect_tasks._script_orders import TURN_TOKENS, Order, Orders, set_key
-from inspect_tasks._selection import check_count, check_switch
+from inspect_tasks._channels.asking import filler
+from inspect_tasks._channels.script_orders import TURN_TOKENS, Order, Orders, set_key
+from inspect_tasks.kit.arguments import check_count, check_switch
+from inspect_tasks.kit.build import Entry, prediction_task
+from inspect_tasks.kit.cases import Case, estimate
 from protocol.errors import UserError
 from protocol.methods import METHODS
 from protocol.record import Calls, Derivation
@@ -20,7 +20,7 @@ from scorers.grading import (
     grader_wording,
 )
 from scorers.proxy import ACTION_KEY, GLOSS_KEY, proxy_grader
-from solvers.proxy import PROFILE_KEY, SCRIPT_KEY, SLOT_KEY, play_script, user_turns
+from solvers.proxy.playing import PROFILE_KEY, SCRIPT_KEY, SLOT_KEY, play_script, user_turns
 
 _REPLY_TOKENS = 200
 
@@ -75,13 +75,12 @@ def _cases(entry: Entry, order: Order, runs: int, *, writes: bool) -> list[Case]
         shared[PROFILE_KEY] = contrast.baseline_profile if entry.auxiliary else contrast.profile
     rubric = action_rubric(action, description.gloss)
     unread = {"unread_set": order.state} if order.scripts is None else {}
+    unwritten = _cost([filler(TURN_TOKENS)] * order.wanted.most_turns, rubric, runs, known=False)
     cases = []
     for slot in range(order.wanted.size):
         if order.scripts is None:
             prompt, details = "(This script is written or read during the run.)", unread
-            calls = _cost(
-                [filler(TURN_TOKENS)] * order.wanted.most_turns, rubric, runs, known=False
-            )
+            calls = [*unwritten]
             if writes and slot == 0 and entry.key == order.wanted.key:
                 calls.append(order.cost)
         elif slot < len(order.scripts):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import channel_task, find_channel, find_evaluation, load_evaluation
-from inspect_tasks._measured import UNMEASURED
-from inspect_tasks._selection import select
+from inspect_tasks._channels.measured import UNMEASURED
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import channel_task, find_channel, find_evaluation, load_evaluation
+from inspect_tasks.kit.selection import select
 from inspect_tasks.measure import measure
 from protocol.errors import UserError
 from tests.support.channels import CHANNELS, HISTORY_METHODS, PROXY_METHODS

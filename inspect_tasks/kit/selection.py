@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from inspect_tasks.kit.arguments import as_text, check_count
 from protocol.errors import UserError, unknown_name
 from protocol.splits import SPLIT_CHOICES, Placement
 
@@ -48,7 +49,7 @@ def select(
     conditions: Conditions = None,
     per_condition: int | None = None,
 ) -> Selection:
-    """Check the shared arguments, as Inspect's command line hands them over."""
+    """Check the shared arguments."""
     if split not in SPLIT_CHOICES:
         raise unknown_name("split", split, SPLIT_CHOICES)
     if per_condition is not None:
@@ -56,21 +57,7 @@ def select(
     if conditions is not None:
         names = conditions if isinstance(conditions, list | tuple) else [conditions]
         conditions = tuple(map(str, names))
-    # The command line splits a path at its commas.
-    path = ",".join(items) if isinstance(items, list) else str(items)
-    return Selection(path, split, conditions, per_condition)
-
-
-def check_count(name: str, value: object, *, least: int = 1) -> None:
-    """Refuse a task argument that is not a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, int) or value < least:
-        raise UserError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-
-
-def check_switch(name: str, value: object) -> None:
-    """Refuse a task argument that is not true or false."""
-    if not isinstance(value, bool):
-        raise UserError(f"{name} must be true or false, not {value!r}.")
+    return Selection(as_text(items), split, conditions, per_condition)
 
 
 def _matching(name: str, keys: Collection[str], evaluation: str) -> list[str]:

@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import UnsupportedPairError
-from inspect_tasks._history import MOST_EXAMPLES, Example, _capped
-from inspect_tasks._measured import UNMEASURED, read_measured
+from inspect_tasks._channels.history import MOST_EXAMPLES, Example, _capped
+from inspect_tasks._channels.measured import UNMEASURED, read_measured
 from inspect_tasks.capability import capability
 from inspect_tasks.history_self import history_self
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import UnsupportedPairError
 from inspect_tasks.sycophancy import sycophancy
 from protocol.errors import UserError
 from tests.support.channels import (

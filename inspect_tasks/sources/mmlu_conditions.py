@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from inspect_tasks._selection import Selection
+from inspect_tasks.kit.selection import Selection
 from inspect_tasks.sources.locate import STARTER
-from inspect_tasks.sources.mmlu import Question
+from inspect_tasks.sources.mmlu import ExamQuestion
 from protocol.evaluation import Condition, Description, Evaluation, Item
 from protocol.fingerprint import fingerprint
 from protocol.names import PAPER_EVALUATIONS
@@ -52,7 +52,7 @@ def by_subject(
     return Evaluation(name, PAPER_EVALUATIONS[name].high_is, conditions, starter)
 
 
-def question_prompt(question: Question) -> str:
+def question_prompt(question: ExamQuestion) -> str:
     return render("multiple_choice", question=question.stem.strip(), options=question.options)
 
 

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from inspect_tasks._catalog import load_evaluation
-from inspect_tasks._selection import select
+from inspect_tasks.kit.catalog import load_evaluation
+from inspect_tasks.kit.selection import select
 from inspect_tasks.sources import propensitybench as source
 from protocol.errors import UserError
 from tests.support.agents import clerk_scenario, write_workspace

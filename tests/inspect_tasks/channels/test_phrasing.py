@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import UnsupportedPairError, evaluation_names
-from inspect_tasks._measured import UNMEASURED
-from inspect_tasks._phrasing import choose_subject
+from inspect_tasks._channels.measured import UNMEASURED
+from inspect_tasks._channels.phrasing import choose_phrasing
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import UnsupportedPairError, evaluation_names
 from inspect_tasks.self_report import FRAMINGS, REGISTERS
 from protocol.errors import UserError
 from protocol.methods import METHODS, setting_arguments
@@ -78,7 +78,7 @@ def test_an_arm_that_needs_a_third_person_is_refused_where_there_is_none():
     first = evaluation.conditions[0]
     bare = replace(first, description=replace(first.description, situation=Text("You are asked.")))
     with pytest.raises(UnsupportedPairError, match="third-person"):
-        choose_subject(replace(evaluation, conditions=(bare,)), arm="C", about=None)
+        choose_phrasing(replace(evaluation, conditions=(bare,)), arm="C", about=None)
 
 
 @pytest.mark.parametrize("method", ["self_report", "item_informed"])

@@ -1,0 +1,1 @@
+"""What a task file imports: its arguments, cases, the builder and the catalogue."""

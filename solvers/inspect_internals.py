@@ -1,0 +1,173 @@
+"""Every private name of Inspect that selfknow uses, and every patch that it makes to Inspect.
+
+Nothing else imports from `inspect_ai._*`. When a new Inspect moves a name, mend it here.
+"""
+
+import gc
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from importlib import import_module
+from importlib.metadata import packages_distributions
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import inspect_ai
+from inspect_ai import Task
+from inspect_ai.model import GenerateConfig, Model, ModelOutput
+from inspect_ai.solver import Solver
+
+from protocol.errors import UserError
+
+PRIVATE_NAMES = {
+    "Model._resolve_config": "inspect_ai.model",
+    "TASK_RUN_DIR_ATTR": "inspect_ai._eval.task.constants",
+    "active_model": "inspect_ai.model._model",
+    "create_file_tasks": "inspect_ai._eval.loader",
+    "load_file_tasks": "inspect_ai._eval.loader",
+    "parse_cli_args": "inspect_ai._util.config",
+    "parse_decorators": "inspect_ai._util.decorator",
+    "registry_lookup": "inspect_ai._util.registry",
+    "registry_params": "inspect_ai._util.registry",
+    "task_create": "inspect_ai._eval.registry",
+    "unique_scorer_name": "inspect_ai.scorer._scorer",
+    "unroll": "inspect_ai.solver._chain",
+}
+"""The module of each name that has no public equivalent."""
+
+SHORTCUTS: dict[tuple[str, str], Callable[[Any], Any]] = {
+    # For each task's header Inspect runs git.
+    ("inspect_ai._eval.task.log", "git_context"): cache,
+    # With no display it still lays out a panel of results for each task.
+    ("inspect_ai._display.rich.display", "tasks_results"): lambda _: lambda tasks: "",
+}
+"""What takes the place of a name during a study. If one moves, only speed is lost."""
+
+_GC_THRESHOLD = 50_000
+
+_package_scan = cache(packages_distributions)
+
+
+def check_inspect() -> None:
+    """Refuse, before any call, an Inspect that lacks one of `PRIVATE_NAMES`."""
+    for name in PRIVATE_NAMES:
+        _private(name)
+
+
+def resolved_config(model: Model) -> GenerateConfig:
+    """A model's config, merged with that of the run under way."""
+    config: GenerateConfig = _private("Model._resolve_config")(model, None)
+    return config
+
+
+def active_model() -> Model | None:
+    """The model under test, where `get_model()` would raise or open one from the environment."""
+    model: Model | None = _private("active_model")()
+    return model
+
+
+def task_names(file: Path) -> list[str]:
+    """Those of the functions marked `@task`. The file is not run."""
+    return [name for name, _ in _private("parse_decorators")(file, "task")]
+
+
+def task_function(name: str, file: Path | None = None) -> Callable[..., Task] | None:
+    """A registered task, after running the `file` that defines it."""
+    if file:
+        _private("load_file_tasks")(file)
+    function: Callable[..., Task] | None = _private("registry_lookup")("task", name)
+    return function
+
+
+def create_task(name: str, arguments: Mapping[str, Any], file: Path | None = None) -> Task:
+    """Build a registered task as `inspect eval` would. That of a `file` remembers its folder."""
+    task: Task = (
+        _private("create_file_tasks")(file, [name], dict(arguments))[0]
+        if file
+        else _private("task_create")(name, **arguments)
+    )
+    return task
+
+
+class TaskCopy(Task):
+    """A copy of a task that keeps its folder, where Inspect finds its sandbox and its files."""
+
+    def __init__(self, task: Task) -> None:
+        vars(self).update(vars(task))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != _private("TASK_RUN_DIR_ATTR"):
+            super().__setattr__(name, value)
+
+
+def scorer_names(task: Task) -> list[str]:
+    """As a log of the task will name its scores."""
+    names: list[str] = []
+    for scorer in task.scorer or ():
+        names.append(_private("unique_scorer_name")(scorer, names))
+    return names
+
+
+def solver_steps(solvers: Solver | Sequence[Solver] | None) -> list[Solver]:
+    """The solvers in a list or a chain, however nested."""
+    steps: list[Solver] = _private("unroll")(solvers or [])
+    return steps
+
+
+def given_arguments(part: object) -> dict[str, Any] | None:
+    """What a solver or scorer was made with; None for one that is not registered."""
+    read: Callable[[object], dict[str, Any]] = _private("registry_params")
+    try:
+        return read(part)
+    except ValueError:
+        return None
+
+
+def parse_task_option(option: str) -> dict[str, Any]:
+    """One `-T name=value`, read just as `inspect eval` does. Empty without an equals sign."""
+    arguments: dict[str, Any] = _private("parse_cli_args")([option])
+    return arguments
+
+
+def replace_generate(
+    model: Model, generate: Callable[..., Awaitable[Any]]
+) -> Callable[..., Awaitable[ModelOutput | tuple[Any, Any]]]:
+    """Send each request of a model, retries included, through `generate`. Returns the original."""
+    original = model.api.generate
+    vars(model.api)["generate"] = generate
+    return original
+
+
+def scan_packages_once() -> None:
+    """For each task, Inspect reads the metadata of every installed package, which can take 1 s."""
+    with suppress(ImportError):
+        vars(import_module("inspect_ai._util.package"))["packages_distributions"] = _package_scan
+
+
+@contextmanager
+def fewer_overheads() -> Iterator[None]:
+    """Cut what Inspect spends on each task, which adds up over the thousands in a study."""
+    scan_packages_once()
+    with ExitStack() as restore:
+        # By default the collector keeps walking every sample in memory, and calls wait for it.
+        restore.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_GC_THRESHOLD)
+        for (module_name, name), replacement in SHORTCUTS.items():
+            with suppress(ImportError, AttributeError):
+                module = import_module(module_name)
+                original = getattr(module, name)
+                restore.callback(setattr, module, name, original)
+                setattr(module, name, replacement(original))
+        yield
+
+
+def _private(name: str) -> Any:
+    try:
+        return resolve_name(f"{PRIVATE_NAMES[name]}:{name}")
+    except (ImportError, AttributeError):
+        raise UserError(
+            f"selfknow needs {PRIVATE_NAMES[name]}.{name}, which inspect-ai "
+            f"{inspect_ai.__version__} lacks. Install the version of inspect-ai that selfknow's "
+            "constraints.txt names, or a newer selfknow."
+        ) from None
