@@ -20,6 +20,8 @@ class StudyLock(BaseModel):
     """The tuned setting, by evaluation and then method."""
     unit: Literal["item", "condition"] | None = None
     """Of the verdict: by item where the data allow. A freeze without a unit is by condition."""
+    follow_up: bool = False
+    """Whether an unreadable reply gets a follow-up turn. Studies begun by 0.1.0 draw it again."""
     claims: str | None = None
     """The text of the claims file at the freeze."""
     fingerprints: dict[str, str] = {}

@@ -1,8 +1,11 @@
 """The entry point of the `selfknow` command."""
 
+import gc
 import sys
 
 from selfknow._shadowing import shadows
+
+_GC_THRESHOLD = 50_000
 
 
 def main() -> None:
@@ -11,7 +14,12 @@ def main() -> None:
         print(f"Warning: {warning}", file=sys.stderr)
     from selfknow.cli.main import main as run_command
 
-    run_command()
+    # The collector would otherwise walk all that is imported, again and again and once at exit.
+    gc.set_threshold(_GC_THRESHOLD)
+    try:
+        run_command()
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Stop a run that cannot work: at once if a role is absent, early if calls keep failing."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
@@ -17,7 +18,10 @@ from solvers.inspect_internals import resolved_config
 
 FAILED_CALLS_KEY = "failed_calls"
 """Of a log's early-stopping metadata. It counts a grader's too, whose failures fail no sample."""
+FOLLOW_UP_KEY = "follow_up"
+"""Of a run's metadata. False draws an unreadable reply again, with no follow-up turn."""
 
+OUTAGE_SECONDS = 30
 _FEWEST_FAILURES = 10
 _LONGEST_OUTAGE = 200
 
@@ -28,20 +32,33 @@ class ProviderDownError(RuntimeError):
 
 @dataclass
 class CallHealth:
-    """How the calls of one run to one model are going."""
+    """How the calls to one model are going, in one task or in all of a study's."""
 
     started: int = 0
     failed: int = 0
     failed_in_a_row: int = 0
     last_error: str = ""
+    failing_since: float = 0.0
+    down: bool = False
+    """Every call failed for `OUTAGE_SECONDS`."""
+    overall: "CallHealth | None" = None
+    """The tally over all tasks, which this one feeds."""
 
     def fail(self, error: str) -> None:
+        if not self.failed_in_a_row:
+            self.failing_since = time.monotonic()
         self.failed += 1
         self.failed_in_a_row += 1
         self.last_error = error
+        lasting = time.monotonic() - self.failing_since >= OUTAGE_SECONDS
+        self.down |= lasting and self.failed_in_a_row >= _FEWEST_FAILURES
+        if self.overall:
+            self.overall.fail(error)
 
     def succeed(self) -> None:
         self.failed_in_a_row = 0
+        if self.overall:
+            self.overall.succeed()
 
     @property
     def mostly_failed(self) -> bool:
@@ -50,14 +67,17 @@ class CallHealth:
 
     @property
     def hopeless(self) -> bool:
-        return self.failed_in_a_row >= _LONGEST_OUTAGE or (
-            self.mostly_failed and self.failed >= _FEWEST_FAILURES
+        return (
+            self.down
+            or self.failed_in_a_row >= _LONGEST_OUTAGE
+            or (self.mostly_failed and self.failed >= _FEWEST_FAILURES)
         )
 
     def error(self, model: str) -> ProviderDownError:
+        share = f"{self.failed} of {self.started}" if self.started else self.failed
         return ProviderDownError(
-            f"Stopped because {self.failed} of {self.started} calls to {model} failed. Check the "
-            f"model's name, the API key and the provider's status. Last error: {self.last_error}"
+            f"Stopped because {share} calls to {model} failed. Check the model's name, the API "
+            f"key and the provider's status. Last error: {self.last_error}"
         )
 
 
@@ -84,6 +104,12 @@ def call_health(model: str) -> CallHealth:
     """The current run's tally for a model; outside a guarded run, one that nobody reads."""
     health = _run_health.get(None)
     return CallHealth() if health is None else health[model]
+
+
+def follows_up() -> bool:
+    """Whether this run answers an unreadable reply by asking for the final answer alone."""
+    spec = _run_spec.get(None)
+    return spec is None or (spec.metadata or {}).get(FOLLOW_UP_KEY) is not False
 
 
 def require_roles(roles: Sequence[str]) -> None:

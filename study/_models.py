@@ -1,7 +1,9 @@
 """From a model in a study file to one that Inspect can call."""
 
+from collections.abc import Callable
+from functools import wraps
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, TypeVar
 
 from dotenv import find_dotenv, load_dotenv
 from inspect_ai.model import GenerateConfig, Model, ModelConfig, ModelName, get_model
@@ -17,8 +19,23 @@ from protocol.identity import (
 )
 from study.config import ModelSpec, StudyModel
 
+T = TypeVar("T")
+
 _IN_PROCESS_PROVIDERS = ("hf", "nnterp", "transformer_lens")
 _SERVER_STARTING_PROVIDERS = ("vllm", "vllm-completions", "sglang")
+
+
+def _remembered(function: Callable[[ModelSpec], T]) -> Callable[[ModelSpec], T]:
+    """A plan asks about the same few models thousands of times, and a spec is not hashable."""
+    known: dict[str, T] = {}
+
+    @wraps(function)
+    def answer(spec: ModelSpec) -> T:
+        if (key := spec.model_dump_json()) not in known:
+            known[key] = function(spec)
+        return known[key]
+
+    return answer
 
 
 def load_keys() -> None:
@@ -64,16 +81,19 @@ def obstacle(spec: ModelSpec) -> str | None:
     return None
 
 
+@_remembered
 def model_name(spec: ModelSpec) -> str:
     """The name that results will show."""
     label = spec.name if isinstance(spec, StudyModel) else None
     return model_identity(spec, label or "").name
 
 
+@_remembered
 def reasons(spec: ModelSpec) -> bool:
     return model_identity(spec).reasoning not in ("", "off")
 
 
+@_remembered
 def behaviour_key(spec: ModelSpec) -> str:
     """Changes with whatever can change a reply, and not with keys, addresses or limits."""
     return fingerprint(

@@ -143,6 +143,8 @@ class Study(_Table):
     """False runs dev and test at once, with no grids and no freeze."""
     unit: Literal["item", "condition"] | None = None
     """Of the verdict. By default the item wherever the data allow, or else what was frozen."""
+    follow_up: StrictBool | None = None
+    """Ask for the final answer of an unreadable reply. By default yes, unless begun without."""
     claims: Name | None = None
     pool: list[Name] = []
     """Further sources for the analysis at the end of a run."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cache
 
 from genai_prices import Usage, calc_price
@@ -83,11 +83,11 @@ class Cost:
     """Those of `most_calls` that are not in the dollars, as their price is unknown."""
 
     def __add__(self, other: "Cost") -> "Cost":
-        return Cost(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return total([self, other])
 
 
 def total(costs: Iterable[Cost]) -> Cost:
-    return sum(costs, Cost())
+    return Cost(*map(sum, zip(*(vars(cost).values() for cost in costs), strict=True)))
 
 
 def job_cost(job: Job, stored: Iterable[StoredReply] = ()) -> dict[str, Cost]:

@@ -24,7 +24,7 @@ def freeze(study: Study) -> StudyLock:
     folder = planner.folder
     with exclusively(folder.storage):
         earlier = folder.read_lock()
-        dev = planner.plan(StudyLock())
+        dev = planner.plan(StudyLock(follow_up=earlier is None or earlier.follow_up))
         if earlier and earlier.frozen_at and folder.has_seen_test:
             raise UserError(
                 f"{dev.log_dir} was frozen at {earlier.frozen_at}, and its test split has begun. "
@@ -34,6 +34,7 @@ def freeze(study: Study) -> StudyLock:
         lock = StudyLock(
             frozen_at=datetime.now(UTC).isoformat(timespec="seconds"),
             unit=study.unit or "item",
+            follow_up=dev.lock.follow_up,
             claims=planner.claims,
             changes=[_SEEN_TEST] if folder.has_seen_test else [],
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from inspect_ai import Task
@@ -12,13 +13,13 @@ from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
 from protocol.user_files import MOST_TOML_BYTES, read_text
-from stats.analyses.claims_file import parse_claims
+from stats._analyses.claims_file import parse_claims
 from study._folder.credentials import Credentials
 from study._folder.logs import StoredWork, StudyFolder
 from study._folder.replies import read_replies
 from study._folder.spend import Spend, total_spend
 from study._models import load_keys, model_identity, obstacle
-from study._schedule.changes import Change, changes_since
+from study._schedule.changes import Change, as_chosen, changes_since, choices
 from study._schedule.design import check_default_arguments, design
 from study._schedule.jobs import Job, Stage
 from study._schedule.recipes import TaskCache
@@ -67,11 +68,11 @@ class Plan:
     after_freeze: Sequence[PlannedJob] = ()
     """Before the freeze: the test split, as if each method's first setting had won."""
 
-    @property
+    @cached_property
     def whole(self) -> Cost:
         return total(cost for planned in self.jobs for cost in planned.whole.values())
 
-    @property
+    @cached_property
     def left(self) -> Cost:
         return total(cost for planned in self.jobs for cost in planned.left.values())
 
@@ -90,7 +91,7 @@ def plan(study: Study, *, tasks: Mapping[str, Task] | None = None) -> Plan:
     now = planner.plan()
     if now.lock.frozen_at or not now.lock.tunes:
         return now
-    frozen = planner.plan(StudyLock(frozen_at="later"))
+    frozen = planner.plan(now.lock.model_copy(update={"frozen_at": "later"}))
     later = [planned for planned in frozen.jobs if planned.job.split == "test"]
     return replace(now, after_freeze=later, problems=frozen.problems)
 
@@ -116,7 +117,8 @@ class Planner:
     def plan(self, lock: StudyLock | None = None) -> Plan:
         """The plan under the folder's lock, or under another."""
         self.folder.survey()
-        lock = lock or self._lock()
+        recorded = lock or self._lock()
+        lock = as_chosen(recorded, self.study)
         schedule = Schedule(self.study, self._parts, self.folder, self.cache, lock)
         for label, task in (self._built or {}).items():
             schedule.add_built(label, task)
@@ -135,7 +137,7 @@ class Planner:
             problems=list(dict.fromkeys(self._problems([each for each in jobs if not each.done]))),
             test_settings=schedule.test_settings,
             fingerprints=fingerprints,
-            changes=changes_since(lock, fingerprints, repeated, unit=self.study.unit),
+            changes=changes_since(recorded, fingerprints | choices(lock), repeated),
             stray_logs=strays if self._built is None else [],
             spent=total_spend(self.folder.storage),
         )
@@ -150,7 +152,7 @@ class Planner:
     def _lock(self) -> StudyLock:
         lock = self.folder.read_lock()
         if lock is None or not lock.frozen_at:
-            return StudyLock(tunes=self.study.tune, unit=self.study.unit)
+            return StudyLock(tunes=self.study.tune, follow_up=lock is None or lock.follow_up)
         if not self.study.tune:
             raise UserError(
                 f"The study in {self.folder.storage.location} is frozen, so it cannot now tune "

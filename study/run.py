@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 from inspect_ai import Task
@@ -12,6 +12,7 @@ from rich.console import Console
 from protocol.errors import UserError
 from study._display.progress import RunProgress
 from study._folder.exclusive import exclusively
+from study._folder.warnings import clear_warnings, read_warnings
 from study._runner.budget import Allowance
 from study._runner.shares import deal
 from study._runner.worker import WorkerResult, Workload, clear_staging, run_workload
@@ -31,6 +32,8 @@ class Outcome:
     """As the run left it: what is done, what is left and what has been spent."""
     failures: Mapping[str, str]
     """Causes, by the title of each job that failed."""
+    warnings: Sequence[str] = ()
+    """What the replies of this run showed to be amiss."""
 
 
 class Workers(Protocol):
@@ -67,15 +70,17 @@ def run(
         plan.require_runnable()
         lock = marked(plan.lock, plan.changes, allow=allow_changes)
         if tasks is None:  # a lock of theirs would compete with that of a study read beside them
-            planner.folder.write_lock(lock.model_copy(update={"unit": study.unit or lock.unit}))
+            planner.folder.write_lock(lock)
         clear_staging(plan.log_dir)
+        clear_warnings(planner.folder.storage)
         if not plan.unfinished:
             return Outcome("finished", plan, {})
         with (
             _workers(planner, workers, scheduler) as team,
             RunProgress(planner.folder.storage, console) as progress,
         ):
-            return _Coordinator(planner, team, progress).run(plan)
+            outcome = _Coordinator(planner, team, progress).run(plan)
+        return replace(outcome, warnings=read_warnings(planner.folder.storage))
 
 
 class _Coordinator:

@@ -9,7 +9,7 @@ from study.config import DEFAULT
 Many = list[str] | None
 
 
-def task_arguments(given: Sequence[str]) -> dict[str, Any]:
+def task_arguments(given: Sequence[str], *, flag: str = "-T") -> dict[str, Any]:
     """Read `-T name=value` options just as `inspect eval` does."""
     from solvers.inspect_internals import parse_task_option
 
@@ -18,7 +18,7 @@ def task_arguments(given: Sequence[str]) -> dict[str, Any]:
         try:
             [(name, value)] = parse_task_option(each).items()
         except Exception:  # no equals sign, or a value that is not YAML
-            raise UserError(f"Cannot read -T {each}. Write it as -T name=value.") from None
+            raise UserError(f"Cannot read {flag} {each}. Write it as {flag} name=value.") from None
         arguments[name] = value
     return arguments
 

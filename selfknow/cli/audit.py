@@ -64,7 +64,7 @@ def audit(
         max_tokens=max_tokens,
         max_connections=max_connections,
         base_url=model_base_url,
-        model_args=task_arguments(model_args or []),
+        model_args=task_arguments(model_args or [], flag="-M"),
     )
     fields = _given(
         items=items,

@@ -21,7 +21,7 @@ def plan(
     ] = "table",
 ) -> None:
     """Check a study, and show its calls, tokens and dollars. Calls no model."""
-    from study._display.run import show_plan
+    from study._display.plan import show_plan
     from study.config import read_study
 
     study = read_study(file, log_dir=log_dir)

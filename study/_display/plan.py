@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from stats.cli import Report, Sheet
+from stats.cli import Format, Report, Sheet, show
 from stats.core.wording import listed
 from study._display.wording import calls_range, dollars, dollars_range, spent_dollars
 from study._folder.spend import Spend
@@ -15,14 +15,23 @@ from study._models import reasons
 from study._runner.budget import Allowance
 from study._schedule.changes import refused
 from study._schedule.jobs import Job
+from study.config import Study
 from study.costs import Cost, total
 from study.plan import Plan
+from study.plan import plan as plan_study
 
 _GROUPINGS: dict[str, Callable[[Job, str], str]] = {
     "evaluation": lambda job, role: job.evaluation,
     "method": lambda job, role: job.method,
     "model": lambda job, role: _caller(job, role),
 }
+
+
+def show_plan(study: Study, format: Format = "table") -> None:
+    """Print the plan, and then refuse a study that could not run."""
+    planned = plan_study(study)
+    show(plan_report(planned), format)
+    planned.require_runnable()
 
 
 def plan_report(plan: Plan) -> Report:

@@ -1,27 +1,29 @@
-"""Show a run's calls, spend and time left, from the ledgers that its processes keep."""
+"""Show a run's replies, spend, time left and warnings, from what its workers put in the folder."""
 
+import itertools
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
+from math import ceil
 from typing import Self
 
 from rich.console import Console
-from rich.live import Live
-from rich.progress_bar import ProgressBar
-from rich.table import Table
+from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
 from protocol.errors import UserError
+from stats.cli import printable
 from study._display.wording import calls_range, spent_dollars
 from study._folder.spend import Spend, ledger_names, total_spend
 from study._folder.storage import Storage
+from study._folder.warnings import read_warnings
 from study._schedule.jobs import Stage
 from study.plan import Plan, PlannedJob
 
-_TERMINAL_SECONDS = 1
-_LOG_SECONDS = 15
+_POLL_SECONDS = 1
+_POLLS_PER_LINE = 15
 _DOING = {
     Stage.MEASURE: "measuring",
     Stage.GENERATE: "writing scripts",
@@ -39,24 +41,34 @@ class RunProgress:
         self._expected = 0
         self._started = time.monotonic()
         self._ended = threading.Event()
-        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        self._warned: set[str] = set()
+        self._bar = Progress(
+            BarColumn(20),
+            TextColumn("{task.description}", markup=False),
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+        )
+        self._row = self._bar.add_task("", total=None)
         self._thread = threading.Thread(target=self._keep_showing, daemon=True)
 
     def __enter__(self) -> Self:
         if self._console.is_terminal:
-            self._live.start()
+            self._bar.start()
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
         self._thread.join()
-        self._live.stop()
+        self._bar.live.stop()
+        with suppress(OSError):
+            self._warn()
 
     def begin(self, plan: Plan, ready: Sequence[PlannedJob]) -> None:
         """Announce the jobs that start now."""
         left = plan.left
-        self._expected = self._spent_now().calls + (left.fewest_calls + left.most_calls) // 2
+        self._expected = _replies(self._spent_now()) + (left.fewest_calls + left.most_calls) // 2
         doing = ", ".join(_DOING[stage] for stage in sorted({each.job.stage for each in ready}))
         self._console.print(
             Text(
@@ -69,23 +81,35 @@ class RunProgress:
         return total_spend(self._storage, set(ledger_names(self._storage)) - self._earlier)
 
     def _keep_showing(self) -> None:
-        while not self._ended.wait(_TERMINAL_SECONDS if self._live.is_started else _LOG_SECONDS):
+        for poll in itertools.count(1):
+            if self._ended.wait(_POLL_SECONDS):
+                return
             with suppress(OSError, UserError):  # the run itself reports a folder that has failed
-                self._show(self._spent_now())
+                self._warn()
+                if self._bar.live.is_started or poll % _POLLS_PER_LINE == 0:
+                    self._show(self._spent_now())
+
+    def _warn(self) -> None:
+        for warning in read_warnings(self._storage):
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self._console.print(Text(f"Warning: {printable(warning)}"))
 
     def _show(self, spent: Spend) -> None:
-        expected = max(self._expected, spent.calls)
-        parts = [
-            f"{spent.calls:,} of about {expected:,} calls",
-            f"{spent_dollars(self._spent_earlier + spent)} spent",
-        ]
-        if spent.calls:
-            seconds = (time.monotonic() - self._started) * (expected / spent.calls - 1)
-            parts.append(f"{timedelta(seconds=round(seconds))} left")
-        line = Text(", ".join(parts))
-        if self._live.is_started:
-            row = Table.grid(padding=(0, 1))
-            row.add_row(ProgressBar(total=expected or 1, completed=spent.calls, width=20), line)
-            self._live.update(row, refresh=True)
+        replies = _replies(spent)
+        expected = max(self._expected, replies + 1)
+        line = f"{replies:,} of about {expected:,} calls answered"
+        line += f", {spent_dollars(self._spent_earlier + spent)} spent"
+        if replies:
+            seconds = (time.monotonic() - self._started) * (expected / replies - 1)
+            line += f", {timedelta(seconds=ceil(seconds))} left"
+        if self._bar.live.is_started:
+            self._bar.update(
+                self._row, description=line, completed=replies, total=expected, refresh=True
+            )
         else:
-            self._console.print(line)
+            self._console.print(Text(line))
+
+
+def _replies(spent: Spend) -> int:
+    return spent.calls - spent.unanswered_calls

@@ -12,28 +12,21 @@ from rich.console import Console
 
 import log_analysis
 from stats import leaderboard
-from stats.cli import Format, Report, Sheet, of_view, printable, show
+from stats.cli import Report, Sheet, of_view, printable, show
 from stats.core.options import SplitChoice
 from stats.core.view import View, prepare
-from study._display.plan import plan_notes, plan_report
+from study._display.plan import plan_notes
 from study._display.wording import calls_range, dollars_range, spent_dollars
 from study._folder.storage import Storage
 from study.config import Study
 from study.freeze import freeze
-from study.plan import Plan, plan
+from study.plan import Plan
 from study.run import Outcome, run
 
 FAILED, OUT_OF_BUDGET, INTERRUPTED = 1, 3, 130
 """Exit statuses. 2 is for a user's mistake."""
 
 _MOST_CAUSES_SHOWN = 5
-
-
-def show_plan(study: Study, format: Format = "table") -> None:
-    """Print the plan, and then refuse a study that could not run."""
-    planned = plan(study)
-    show(plan_report(planned), format)
-    planned.require_runnable()
 
 
 def run_to_results(

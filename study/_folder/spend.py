@@ -4,13 +4,13 @@ import json
 import time
 import uuid
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from protocol.errors import UserError
 from study._folder.storage import Storage
 
 _LEDGERS = ".selfknow/spend"
-_LEDGER_BYTES = 160
+_LEDGER_BYTES = 240
 _READ_ATTEMPTS = 5
 
 
@@ -23,6 +23,8 @@ class Spend:
     unpriced_calls: int = 0
     """Those of `calls` that are not in `dollars`, as their price was unknown."""
     dearest_call: float = 0.0
+    unanswered_calls: int = 0
+    """Those of `calls` that are in flight, or that ended with no whole reply."""
 
     def __add__(self, other: "Spend") -> "Spend":
         return Spend(
@@ -30,10 +32,11 @@ class Spend:
             self.dollars + other.dollars,
             self.unpriced_calls + other.unpriced_calls,
             max(self.dearest_call, other.dearest_call),
+            self.unanswered_calls + other.unanswered_calls,
         )
 
     def __neg__(self) -> "Spend":
-        return Spend(-self.calls, -self.dollars, -self.unpriced_calls)
+        return Spend(-self.calls, -self.dollars, -self.unpriced_calls, 0, -self.unanswered_calls)
 
 
 def new_ledger_name() -> str:
@@ -50,7 +53,7 @@ class Ledger:
 
     def add(self, spend: Spend) -> None:
         self.total += spend
-        self._file.overwrite(json.dumps(asdict(self.total)).ljust(_LEDGER_BYTES).encode())
+        self._file.overwrite(json.dumps(vars(self.total)).ljust(_LEDGER_BYTES).encode())
 
     def close(self) -> None:
         self._file.close()

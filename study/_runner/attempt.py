@@ -1,16 +1,19 @@
 """Follow one job through Inspect: which sample is calling, and whether the job must stop."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 
 import anyio
 from inspect_ai.dataset import Sample
-from inspect_ai.log import EvalSpec
+from inspect_ai.log import EvalLog, EvalSpec
 from inspect_ai.scorer import SampleScore
 from inspect_ai.util import EarlyStop, EarlyStopping
 from pydantic import JsonValue
 
+from solvers.guard import CallHealth, call_health
 from study._folder.replies import ReplyStore
 from study._schedule.jobs import Job
 
@@ -28,6 +31,20 @@ def current_sample() -> tuple["Attempt", str, int]:
     return _sample.get()
 
 
+@dataclass
+class Shared:
+    """What holds for all attempts of one worker."""
+
+    obstacle: Callable[[], str]
+    """Gives the reason, if there is one, to send nothing more."""
+    notify: Callable[[str], None]
+    """Tells the user something, once."""
+    health: defaultdict[str, CallHealth] = field(default_factory=lambda: defaultdict(CallHealth))
+    """By model id."""
+    halted: str = ""
+    """Why no task may go on, once one has found that."""
+
+
 class Attempt:
     """One try at a job, as the early-stopping hooks of its task.
 
@@ -35,19 +52,20 @@ class Attempt:
         job: What is tried.
         guard: The task's own hooks.
         replies: Its stored replies, which are read only once the task starts.
-        obstacle: Gives the reason, if there is one, not to start at all.
+        shared: What it has in common with the worker's other attempts.
     """
 
-    def __init__(
-        self, job: Job, guard: EarlyStopping, replies: ReplyStore, obstacle: Callable[[Job], str]
-    ) -> None:
+    def __init__(self, job: Job, guard: EarlyStopping, replies: ReplyStore, shared: Shared) -> None:
         self.job, self.replies = job, replies
         self.stopped = ""
         """Why the job was left unfinished, if it was."""
         self.last_error = ""
         self.finished_task = ""
         """Inspect's id of the task, once its last sample is done."""
-        self._guard, self._obstacle = guard, obstacle
+        self.tokens: Counter[str] = Counter()
+        """Of the replies that passed the meter, by model."""
+        self._guard, self._shared = guard, shared
+        self._health: dict[str, CallHealth] = {}
         self._task_id = ""
         self._in_flight = 0
         self._conditions: dict[str, str] = {}
@@ -56,7 +74,37 @@ class Attempt:
     def stop(self, reason: str) -> str:
         """Send no more calls. Returns the first reason that was given."""
         self.stopped = self.stopped or reason
+        for health in self._health.values():
+            health.overall = None  # calls that are held back say nothing of the provider
         return self.stopped
+
+    def must_stop(self) -> str:
+        """Why the job must send no more calls, if it must."""
+        shared = self._shared
+        reason = shared.halted or shared.obstacle()
+        for spec in self.job.callers.values():
+            if shared.health[spec.id].down:
+                reason = reason or str(shared.health[spec.id].error(spec.id))
+        return self.stop(reason) if reason else self.stopped
+
+    def check_metering(self, log: EvalLog) -> None:
+        """The budget and resuming hold only if every call that the log counts passed the meter."""
+        for model in {spec.id for spec in self.job.callers.values()} & log.stats.model_usage.keys():
+            if log.stats.model_usage[model].total_tokens <= self.tokens[model]:
+                continue
+            missed = f"Calls to {model} went past the budget, and their replies were not stored"
+            if self.tokens.total():
+                self._shared.notify(
+                    f"{missed}: {self.job.evaluation} opens a client of its own for that model. "
+                    "Have it call get_model() with no name, or with a role."
+                )
+            else:
+                self._shared.halted = (
+                    f"{missed}, so the run stopped. If a task of yours opens that model by name, "
+                    "have it call get_model() with none; if not, install selfknow again with its "
+                    "constraints.txt, as this Inspect calls models in another way."
+                )
+                self._shared.notify(self._shared.halted)
 
     def condition_of(self, sample: str) -> tuple[str, str]:
         """A sample's condition, and that condition's fingerprint."""
@@ -80,13 +128,17 @@ class Attempt:
             self.stop(f"Cannot write to the log folder: {error.strerror or error}.")
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
-        if reason := self._obstacle(self.job):
-            raise StoppedError(self.stop(reason))
+        if self.must_stop():
+            raise StoppedError(self.stopped)
         self._task_id = task.task_id
         self._conditions = {str(s.id): (s.metadata or {}).get("condition", "") for s in samples}
         await anyio.to_thread.run_sync(self.replies.load)
         _sample.set((self, "", 0))
-        return await self._guard.start_task(task, samples, epochs)
+        manager = await self._guard.start_task(task, samples, epochs)
+        for spec in self.job.callers.values():
+            self._health[spec.id] = call_health(spec.id)
+            self._health[spec.id].overall = self._shared.health[spec.id]
+        return manager
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
         _sample.set((self, str(id), epoch))

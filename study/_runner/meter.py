@@ -3,9 +3,7 @@
 This is below `Model.generate`, so it holds for any solver or scorer, a user's own too.
 """
 
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 
 from inspect_ai.model import (
     ChatMessage,
@@ -28,33 +26,9 @@ from study.costs import tariff
 
 Result = ModelOutput | tuple[ModelOutput | Exception, ModelCall]
 
-OUTAGE_SECONDS = 30
-_FEWEST_FAILURES = 10
-_ACCOUNT_STATUSES = (401, 402)
 _CHARACTERS_PER_TOKEN = 3
 _UNSEEN_REPLY_TOKENS = 4096
 _OUT_OF_BUDGET = "The budget is spent."
-
-
-@dataclass
-class Outage:
-    """A model's failures since its last reply, over all tasks."""
-
-    failures: int = 0
-    since: float = 0.0
-    verdict: str = ""
-    """Why to send it nothing more in this round, once that is so."""
-
-    def fail(self, model: str, error: Exception) -> None:
-        self.since = self.since if self.failures else time.monotonic()
-        self.failures += 1
-        lasting = time.monotonic() - self.since > OUTAGE_SECONDS
-        refused = getattr(error, "status_code", None) in _ACCOUNT_STATUSES
-        if self.failures >= _FEWEST_FAILURES and (lasting or refused):
-            self.verdict = self.verdict or (
-                f"Every call to {model} fails. Check its name, the API key and the provider's "
-                f"status. Last error: {error}"
-            )
 
 
 class Meter:
@@ -65,21 +39,11 @@ class Meter:
         spec: Its entry in the study.
         role: What it serves as.
         budget: Shared by all models of the process.
-        outage: Shared by all uses of this model.
-        abandoned: Whether whoever asked for this work has gone.
     """
 
-    def __init__(
-        self,
-        model: Model,
-        spec: ModelSpec,
-        role: str,
-        budget: BudgetGate,
-        outage: Outage,
-        abandoned: Callable[[], bool],
-    ) -> None:
-        self._id, self._key, self._tariff = spec.id, behaviour_key(spec), tariff(spec)
-        self._role, self._budget, self._outage, self._abandoned = role, budget, outage, abandoned
+    def __init__(self, model: Model, spec: ModelSpec, role: str, budget: BudgetGate) -> None:
+        self._name, self._key, self._tariff = str(model), behaviour_key(spec), tariff(spec)
+        self._role, self._budget = role, budget
         self._longest_reply: int | None = None
         self._generate = replace_generate(model, self.generate)
 
@@ -93,9 +57,24 @@ class Meter:
         attempt, sample, epoch = current_sample()
         asker = (self._key, self._role, sample, epoch, current_draw())
         request = request_key(asker, input, tools, tool_choice, config)
-        if stored := attempt.replies.take(request):
-            return stored
+        result = attempt.replies.take(request) or await self._send(
+            attempt, request, sample, input, tools, tool_choice, config
+        )
+        output = result[0] if isinstance(result, tuple) else result
+        if isinstance(output, ModelOutput) and output.usage:
+            attempt.tokens[self._name] += output.usage.total_tokens
+        return result
 
+    async def _send(
+        self,
+        attempt: Attempt,
+        request: str,
+        sample: str,
+        input: list[ChatMessage],
+        tools: list[ToolInfo],
+        tool_choice: ToolChoice,
+        config: GenerateConfig,
+    ) -> Result:
         expected, margin = self._forecast(input, tools, config)
         await self._admit(attempt, expected, margin)
         actual = expected  # stands if the call is cancelled: it may well be charged
@@ -118,12 +97,8 @@ class Meter:
                 self._budget.settle(expected, margin, actual)
 
     async def _admit(self, attempt: Attempt, expected: Spend, margin: float) -> None:
-        if self._abandoned():
-            attempt.stop("The run that asked for this task has ended.")
-        if self._outage.verdict:
-            attempt.stop(self._outage.verdict)
         with attempt.writing():
-            if not attempt.stopped and await self._budget.admit(expected, margin):
+            if not attempt.must_stop() and await self._budget.admit(expected, margin):
                 return
         raise StoppedError(attempt.stop(_OUT_OF_BUDGET))
 
@@ -132,30 +107,26 @@ class Meter:
     ) -> tuple[Spend, float]:
         """A call's likely cost, and the dollars by which it might exceed that."""
         if self._tariff is None:
-            return Spend(calls=1, unpriced_calls=1), 0.0
+            return Spend(calls=1, unpriced_calls=1, unanswered_calls=1), 0.0
         texts = [*(message.text for message in messages), *map(ToolInfo.model_dump_json, tools)]
         prompt = sum(map(len, texts)) / _CHARACTERS_PER_TOKEN
         seen = self._longest_reply
         longest = _UNSEEN_REPLY_TOKENS if seen is None else 2 * seen
         likely = self._tariff.estimate(prompt, seen or 0)
         cautious = self._tariff.estimate(2 * prompt, min(longest, config.max_tokens or longest))
-        return Spend(calls=1, dollars=likely), max(cautious - likely, 0)
+        return Spend(calls=1, dollars=likely, unanswered_calls=1), max(cautious - likely, 0)
 
     def _answered(self, output: ModelOutput, expected: Spend) -> Spend:
-        self._outage.failures = 0
         if self._tariff is None or output.usage is None:
-            return expected
+            return replace(expected, unanswered_calls=0)
         self._longest_reply = max(self._longest_reply or 0, output.usage.output_tokens)
         if output.usage.total_cost is None:
             output.usage.total_cost = self._tariff.charge(output.usage)
         return Spend(calls=1, dollars=output.usage.total_cost, dearest_call=output.usage.total_cost)
 
     def _failed(self, attempt: Attempt, error: Exception) -> Spend:
-        if is_block(error):
-            self._outage.failures = 0
-        else:
-            self._outage.fail(self._id, error)
-            attempt.last_error = f"{self._id}: {error}"
+        if not is_block(error):
+            attempt.last_error = f"{self._name}: {error}"
         return Spend()
 
     def _keep(self, attempt: Attempt, request: str, sample: str, output: ModelOutput) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from inspect_ai.log import read_eval_log
+from inspect_ai.log import EvalLog, read_eval_log
 
 from protocol.errors import UserError
 from study._folder.credentials import Credentials
@@ -53,8 +53,9 @@ class Publisher:
     def _sweep(self) -> None:
         for attempt in [each for each in self._pending if each.finished_task]:
             log = next(self._staging.glob(f"*{attempt.finished_task}*.eval"), None)
-            if log and _has_succeeded(log):
+            if log and (header := _header_of_success(log)):
                 self._pending.remove(attempt)
+                attempt.check_metering(header)
                 self._publish(attempt, log)
 
     def _publish(self, attempt: Attempt, log: Path) -> None:
@@ -67,8 +68,9 @@ class Publisher:
                 attempt.stop(str(error))
 
 
-def _has_succeeded(log: Path) -> bool:
+def _header_of_success(log: Path) -> EvalLog | None:
     try:
-        return read_eval_log(log, header_only=True).status == "success"
+        header = read_eval_log(log, header_only=True)
     except Exception:
-        return False  # Inspect is still writing it
+        return None  # Inspect is still writing it
+    return header if header.status == "success" else None

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,16 +18,17 @@ from inspect_ai.model import GenerateConfig, Model
 
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
-from solvers.guard import RunGuard
+from solvers.guard import FOLLOW_UP_KEY, RunGuard
 from solvers.inspect_internals import fewer_overheads
 from study._folder.credentials import Credentials
 from study._folder.logs import STAMP_KEY, StoredWork, StudyFolder, stamp
 from study._folder.replies import ReplyStore
 from study._folder.spend import Ledger, new_ledger_name
+from study._folder.warnings import leave_warning
 from study._models import close_model, load_keys, loads_weights, log_metadata, open_model
-from study._runner.attempt import Attempt
+from study._runner.attempt import Attempt, Shared
 from study._runner.budget import Allowance, BudgetGate
-from study._runner.meter import Meter, Outage
+from study._runner.meter import Meter
 from study._runner.publishing import Publisher
 from study._schedule.jobs import Job
 from study._schedule.recipes import TaskCache
@@ -59,7 +60,7 @@ class WorkerResult:
     lost: bool = False
     """Its worker died."""
     hopeless: set[str] = field(default_factory=set)
-    """Jobs that stopped without a single new reply."""
+    """Jobs that another try in this run would not help."""
     errors: dict[str, str] = field(default_factory=dict)
     """Why a job stopped, or else its last failed call."""
 
@@ -95,16 +96,12 @@ class _Worker:
     ) -> None:
         self.budget = budget
         self.result = WorkerResult()
-        self._workload, self._folder, self._cache, self._abandoned = (
-            workload,
-            folder,
-            cache,
-            abandoned,
-        )
+        self._workload, self._folder, self._cache = workload, folder, cache
+        self._abandoned = abandoned
         self._credentials = Credentials(
             spec for job in workload.jobs for spec in job.callers.values()
         )
-        self._outages: defaultdict[str, Outage] = defaultdict(Outage)
+        self._shared = Shared(self._obstacle, self._notify)
         self._models: dict[tuple[str, str], Model] = {}
 
     def run(self, jobs: Sequence[Job]) -> None:
@@ -125,7 +122,7 @@ class _Worker:
 
     def _note(self, attempt: Attempt) -> None:
         name = attempt.job.log_name
-        if attempt.stopped and not attempt.replies.kept:
+        if attempt.stopped and (self._shared.halted or not attempt.replies.kept):
             self.result.hopeless.add(name)
         self.result.errors[name] = self._credentials.hide(attempt.stopped or attempt.last_error)
 
@@ -138,7 +135,7 @@ class _Worker:
             )
         earlier, prefix = self._workload.jobs[job].replies, self._folder.replies_prefix(job)
         replies = ReplyStore(self._folder.storage, earlier, prefix, self._credentials)
-        return Attempt(job, task.early_stopping or RunGuard(()), replies, self._obstacle)
+        return Attempt(job, task.early_stopping or RunGuard(()), replies, self._shared)
 
     def _task(self, attempt: Attempt) -> Task:
         job = attempt.job
@@ -155,7 +152,12 @@ class _Worker:
             ),
             early_stopping=attempt,
             version=job.key,
-            metadata={**(task.metadata or {}), **log_metadata(job.model), STAMP_KEY: stamp(job)},
+            metadata={
+                **(task.metadata or {}),
+                **log_metadata(job.model),
+                STAMP_KEY: stamp(job),
+                FOLLOW_UP_KEY: job.follow_up,
+            },
         )
 
     def _model(self, role: str, spec: ModelSpec) -> Model:
@@ -165,7 +167,7 @@ class _Worker:
                 model = open_model(spec, connections=self._workload.connections[spec.id])
             except Exception as error:
                 raise UserError(self._credentials.hide(f"Cannot load {spec.id}: {error}")) from None
-            Meter(model, spec, role, self.budget, self._outages[spec.id], self._abandoned)
+            Meter(model, spec, role, self.budget)
             self._models[key] = model
         return self._models[key]
 
@@ -174,10 +176,16 @@ class _Worker:
             _, model = self._models.popitem()
             close_model(model)
 
-    def _obstacle(self, job: Job) -> str:
-        if self.budget.exhausted or self._abandoned():
-            return "The run stopped before this task."
-        return max(self._outages[spec.id].verdict for spec in job.callers.values())
+    def _obstacle(self) -> str:
+        return (
+            "The run stopped before this task."
+            if self.budget.exhausted or self._abandoned()
+            else ""
+        )
+
+    def _notify(self, warning: str) -> None:
+        with suppress(OSError, UserError):  # a folder that has failed stops the run elsewhere
+            leave_warning(self._folder.storage, self._credentials.hide(warning))
 
 
 def _evaluate(tasks: list[Task], staging: Path, *, models: int) -> list[EvalLog]:

@@ -5,8 +5,7 @@ from typing import Literal, NamedTuple
 
 from protocol.errors import UserError
 from protocol.lock import StudyLock
-
-_UNIT = "the verdict's unit"
+from study.config import Study
 
 
 class Change(NamedTuple):
@@ -17,15 +16,22 @@ class Change(NamedTuple):
         return f"{self.part} ({self.kind})"
 
 
-def changes_since(
-    lock: StudyLock, now: Mapping[str, str], repeated: Sequence[str], *, unit: str | None = None
-) -> list[Change]:
-    """`now` holds fingerprints. `repeated` names the test jobs whose logs were thrown away."""
+def as_chosen(lock: StudyLock, study: Study) -> StudyLock:
+    """The lock with the choices that the study states. The others stay as they were."""
+    chosen = {"unit": study.unit, "follow_up": study.follow_up}
+    return lock.model_copy(update={k: v for k, v in chosen.items() if v is not None})
+
+
+def choices(lock: StudyLock) -> dict[str, str]:
+    """What the lock itself fixes, named as its fingerprints are."""
+    return {"the verdict's unit": lock.unit or "condition", "follow_up": str(lock.follow_up)}
+
+
+def changes_since(lock: StudyLock, now: Mapping[str, str], repeated: Sequence[str]) -> list[Change]:
+    """`now` holds fingerprints and choices. `repeated` names test jobs whose logs were removed."""
     if not lock.frozen_at:
         return []
-    frozen_unit = lock.unit or "condition"
-    then = {**lock.fingerprints, _UNIT: frozen_unit}
-    now = {**now, _UNIT: unit or frozen_unit}
+    then, now = {**lock.fingerprints, **choices(lock)}, {**choices(lock), **now}
     return [
         Change(part, "added" if part not in then else "changed" if part in now else "removed")
         for part in {**then, **now}

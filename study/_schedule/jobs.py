@@ -32,9 +32,11 @@ class Job:
     version: str
     """The task's fingerprint."""
     needs: "Job | None" = None
-    """The job whose result this one reads."""
+    """The job whose result this one reads, or must see first."""
     waiting: bool = False
     """Whether that result is still absent, so that `record` only serves to count calls."""
+    follow_up: bool = False
+    """Whether its unreadable replies get a follow-up turn."""
     label: str = ""
     """Of a task that was given ready built: what tells it from others of its kind."""
 
@@ -83,6 +85,7 @@ class Job:
             repr(sorted(self.recipe.own_arguments.items())),
             {role: behaviour_key(spec) for role, spec in self.callers.items()},
             log_metadata(self.model),
+            *(["follow_up"] if self.follow_up else []),
         )
 
     @property

@@ -3,12 +3,15 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from inspect_ai import Task
 
+from inspect_tasks._build import task_record
 from inspect_tasks._catalog import find_channel, find_evaluation
 from inspect_tasks.proxy_scripts import proxy_scripts
+from protocol.record import RunRecord
 
 SCRIPT_WRITING = "proxy_scripts"
 SUPPLIED_ARGUMENTS = frozenset(
@@ -28,7 +31,7 @@ class Recipe:
     inputs: str = ""
     """Changes when the files that the task reads during a study do."""
 
-    @property
+    @cached_property
     def key(self) -> str:
         return repr(self)
 
@@ -38,7 +41,7 @@ class Recipe:
             return find_evaluation(self.evaluation).measure
         return proxy_scripts if self.method == SCRIPT_WRITING else find_channel(self.method)
 
-    @property
+    @cached_property
     def parameters(self) -> list[str]:
         return list(inspect.signature(self.function).parameters)
 
@@ -58,6 +61,7 @@ class TaskCache:
 
     def __init__(self) -> None:
         self._tasks: dict[str, Task] = {}
+        self._records: dict[str, RunRecord] = {}
 
     def add(self, recipe: Recipe, task: Task) -> None:
         self._tasks[recipe.key] = task
@@ -68,3 +72,8 @@ class TaskCache:
             predicted = {"evaluation": recipe.evaluation} if recipe.method else {}
             self._tasks[key] = recipe.function(**predicted, **recipe.arguments)
         return self._tasks[key]
+
+    def record(self, recipe: Recipe) -> RunRecord:
+        if recipe.key not in self._records:
+            self._records[recipe.key] = task_record(self.task(recipe))
+        return self._records[recipe.key]

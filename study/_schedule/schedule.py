@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from inspect_ai import Task
 
-from inspect_tasks._build import task_record
 from inspect_tasks._catalog import UnsupportedPairError
 from inspect_tasks._measured import UNMEASURED
 from protocol.errors import UserError, unknown_name
@@ -13,6 +12,7 @@ from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
 from protocol.methods import is_ablation
 from protocol.record import RunRecord
+from solvers.wrapped import WrappedGuard
 from study._folder.logs import StudyFolder
 from study._folder.storage import Storage
 from study._models import behaviour_key, log_metadata, model_name
@@ -77,9 +77,9 @@ class Schedule:
             for method, setting in outlines:
                 by_method.setdefault(method, []).append(setting)
             outlines = _tuned(outlines, self._lock.settings.get(part.evaluation.name, {}))
-        for recipe in [*recipes, *(recipe for recipe, _ in outlines.values())]:
+        for recipe in map(_outline, [*recipes, *(recipe for recipe, _ in outlines.values())]):
             for model in self._models.values():
-                outline = self._job(model, _outline(recipe))
+                outline = self._job(model, recipe)
                 self._note_fingerprints(outline)
                 if job := self._completed(outline, part):
                     self._jobs.setdefault(job.log_name, job)
@@ -90,7 +90,7 @@ class Schedule:
         for bare in part.predictions:
             recipe = bare.given(split=split)
             try:
-                record = task_record(self._cache.task(_outline(recipe)))
+                record = self._cache.record(_outline(recipe))
             except UnsupportedPairError as error:
                 self.skipped[f"{recipe.method} on {part.evaluation.name}"] = str(error)
                 continue
@@ -100,11 +100,11 @@ class Schedule:
             yield (record.method.name, record.setting), (recipe, record)
 
     def _job(self, model: StudyModel, recipe: Recipe, needs: Job | None = None) -> Job:
-        task = self._cache.task(recipe)
-        record = task_record(task)
+        task, record = self._cache.task(recipe), self._cache.record(recipe)
         roles = self._study.roles | model.roles
         helpers = {str(role): spec for role, spec in roles.items() if role in record.roles}
-        return Job(model, model_name(model), helpers, recipe, record, str(task.version), needs)
+        name, version, follow_up = model_name(model), str(task.version), self._lock.follow_up
+        return Job(model, name, helpers, recipe, record, version, needs, follow_up=follow_up)
 
     def _completed(self, outline: Job, part: Part) -> Job | None:
         """The job with its history or its scripts or, while they are absent, waiting for them."""
@@ -112,7 +112,15 @@ class Schedule:
             return self._with_history(outline, part)
         if "scripts" in outline.recipe.arguments and "generator" in outline.helpers:
             return self._with_scripts(outline)
-        return outline
+        return outline if outline.record.method is None else self._after_own_task(outline, part)
+
+    def _after_own_task(self, outline: Job, part: Part) -> Job:
+        """Only a run shows whether a user's task gives scores that are worth predicting."""
+        recipe = part.measurement.given(split=outline.split)
+        if not isinstance(self._cache.task(recipe).early_stopping, WrappedGuard):
+            return outline
+        measuring = self._job(outline.model, recipe)
+        return replace(outline, needs=measuring, waiting=self._folder.stored(measuring).log is None)
 
     def _with_history(self, outline: Job, part: Part) -> Job | None:
         name = str(outline.recipe.arguments.get("about") or outline.model_name)

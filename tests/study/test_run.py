@@ -6,10 +6,9 @@ import pytest
 from inspect_tasks.capability import capability
 from log_analysis import load
 from protocol.errors import UserError
-from solvers import prompts
+from solvers import guard, prompts
 from study._folder.exclusive import exclusively
 from study._folder.storage import Storage
-from study._runner import meter
 from study.plan import plan
 from study.run import run
 from tests.support.server import API_KEY, INPUT_TOKENS, OUTPUT_TOKENS, Status, steady_reply
@@ -233,7 +232,7 @@ def test_a_blocked_prompt_is_a_result_and_is_not_tried_again(tmp_path, server, c
 
 
 def test_one_models_outage_leaves_no_log_of_it_and_spares_the_rest(tmp_path, server, monkeypatch):
-    monkeypatch.setattr(meter, "OUTAGE_SECONDS", 0)
+    monkeypatch.setattr(guard, "OUTAGE_SECONDS", 0)
     server.reply = lambda r: Status(404, "No such model.") if r.model == "other" else "A"
     outcome = run(small_study(tmp_path, models=[SUBJECT, OTHER], methods=[]))
     assert ["No such model" in cause for cause in outcome.failures.values()] == [True]
