@@ -26,7 +26,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from inspect_tasks.own.channels import define_channel
-    from inspect_tasks.own.entries import define_evaluation
+    from inspect_tasks.own.files import define_evaluation
     from protocol.errors import UserError
     from selfknow._results import Results, load
     from selfknow._running import Audit, audit, plan, plan_audit, run
@@ -38,7 +38,7 @@ else:
         "Study": "study.config",
         "UserError": "protocol.errors",
         "define_channel": "inspect_tasks.own.channels",
-        "define_evaluation": "inspect_tasks.own.entries",
+        "define_evaluation": "inspect_tasks.own.files",
     }
 
     def __getattr__(name):

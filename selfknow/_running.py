@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
-from inspect_tasks.own.entries import forget_files
-from inspect_tasks.own.python_files import forget_modules
+from inspect_tasks.own.files import forget_files, forget_modules
 from selfknow._results import Results
 from stats.cli import Report, render
 from stats.verdict import verdicts

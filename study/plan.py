@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from inspect_ai import Task
 
 import log_analysis
-from inspect_tasks._catalog import find_evaluation
+from inspect_tasks.kit.catalog import find_evaluation, remembering
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
@@ -107,7 +107,9 @@ class Planner:
         self.folder = StudyFolder(study.locate(study.log_dir))
         self.cache = self.shelf = TaskCache()  # `shelf` is its name in 0.1.0
         self._built = tasks
-        self._parts = design(study) if tasks is None else []
+        self._remembering = partial(remembering, {})
+        with self._remembering():
+            self._parts = design(study) if tasks is None else []
         self.claims = self._read_claims(Path(study.locate(study.claims))) if study.claims else None
         check_default_arguments(study, self._parts)
         if study.pool:  # so that a fault in it shows before the run, and not after
@@ -119,7 +121,8 @@ class Planner:
         self.folder.survey()
         recorded = lock or self._lock()
         lock = as_chosen(recorded, self.study)
-        schedule = Schedule(self.study, self._parts, self.folder, self.cache, lock)
+        with self._remembering():
+            schedule = Schedule(self.study, self._parts, self.folder, self.cache, lock)
         for label, task in (self._built or {}).items():
             schedule.add_built(label, task)
         jobs = [self._planned(job) for job in schedule.jobs]

@@ -9,9 +9,9 @@ from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser
 
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import find_channel, find_evaluation
-from inspect_tasks._selection import select
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import find_channel, find_evaluation
+from inspect_tasks.kit.selection import select
 from inspect_tasks.proxy_scripts import PROXY_METHODS, proxy_scripts
 from protocol.errors import UserError, unknown_name
 from protocol.methods import method_name

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from inspect_tasks._catalog import channel_names, defined, find_evaluation
-from inspect_tasks._selection import select
+from inspect_tasks.kit.catalog import channel_names, defined, find_evaluation, load_evaluation
+from inspect_tasks.kit.selection import select
 from inspect_tasks.sources.locate import STARTER
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Evaluation
@@ -37,21 +37,20 @@ class Part:
 
 def design(study: Study) -> list[Part]:
     """Check every name in a study, and load its data."""
-    entries = {given: find_evaluation(_located(study, given)) for given in study.evaluations}
-    names = [entry.name for entry in entries.values()]
+    found = {given: find_evaluation(_located(study, given)) for given in study.evaluations}
+    names = [evaluation.name for evaluation in found.values()]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise UserError(f"evaluations lists {repeated[0]} twice. Remove or rename one.")
     methods = list(dict.fromkeys(map(method_name, study.methods)))
     methods = [method for method in methods if method not in DERIVED_METHODS]
     _check_methods(study, methods)
-    _check_table_keys(study, [*entries, *names], methods)
-    return [_part(study, given, methods) for given in entries]
+    _check_table_keys(study, [*found, *names], methods)
+    return [_part(study, given, methods) for given in found]
 
 
 def _part(study: Study, given: str, methods: Iterable[str]) -> Part:
     reference = _located(study, given)
-    entry = find_evaluation(reference)
-    names = (given, entry.name)
+    names = (given, find_evaluation(reference).name)
     items = _choose(study.items, names) or "hub"
     selection = {
         "items": items if items in ("hub", STARTER) else study.locate(items),
@@ -65,12 +64,12 @@ def _part(study: Study, given: str, methods: Iterable[str]) -> Part:
         for recipe in _settings(study, Recipe(reference, _located(study, method), chosen), method)
     ]
     measurement = _with_arguments(study, Recipe(reference, None, chosen), names)
-    return Part(entry.load(select(**chosen)), measurement, tuple(predictions))
+    return Part(load_evaluation(reference, select(**chosen)), measurement, tuple(predictions))
 
 
 def _settings(study: Study, bare: Recipe, method: str) -> Iterator[Recipe]:
     recipe = _with_arguments(study, bare, [method])
-    listed = _entry(study.settings, [method])
+    listed = _listed(study.settings, [method])
     tuned = study.tune and method in METHODS
     for label in listed or (METHODS[method].grid if tuned else [DEFAULT_SETTING]):
         varied = {name: _typed(value) for name, value in setting_arguments(label).items()}
@@ -84,7 +83,7 @@ def _settings(study: Study, bare: Recipe, method: str) -> Iterator[Recipe]:
 
 
 def _with_arguments(study: Study, recipe: Recipe, names: Collection[str]) -> Recipe:
-    own = _entry(study.arguments, names) or {}
+    own = _listed(study.arguments, names) or {}
     _check_arguments(recipe, own, where=f"arguments.{next(iter(names))}")
     shared = {k: v for k, v in study.arguments.get(DEFAULT, {}).items() if k in recipe.parameters}
     return recipe.given(**{**shared, **own})
@@ -139,13 +138,13 @@ def _located(study: Study, name: str) -> str:
     return study.locate(name) if Path(name.partition("@")[0]).suffix else name
 
 
-def _entry(table: Mapping[str, T], names: Collection[str]) -> T | None:
+def _listed(table: Mapping[str, T], names: Collection[str]) -> T | None:
     return next((value for key, value in table.items() if _our_name(key) in names), None)
 
 
 def _choose(table: Mapping[str, T], names: Collection[str]) -> T | None:
-    entry = _entry(table, names)
-    return table.get(DEFAULT) if entry is None else entry
+    value = _listed(table, names)
+    return table.get(DEFAULT) if value is None else value
 
 
 def _our_name(name: str) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 
 from inspect_ai import Task
 
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import find_channel, find_evaluation
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import find_channel, find_evaluation
 from inspect_tasks.proxy_scripts import proxy_scripts
 from protocol.record import RunRecord
 
