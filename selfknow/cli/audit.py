@@ -33,7 +33,10 @@ def audit(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the plan.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Run without asking.")] = False,
     condition: Annotated[Many, _option("Size", "KEY", "Only these; may be repeated.")] = None,
-    per_condition: Annotated[int | None, _option("Size", "N", "Cap on the items.")] = None,
+    per_condition: Annotated[
+        int | None,
+        _option("Size", "N", "Cap on the items of each condition, or on all if there are none."),
+    ] = None,
     arguments: Annotated[
         Many, _option("Size", "[TASK.]NAME=VALUE", "A task argument, such as runs=5.", "-T")
     ] = None,

@@ -10,7 +10,10 @@ from selfknow.cli._options import task_arguments
 def prompt(
     evaluation: Annotated[str, typer.Argument(help="An evaluation's name or file.")],
     method: Annotated[str, typer.Argument(help='A method, or "measurement".')],
-    condition: Annotated[str | None, typer.Option(help="By default, the first.")] = None,
+    condition: Annotated[
+        str | None,
+        typer.Option(help="Or an item, where there are no conditions. By default, the first."),
+    ] = None,
     arguments: Annotated[
         list[str] | None, typer.Option("-T", metavar="NAME=VALUE", help="A task argument.")
     ] = None,

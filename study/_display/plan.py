@@ -43,7 +43,14 @@ def plan_report(plan: Plan) -> Report:
 
 
 def plan_notes(plan: Plan) -> list[str]:
-    notes = [f"Skipped {what}: {why}" for what, why in plan.skipped.items()]
+    skipped: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for what, why in plan.skipped.items():
+        method, _, evaluation = what.partition(" on ")
+        skipped[evaluation, why].append(method)
+    notes = [
+        f"Skipped {', '.join(methods)} on {evaluation}: {why}"
+        for (evaluation, why), methods in skipped.items()
+    ]
     if strays := plan.stray_logs:
         notes.append(
             f"The folder holds logs of an earlier version of the study, which count in results "
