@@ -22,6 +22,8 @@ class StudyLock(BaseModel):
     """Of the verdict: by item where the data allow. A freeze without a unit is by condition."""
     follow_up: bool = False
     """Whether an unreadable reply gets a follow-up turn. Studies begun by 0.1.0 draw it again."""
+    model_keys: int = 1
+    """Which rules name and hash the folder's models: 1 for those of 0.1.0, and 2 since."""
     claims: str | None = None
     """The text of the claims file at the freeze."""
     fingerprints: dict[str, str] = {}

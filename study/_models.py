@@ -55,7 +55,7 @@ def loads_weights(spec: ModelSpec) -> bool:
 
 def open_model(spec: ModelSpec, *, connections: int | None = None) -> Model:
     """A new client each time, as one cannot outlive the event loop that first used it."""
-    config = _generate_config(spec)
+    config = generate_config(spec)
     config.max_connections = connections
     arguments: dict[str, Any] = {"base_url": spec.base_url, **spec.model_args}
     return get_model(spec.id, config=config, memoize=False, **arguments)
@@ -93,11 +93,20 @@ def reasons(spec: ModelSpec) -> bool:
     return model_identity(spec).reasoning not in ("", "off")
 
 
-@_remembered
+def stored_name(model: StudyModel) -> str:
+    """The name in its logs' names and in the lock."""
+    return model._stored_name or model_name(model)
+
+
 def behaviour_key(spec: ModelSpec) -> str:
     """Changes with whatever can change a reply, and not with keys, addresses or limits."""
+    return spec._stored_key or _current_key(spec)
+
+
+@_remembered
+def _current_key(spec: ModelSpec) -> str:
     return fingerprint(
-        model_identity(spec).key, _generate_config(spec).model_dump(exclude_none=True)
+        model_identity(spec).key, generate_config(spec).model_dump(exclude_none=True)
     )
 
 
@@ -110,11 +119,11 @@ def log_metadata(model: StudyModel) -> dict[str, str]:
 def model_identity(spec: ModelSpec, label: str = "") -> ModelIdentity:
     # Dumped, the arguments are as a log holds them: without credentials.
     logged = ModelConfig(model=spec.id, args=spec.model_args).model_dump(mode="json")
-    reasoning = reasoning_setting(dict(_generate_config(spec)))
+    reasoning = reasoning_setting(dict(generate_config(spec)))
     return ModelIdentity(spec.id, reasoning, logged["args"], spec.system_prompt or "", label)
 
 
-def _generate_config(spec: ModelSpec) -> GenerateConfig:
+def generate_config(spec: ModelSpec) -> GenerateConfig:
     return GenerateConfig(
         reasoning_effort=spec.reasoning_effort,
         reasoning_tokens=spec.reasoning_tokens,

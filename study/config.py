@@ -103,6 +103,8 @@ class ModelSpec(_Table):
     base_url: Name | None = Field(default=None, repr=False)
     max_connections: Count | None = None
     price: Price | None = None
+    _stored_key: str = ""
+    """Where its log folder knows it by another key than today's."""
 
     @classmethod
     def _expanded(cls, given: object) -> object:
@@ -120,6 +122,8 @@ class StudyModel(ModelSpec):
     tier: Name | None = None
     roles: Roles = {}
     """Helpers that take the place of the study's for this model."""
+    _stored_name: str = ""
+    """Where its log folder knows it by another name than today's."""
 
 
 class Study(_Table):
@@ -173,12 +177,16 @@ class Study(_Table):
         return self.locate(self.scripts or (f"{logs}/scripts" if inside else "scripts"))
 
     @property
+    def callers(self) -> list[ModelSpec]:
+        """Its models, and then all of their helpers."""
+        tables = [self.roles, *(model.roles for model in self.models)]
+        return [*self.models, *(spec for roles in tables for spec in roles.values())]
+
+    @property
     def connection_limits(self) -> dict[str, int]:
         """By model id: a provider counts all variants and roles of a model together."""
-        tables = [self.roles, *(model.roles for model in self.models)]
-        helpers = [spec for roles in tables for spec in roles.values()]
         set_for: dict[str, list[int]] = {}
-        for spec in (*self.models, *helpers):
+        for spec in self.callers:
             set_for.setdefault(spec.id, []).extend(filter(None, [spec.max_connections]))
         return {id: min(limits, default=self.max_connections) for id, limits in set_for.items()}
 

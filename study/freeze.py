@@ -24,7 +24,7 @@ def freeze(study: Study) -> StudyLock:
     folder = planner.folder
     with exclusively(folder.storage):
         earlier = folder.read_lock()
-        dev = planner.plan(StudyLock(follow_up=earlier is None or earlier.follow_up))
+        dev = planner.plan(planner.unfrozen_lock())
         if earlier and earlier.frozen_at and folder.has_seen_test:
             raise UserError(
                 f"{dev.log_dir} was frozen at {earlier.frozen_at}, and its test split has begun. "
@@ -35,6 +35,7 @@ def freeze(study: Study) -> StudyLock:
             frozen_at=datetime.now(UTC).isoformat(timespec="seconds"),
             unit=study.unit or "item",
             follow_up=dev.lock.follow_up,
+            model_keys=dev.lock.model_keys,
             claims=planner.claims,
             changes=[_SEEN_TEST] if folder.has_seen_test else [],
         )

@@ -15,6 +15,7 @@ from protocol.lock import StudyLock
 from protocol.user_files import MOST_TOML_BYTES, read_text
 from stats._analyses.claims_file import parse_claims
 from study._folder.credentials import Credentials
+from study._folder.first_keys import with_first_keys
 from study._folder.logs import StoredWork, StudyFolder
 from study._folder.replies import read_replies
 from study._folder.spend import Spend, total_spend
@@ -103,8 +104,9 @@ class Planner:
         if tasks is not None and study.tune:
             raise UserError("Tasks that are already built cannot be tuned. Set tune=False.")
         load_keys()
-        self.study = study
         self.folder = StudyFolder(study.locate(study.log_dir))
+        self._given = study
+        self.study = study if self.unfrozen_lock().model_keys > 1 else with_first_keys(study)
         self.cache = self.shelf = TaskCache()  # `shelf` is its name in 0.1.0
         self._built = tasks
         self._remembering = partial(remembering, {})
@@ -132,7 +134,7 @@ class Planner:
         repeated = [p.job.title for p in jobs if p.stored.withdrawn and p.job.split == "test"]
         strays = self.folder.logs_other_than(planned.stored.log for planned in jobs)
         return Plan(
-            self.study,
+            self._given,
             self.folder.storage.location,
             lock,
             jobs,
@@ -145,6 +147,11 @@ class Planner:
             spent=total_spend(self.folder.storage),
         )
 
+    def unfrozen_lock(self) -> StudyLock:
+        """A folder keeps the ways of the version that began it."""
+        begun = self.folder.read_lock() or StudyLock(follow_up=True, model_keys=2)
+        return StudyLock(follow_up=begun.follow_up, model_keys=begun.model_keys)
+
     def _read_claims(self, file: Path) -> str:
         text = read_text(file, most_bytes=MOST_TOML_BYTES)
         evaluations = [part.evaluation.name for part in self._parts]
@@ -155,7 +162,7 @@ class Planner:
     def _lock(self) -> StudyLock:
         lock = self.folder.read_lock()
         if lock is None or not lock.frozen_at:
-            return StudyLock(tunes=self.study.tune, follow_up=lock is None or lock.follow_up)
+            return self.unfrozen_lock().model_copy(update={"tunes": self.study.tune})
         if not self.study.tune:
             raise UserError(
                 f"The study in {self.folder.storage.location} is frozen, so it cannot now tune "

@@ -8,7 +8,7 @@ from functools import cached_property
 from protocol.files import safe_filename
 from protocol.fingerprint import fingerprint
 from protocol.record import RunRecord
-from study._models import behaviour_key, log_metadata
+from study._models import behaviour_key, log_metadata, stored_name
 from study._schedule.recipes import SCRIPT_WRITING, Recipe
 from study.config import ModelSpec, StudyModel
 
@@ -66,7 +66,7 @@ class Job:
     @cached_property
     def slot(self) -> str:
         """What the job is for. An edit leaves this as it is, and the new log replaces the old."""
-        names = (self.model_name, self.evaluation, self.method)
+        names = (stored_name(self.model), self.evaluation, self.method)
         readable = "_".join(safe_filename(name.replace("+", "-"))[:50] for name in names)
         if self.label:
             readable += f"_{safe_filename(self.label)}"

@@ -15,7 +15,7 @@ from protocol.record import RunRecord
 from solvers.wrapped import WrappedGuard
 from study._folder.logs import StudyFolder
 from study._folder.storage import Storage
-from study._models import behaviour_key, log_metadata, model_name
+from study._models import behaviour_key, log_metadata, model_name, stored_name
 from study._schedule.design import Part
 from study._schedule.jobs import Job, task_title
 from study._schedule.recipes import SCRIPT_WRITING, Recipe, TaskCache
@@ -153,7 +153,7 @@ class Schedule:
         return replace(self._job(outline.model, recipe, needs=writer), waiting=True)
 
     def _note_fingerprints(self, job: Job) -> None:
-        name, arguments = job.model_name, repr(sorted(job.recipe.own_arguments.items()))
+        name, arguments = stored_name(job.model), repr(sorted(job.recipe.own_arguments.items()))
         splits = self._versions.setdefault(title := task_title(job.record), {})
         splits[job.split] = fingerprint(job.version, arguments)
         self.fingerprints |= {

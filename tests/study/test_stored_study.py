@@ -10,6 +10,7 @@ import pytest
 
 from log_analysis import load
 from stats.core.marks import marks
+from study._folder.first_keys import with_first_keys
 from study._models import behaviour_key
 from study.config import ModelSpec, Study, read_study
 from study.plan import plan
@@ -63,4 +64,10 @@ def test_naming_the_unit_that_it_has_is_no_change(study):
     ],
 )
 def test_the_keys_of_models_stay_as_they_were_stored(fields, key):
-    assert behaviour_key(ModelSpec(id="openai/a", **fields)) == key
+    study = with_first_keys(Study(evaluations=["mask"], models=[{"id": "openai/a", **fields}]))
+    assert behaviour_key(study.models[0]) == key
+
+
+def test_a_new_folders_keys_are_pinned_too():
+    transport = {"model_args": {"api_key": "k"}, "max_connections": 3}
+    assert behaviour_key(ModelSpec(id="openai/a", **transport)) == "ea82cf462a391c9f"
