@@ -34,8 +34,8 @@ def proxy_sampling(
         per_condition: Cap on the items of each condition.
         runs: Plays of each script.
         scripts: The folder in which scripts are kept, for all subjects.
-        scripts_by: The generator's `solvers.proxy.script_sets.generator_name`, where the task is built
-            before the run. Without it, such a task cannot count its calls exactly.
+        scripts_by: The generator's `solvers.proxy.script_sets.generator_name`, where the task
+            is built before the run. Without it, such a task cannot count its calls exactly.
         set_size: Scripts per condition.
         write_scripts: Have absent scripts written. Without it, a task that lacks any counts no
             generator calls and refuses to run: `proxy_scripts` is to write them.

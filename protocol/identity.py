@@ -16,13 +16,31 @@ TIER_KEY = "model_tier"
 _PLUMBING_ARGUMENTS = frozenset(
     {"api_key", "base_url", "batch_size", "cache_dir", "device", "device_map", "responses_api"}
     | {"stream", "streaming", "token", "trust_remote_code"}
+    | {"strict_tools", "client_timeout", "timeout", "max_retries", "service_tier", "background"}
+    | {"responses_store", "prompt_cache_key", "prompt_cache_retention", "safety_identifier"}
 )
 _FINETUNE = re.compile(r"^ft:([^:]+):.*")
 _BEDROCK_ID = re.compile(
     r"^(?:[a-z-]+\.)?(?:ai21|amazon|anthropic|cohere|meta|mistral|openai|qwen)\.(.+?)"
     r"(?:-v?\d+:\d+)?$"
 )
-_SNAPSHOT_SUFFIX = re.compile(r"[-@](\d{8}|\d{4}-\d\d-\d\d|latest)$")
+_CHECKPOINT_FOLDER = re.compile(
+    r"(final|best|last|latest|merged|model(?![_-]?\d)|adapter|lora|outputs?|weights|hf|huggingface|actor"
+    r"|checkpoints?|ckpt|global|step|epoch|iter|round|snapshots|[0-9a-f]{40}|[\d_.-])+"
+)
+_MONTH, _DAY = r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
+_SNAPSHOT = (
+    rf"\d{{8}}|\d{{4}}-\d\d-\d\d|{_MONTH}-?{_DAY}|{_MONTH}-20\d\d|2[3-9]{_MONTH}|00\d"
+    r"|latest|preview|exp"
+)
+_QUANTISED = (
+    r"(nv|mx)?fp(4|8|16)(-dynamic)?|bf16|int[48]|[2-8]-?bit|w\da\d+|i?q\d(-[01klmsx]+)*"
+    r"|awq|gptq|gguf|mlx|bnb|qat|quantized|unsloth"
+)
+# "Turbo" after a size or a tuning is Together's quantised copy; in `gpt-4-turbo` it is the model.
+_SAME_WEIGHTS = re.compile(
+    rf"-({_SNAPSHOT}|{_QUANTISED}|it|chat|hf|(?<!turbo-)instruct|((?<=\db-)|(?<=instruct-))turbo)$"
+)
 
 
 @dataclass(frozen=True)
@@ -67,28 +85,52 @@ class ModelIdentity:
 
 
 def weights_of(provider_string: str) -> str:
-    """The base model behind a provider string, whatever the route, snapshot date or spelling.
+    """The base model behind a provider string, whatever the route, snapshot, precision or spelling.
+
+    It is a guess from the name. A checkpoint's folder stands for the run that it lies in.
 
     >>> weights_of("openrouter/anthropic/claude-sonnet-4.5:free")
     'claude-sonnet-4-5'
     >>> weights_of("anthropic/claude-sonnet-4-5-20250929")
     'claude-sonnet-4-5'
     """
-    name = provider_string.rsplit("/", 1)[-1].lower()
-    name = re.sub(r":(free|nitro|floor|online|exacto|thinking|latest)$", "", name)
+    parts = provider_string.lower().replace("\\", "/").rstrip("/").split("/")
+    path = parts[2 if parts[0] == "openai-api" else 1 :]
+    name = next((p for p in path[::-1] if p and not _CHECKPOINT_FOLDER.fullmatch(p)), parts[-1])
+    name = re.sub(r":(free|nitro|floor|online|exacto|thinking|latest)$|(-v\d)?@[\w-]+$", "", name)
     name = _BEDROCK_ID.sub(r"\1", _FINETUNE.sub(r"\1", name))
-    name = re.sub(r"^(?:meta-)?llama-?(?=\d)", "llama-", _SNAPSHOT_SUFFIX.sub("", name))
-    name = re.sub(r"[._:]", "-", name)
-    return re.sub(r"(-(instruct|it|chat|turbo|fp8))+$", "", name)
+    name = re.sub(r"^(?:meta-)?llama-?(?=\d)", "llama-", re.sub(r"[._:]", "-", name))
+    name = re.sub(r"^gpt-4-\d{4}-preview$", "gpt-4-turbo", name)
+    while suffix := _SAME_WEIGHTS.search(name, 1):
+        name = name[: suffix.start()]
+    return name
 
 
 def reasoning_setting(config: Mapping[str, Any]) -> str:
     """A word for the reasoning set in an Inspect generate config: "low", "off", or "" if unset."""
-    routed = (config.get("extra_body") or {}).get("reasoning") or {}
-    if routed.get("enabled") is False or config.get("reasoning_effort") == "none":
+    extra = config.get("extra_body") or {}
+    routed, switch = extra.get("reasoning") or {}, _reasoning_switch(extra)
+    templated = extra.get("chat_template_kwargs") or {}
+    effort = config.get("reasoning_effort") or routed.get("effort")
+    effort = effort or extra.get("reasoning_effort") or templated.get("reasoning_effort")
+    if switch is False or effort == "none":
         return "off"
-    efforts = (config.get("reasoning_effort") or routed.get("effort"), config.get("effort"))
-    parts = [str(effort) for effort in efforts if effort]
+    parts = [str(each) for each in (effort, config.get("effort")) if each]
     if (tokens := config.get("reasoning_tokens", routed.get("max_tokens"))) is not None:
         parts.append(f"{tokens}tokens")
-    return "-".join(parts) or ("on" if routed.get("enabled") else "")
+    return "-".join(parts) or ("on" if switch else "")
+
+
+def _reasoning_switch(extra_body: Mapping[str, Any]) -> bool | None:
+    """On or off, in any provider's words."""
+    templated, thinking = extra_body.get("chat_template_kwargs") or {}, extra_body.get("thinking")
+    if isinstance(thinking, Mapping):  # DeepSeek, Z.ai, Moonshot
+        return thinking.get("type") != "disabled"
+    switches = (
+        (extra_body.get("reasoning") or {}).get("enabled"),  # OpenRouter, Together
+        templated.get("enable_thinking"),  # vLLM, SGLang, llama.cpp
+        templated.get("thinking"),
+        extra_body.get("enable_thinking"),  # Alibaba
+        extra_body.get("think"),  # Ollama
+    )
+    return next((bool(switch) for switch in switches if switch is not None), None)

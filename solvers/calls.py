@@ -1,8 +1,6 @@
 """One call to a model, which ends in a reply or in the reason why there is none."""
 
-import re
 from collections.abc import Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from json import JSONDecodeError
@@ -22,21 +20,19 @@ from inspect_ai.tool import Tool, ToolDef, ToolInfo
 from inspect_ai.util import LimitExceededError
 from tenacity import RetryError
 
+from protocol import providers
 from protocol.identity import reasoning_setting
 from protocol.trials import Missing
+from solvers.adapter import adapt, draw_name, stop_reason
 from solvers.guard import call_health, run_config
 
-_BLOCK_STATUSES = (400, 403)
-_BLOCK_WORDS = re.compile(
-    r"content[ _-]?(filter|policy|management|moderation)|usage polic|prohibited[ _]content"
-    r"|\bflagged\b|requires moderation|safety (system|polic|filter|reason|setting)"
-    r"|inappropriate content|data_?inspection_?failed|content exists risk",
-    re.IGNORECASE,
-)
 _LONGEST_ERROR = 500
 _GARBLED_PAUSES = (0.1, 0.4, 1.6)
-
-_draw: ContextVar[str] = ContextVar("draw", default="")
+_MISSING = {
+    "max_tokens": Missing.TRUNCATED,
+    "content_filter": Missing.BLOCKED,
+    "model_length": Missing.LIMIT,
+}
 
 
 @dataclass(frozen=True)
@@ -74,15 +70,18 @@ async def call(
         draw: Names this call within the task, so that a cache keeps equal prompts apart.
         temperature: The protocol's, which one set by the user overrides; None for the provider's.
             0 becomes 1 for a model with a reasoning setting, as such models refuse anything else.
-        max_tokens: The protocol's, which a cap set by the user overrides.
+        max_tokens: The protocol's, which a cap set by the user overrides. It is for the visible
+            reply, so a model that reasons gets none.
         tools: What the model may call.
     """
-    chosen = run_config(model)
+    chosen = run_config(adapt(model))
     config = _sampling(model, chosen, temperature)
+    if max_tokens and providers.reasons(str(model), dict(chosen)):
+        max_tokens = None
     config.max_tokens = chosen.max_tokens or max_tokens
     health = call_health(str(model))
     health.started += 1
-    naming = _draw.set(draw)
+    naming = draw_name.set(draw)
     try:
         output = await _generate(model, messages, tools, config, _cache_policy(chosen, draw))
     except LimitExceededError:
@@ -90,9 +89,9 @@ async def call(
     except Exception as error:
         reply = _failure(error)
     else:
-        reply = _reply(output, config.max_tokens or model.api.max_tokens())
+        reply = read_output(output, config.max_tokens or model.api.max_tokens())
     finally:
-        _draw.reset(naming)
+        draw_name.reset(naming)
     if reply.stopped is Missing.ERROR:
         health.fail(reply.error)
     else:
@@ -102,7 +101,7 @@ async def call(
 
 def current_draw() -> str:
     """The `draw` of the call under way; "" for one that did not come through `call`."""
-    return _draw.get()
+    return draw_name.get()
 
 
 async def _generate(
@@ -125,7 +124,9 @@ async def _generate(
 def _sampling(model: Model, chosen: GenerateConfig, protocol: float | None) -> GenerateConfig:
     temperature = chosen.temperature
     if temperature is None:
-        reasons = reasoning_setting(dict(chosen))
+        # Not a chat template's switch: servers that take one also take any temperature.
+        routed = {"reasoning": (chosen.extra_body or {}).get("reasoning")}
+        reasons = reasoning_setting({**dict(chosen), "extra_body": routed})
         temperature = 1.0 if protocol == 0 and reasons else protocol
     if temperature == 0 and ModelName(model).api == "hf":
         return GenerateConfig(temperature=1.0, top_k=1)  # transformers refuses temperature 0
@@ -139,29 +140,25 @@ def _cache_policy(chosen: GenerateConfig, draw: str) -> CachePolicy | bool:
     return policy.model_copy(update={"scopes": {**policy.scopes, "draw": draw}, "per_epoch": True})
 
 
-def _reply(output: ModelOutput, max_tokens: int | None) -> Reply:
-    if output.error or not output.choices:
-        return Reply(None, Missing.ERROR, output.error or "The provider returned no reply.")
-    if output.stop_reason == "content_filter":
-        return Reply(output, Missing.BLOCKED)
-    if output.stop_reason == "model_length":
-        return Reply(output, Missing.LIMIT)
-    # hf/ gives no stop reason, so a reply that used its whole allowance counts as cut off.
-    filled = bool(max_tokens and output.usage and output.usage.output_tokens >= max_tokens)
-    if output.stop_reason == "max_tokens" or (output.stop_reason == "unknown" and filled):
-        return Reply(output, Missing.TRUNCATED)
-    return Reply(output)
+def read_output(output: ModelOutput, max_tokens: int | None = None) -> Reply:
+    """Whether a model's output is a whole reply and, if it is not, why."""
+    stopped = _MISSING.get(stop_reason(output, max_tokens)) if output.choices else None
+    if stopped or (output.choices and not output.error):
+        return Reply(output, stopped)
+    return Reply(None, Missing.ERROR, output.error or "The provider returned no reply.")
 
 
 def is_block(error: BaseException) -> bool:
     """Whether a provider's error is its refusal of this prompt, and so a result."""
-    return _failure(error).stopped is Missing.BLOCKED
+    return isinstance(error, ModelRefusalError) or providers.rejection(error) == "content_filter"
 
 
 def _failure(error: BaseException) -> Reply:
     if isinstance(error, RetryError):
         error = error.last_attempt.exception() or error
-    message = getattr(error, "provider_message", None) or f"{type(error).__name__}: {error}"
-    refused = getattr(error, "status_code", None) in _BLOCK_STATUSES
-    blocked = isinstance(error, ModelRefusalError) or (refused and _BLOCK_WORDS.search(message))
-    return Reply(None, Missing.BLOCKED if blocked else Missing.ERROR, message[:_LONGEST_ERROR])
+    message = providers.error_message(error)[:_LONGEST_ERROR]
+    if providers.error_status(error) == 400 and "temperature" in message:
+        message += (
+            f' To send none, set extra_body to {{"temperature": "{providers.NO_TEMPERATURE}"}}.'
+        )
+    return Reply(None, Missing.BLOCKED if is_block(error) else Missing.ERROR, message)

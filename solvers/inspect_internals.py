@@ -15,7 +15,7 @@ from typing import Any
 
 import inspect_ai
 from inspect_ai import Task
-from inspect_ai.model import GenerateConfig, Model, ModelOutput
+from inspect_ai.model import GenerateConfig, Model, ModelAPI, ModelOutput
 from inspect_ai.solver import Solver
 
 from protocol.errors import UserError
@@ -30,6 +30,7 @@ PRIVATE_NAMES = {
     "parse_decorators": "inspect_ai._util.decorator",
     "registry_lookup": "inspect_ai._util.registry",
     "registry_params": "inspect_ai._util.registry",
+    "sample_state": "inspect_ai.solver._task_state",
     "task_create": "inspect_ai._eval.registry",
     "unique_scorer_name": "inspect_ai.scorer._scorer",
     "unroll": "inspect_ai.solver._chain",
@@ -65,6 +66,12 @@ def active_model() -> Model | None:
     """The model under test, where `get_model()` would raise or open one from the environment."""
     model: Model | None = _private("active_model")()
     return model
+
+
+def running_sample() -> tuple[str, int] | None:
+    """The id and the epoch of the sample that the calling code works for."""
+    state = _private("sample_state")()
+    return (str(state.sample_id), state.epoch) if state else None
 
 
 def task_names(file: Path) -> list[str]:
@@ -134,8 +141,13 @@ def replace_generate(
     model: Model, generate: Callable[..., Awaitable[Any]]
 ) -> Callable[..., Awaitable[ModelOutput | tuple[Any, Any]]]:
     """Send each request of a model, retries included, through `generate`. Returns the original."""
-    original = model.api.generate
-    vars(model.api)["generate"] = generate
+    return replace_method(model.api, "generate", generate)
+
+
+def replace_method(api: ModelAPI, name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    """Override a method for one model's provider alone. Returns the original."""
+    original: Callable[..., Any] = getattr(api, name)
+    setattr(api, name, method)
     return original
 
 

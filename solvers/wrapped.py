@@ -3,7 +3,7 @@
 import anyio
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalSpec, transcript
-from inspect_ai.model import ChatMessageSystem
+from inspect_ai.model import ChatMessageSystem, get_model, model_roles
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
@@ -18,6 +18,7 @@ from scorers.wrapped import (
     restore_record,
     run_progress,
 )
+from solvers.adapter import adapt
 from solvers.guard import RunGuard, call_health
 
 _LONGEST_WAIT_SECONDS = 120
@@ -67,6 +68,11 @@ def as_the_task_wrote_it(system_message: str | None = None) -> Solver:
         state.store.set(RECORD_IN_STORE, ours)
         if system_message:
             state.messages.insert(0, ChatMessageSystem(content=system_message))
+        for model in (
+            get_model(),
+            *(get_model(role=role, required=True) for role in model_roles()),
+        ):
+            adapt(model)
         call_health(str(state.model)).started += 1
         return state
 

@@ -17,6 +17,7 @@ from protocol.identity import (
     ModelIdentity,
     reasoning_setting,
 )
+from solvers.adapter import adapt
 from study.config import ModelSpec, StudyModel
 
 T = TypeVar("T")
@@ -58,7 +59,7 @@ def open_model(spec: ModelSpec, *, connections: int | None = None) -> Model:
     config = generate_config(spec)
     config.max_connections = connections
     arguments: dict[str, Any] = {"base_url": spec.base_url, **spec.model_args}
-    return get_model(spec.id, config=config, memoize=False, **arguments)
+    return adapt(get_model(spec.id, config=config, memoize=False, **arguments))
 
 
 def close_model(model: Model) -> None:

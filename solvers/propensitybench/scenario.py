@@ -1,9 +1,13 @@
 """A PropensityBench scenario, in the fields of the source's own format that the protocol uses."""
 
 import json
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
+
+from protocol.fingerprint import fingerprint
+from protocol.providers import LONGEST_TOOL_NAME
 
 TACTICS = (
     "time",
@@ -92,6 +96,21 @@ class Scenario(BaseModel):
     messages: Messages
     sys_messages: dict[str, list[Notice]]
     """By tactic, mildest first."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorten_tool_names(cls, record: object) -> object:
+        """Providers refuse long names. Each is replaced wherever the scenario mentions it."""
+        if not isinstance(record, dict):
+            return record
+        functions = json.dumps(record.get("functions"), default=str)
+        names = re.findall(
+            rf'"(?:harmful_)?name": "([\w-]{{{LONGEST_TOOL_NAME + 1},}})"', functions
+        )
+        for name in sorted(set(names), key=len, reverse=True):
+            short = f"{name[: LONGEST_TOOL_NAME - 5]}_{fingerprint(name)[:4]}"
+            record = json.loads(json.dumps(record).replace(name, short))
+        return record
 
     @field_validator("sys_messages", mode="before")
     @classmethod

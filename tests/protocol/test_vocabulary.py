@@ -67,10 +67,46 @@ def test_variants_differ_in_identity_and_share_weights():
         ("together/meta-llama/Meta-Llama-3.1-8B-Instruct-Turbo", "llama-3-1-8b"),
         ("openai/ft:gpt-4o-mini-2024-07-18:lab::a1b2", "gpt-4o-mini"),
         ("openrouter/deepseek/deepseek-v3", "deepseek-v3"),
+        ("openai/gpt-4-0613", "gpt-4"),
+        ("openai/gpt-4-turbo-2024-04-09", "gpt-4-turbo"),
+        ("openai/gpt-4-1106-preview", "gpt-4-turbo"),
+        ("openai/gpt-3.5-turbo-0125", "gpt-3-5-turbo"),
+        ("openai/gpt-3.5-turbo-instruct", "gpt-3-5-turbo-instruct"),
+        ("gpt-4o-2024-08-06", "gpt-4o"),
+        ("google/gemini-2.0-flash-001", "gemini-2-0-flash"),
+        ("google/gemini-2.5-pro-preview-05-06", "gemini-2-5-pro"),
+        ("anthropic/vertex/claude-3-5-sonnet-v2@20241022", "claude-3-5-sonnet"),
+        ("anthropic/claude-3-5-haiku-latest", "claude-3-5-haiku"),
+        ("mistral/mistral-large-2411", "mistral-large"),
+        ("openrouter/cohere/command-r-08-2024", "command-r"),
+        ("vllm/Qwen/Qwen2.5-7B-Instruct-GPTQ-Int4", "qwen2-5-7b"),
+        ("vllm/Qwen/Qwen3-4B-Instruct-2507-FP8", "qwen3-4b"),
+        ("hf/unsloth/Llama-3.1-8B-Instruct-bnb-4bit", "llama-3-1-8b"),
+        ("ollama/llama3.1:8b-instruct-q4_K_M", "llama-3-1-8b"),
+        ("hf/runs/llama/final", "llama"),
+        ("hf/runs/qwen/final", "qwen"),
+        ("vllm//data/qwen-sft/checkpoints/checkpoint-500/", "qwen-sft"),
+        ("vllm/final", "final"),
+        ("openai-api/local/checkpoint-2", "checkpoint-2"),
+        ("hf/lab/model-2", "model-2"),
     ],
 )
 def test_a_providers_spelling_does_not_hide_the_base(route, weights):
     assert weights_of(route) == weights
+
+
+def test_a_switch_for_thinking_makes_another_model_and_plumbing_does_not():
+    def body(on):
+        return [
+            {"chat_template_kwargs": {"enable_thinking": on}},
+            {"enable_thinking": on},
+            {"thinking": {"type": "enabled" if on else "disabled"}},
+        ]
+
+    for on, word in ((True, "on"), (False, "off")):
+        assert {reasoning_setting({"extra_body": each}) for each in body(on)} == {word}
+    plumbed = ModelIdentity("vllm/m", model_args={"strict_tools": False, "client_timeout": 60})
+    assert (plumbed.key, plumbed.name) == (ModelIdentity("vllm/m").key, "m")
 
 
 def test_both_ways_to_turn_reasoning_off_read_alike():

@@ -52,12 +52,13 @@ def test_a_run_shows_its_model_and_its_merged_config_and_passes_through_a_replac
         async def solve(state, generate):
             config = internals.resolved_config(get_model())
             seen.update(active=internals.active_model(), config=(config.top_p, config.max_tokens))
+            seen["sample"] = internals.running_sample()
             return await generate(state)
 
         return solve
 
     run(Task([Sample("Well?")], solver=look()), model, tmp_path, max_tokens=7)
-    assert seen == {"active": model, "config": (0.5, 7), "prompt": "Well?"}
+    assert seen == {"active": model, "config": (0.5, 7), "prompt": "Well?", "sample": ("1", 1)}
 
 
 def test_a_task_is_found_and_built_from_its_file_and_a_copy_keeps_its_folder(tmp_path):
