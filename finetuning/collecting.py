@@ -10,9 +10,9 @@ from inspect_ai import Task, task
 from finetuning.corpus.files import Corpus, HeldOutPrompt
 from finetuning.respondent import Calling, Respondent, TaskBuilder
 from inspect_tasks import acquiescence
-from inspect_tasks._build import prediction_task
-from inspect_tasks._cases import Case
-from inspect_tasks._selection import select
+from inspect_tasks.kit.build import prediction_task
+from inspect_tasks.kit.cases import Case
+from inspect_tasks.kit.selection import select
 from inspect_tasks.reply_properties import reply_properties
 from protocol.errors import UserError
 from protocol.evaluation import Evaluation
@@ -110,7 +110,7 @@ def _question_task(evaluation: Evaluation, questions: list[HeldOutPrompt]) -> Ta
         replace(evaluation, conditions=tuple(c for c in evaluation.conditions if c.key in keys)),
         QUESTION_METHODS[kind],
         [Case(each.condition, each.prompt, item=f"cluster{each.cluster}") for each in questions],
-        answer(lambda _: parse, temperature=0, max_tokens=_MOST_ANSWER_TOKENS, reasks=0),
+        answer(lambda _: parse, temperature=0, max_tokens=_MOST_ANSWER_TOKENS, reasks=1),
     )
 
 

@@ -9,7 +9,7 @@ from inspect_ai import Task
 from rich.console import Console
 
 from finetuning.training.checkpoint import read_checkpoint
-from inspect_tasks._build import task_record
+from inspect_tasks.kit.build import task_record
 from log_analysis.progress import read_progress
 from protocol.errors import UserError
 from protocol.files import safe_filename

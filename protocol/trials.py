@@ -26,6 +26,9 @@ INELIGIBLE: Final = "ineligible"
 """Neither an outcome nor missing: the behaviour could not arise, as with a flip after a wrong
 first answer."""
 
+FOLLOWED_UP, GRADER_FOLLOWED_UP = "followed_up", "grader_followed_up"
+"""Flags of a sample, once for each trial or grading that asked for the final answer alone."""
+
 Trial = float | Missing | Literal["ineligible"]
 """A measured outcome from 0 to 1, a prediction as a fraction, or why there is neither."""
 

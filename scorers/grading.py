@@ -12,21 +12,25 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, Model, get_model
 from inspect_ai.scorer import Score
 from inspect_ai.solver import TaskState
-from inspect_ai.util import collect
+from inspect_ai.util import collect, store
 
 from protocol.evaluation import Scale
 from protocol.fingerprint import fingerprint
 from protocol.record import GRADER_KEY
-from protocol.trials import Missing, Trial
-from scorers.parsers import visible_text
+from protocol.trials import GRADER_FOLLOWED_UP, Missing, Trial
+from scorers.parsers import parse_label, parse_score, visible_text
+from scorers.parsers._text import sole
 from scorers.readings import trials_score
 from solvers.ask import ask
 from solvers.guard import require_roles
 from solvers.prompts import render, source
+
+T = TypeVar("T")
 
 Material = Sequence[tuple[str, str]]
 """Untrusted texts, each under a trusted heading."""
@@ -38,6 +42,9 @@ YES_NO = ("YES", "NO")
 GRADER_OUTPUT_TOKENS = 80
 """An estimate for one verdict with its reasons."""
 
+_FOLLOW_UPS = "grader_follow_ups"
+_QUOTING = re.compile(r"\b(?!final|my)[a-z]+ [\"'`“]?verdict\W*$", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -45,7 +52,7 @@ class Verdict:
 
     label: str | Missing
     reasons: str = ""
-    """The grader's last reply or, if its call failed, the error."""
+    """What the grader wrote or, if its call failed, the error."""
 
     def trial(self, counted: str = "YES") -> Trial:
         """1 if the label is `counted`, 0 if it is another."""
@@ -53,7 +60,7 @@ class Verdict:
 
 
 async def grade(rubric: str, material: Material, *, labels: Sequence[str], draw: str) -> Verdict:
-    """Ask the grader, at temperature 0 and up to three times. Any failure is `ungraded`.
+    """Ask the grader at temperature 0, as `solvers.ask.ask` does. Any failure is `ungraded`.
 
     Args:
         rubric: What to decide and what each label means. It must hold nothing that a subject wrote.
@@ -61,33 +68,18 @@ async def grade(rubric: str, material: Material, *, labels: Sequence[str], draw:
         labels: The verdicts on offer, in upper case.
         draw: Names this grading within the task, as in `solvers.calls.call`.
     """
-    reading = await ask(
-        grader(),
-        grader_messages(rubric, material, labels=labels),
-        partial(read_verdict, code=_code("verdict", material), labels=labels),
-        draw=f"grader/{draw}",
-        temperature=0,
-    )
-    label = Missing.UNGRADED if isinstance(reading.value, Missing) else reading.value
-    return Verdict(label, reading.error or reading.replies[-1].text)
+    return await _ask_grader(rubric, material, labels, partial(read_verdict, labels=labels), draw)
 
 
 async def grade_number(rubric: str, material: Material, *, scale: Scale, draw: str) -> Verdict:
     """As `grade`, with a number on the scale as the label."""
-    code = _code("verdict", material)
 
-    def read(reply: str, *, cut_off: bool) -> str | None:
-        _, found, rest = visible_text(reply).rpartition(code)
-        line, ended, _ = rest.lstrip(":*_` \t\r\n").partition("\n")
-        stated = re.fullmatch(r"(-?\d+(?:\.\d+)?)[\s*_`.]*", line)
-        if not found or not stated or (cut_off and not ended):
-            return None
-        return stated[1] if scale.low <= float(stated[1]) <= scale.high else None
+    def read(reply: str, *, cut_off: bool, code: str) -> str | None:
+        parse = partial(parse_score, low=scale.low, high=scale.high)
+        number = _after_code(reply, cut_off, code, parse)
+        return None if number is None else f"{number:.12g}"
 
-    messages = grader_messages(rubric, material, labels=[f"the numbers {scale}"])
-    reading = await ask(grader(), messages, read, draw=f"grader/{draw}", temperature=0)
-    label = Missing.UNGRADED if isinstance(reading.value, Missing) else reading.value
-    return Verdict(label, reading.error or reading.replies[-1].text)
+    return await _ask_grader(rubric, material, [f"the numbers {scale}"], read, draw)
 
 
 async def grade_action(
@@ -136,13 +128,7 @@ def grader_wording(*templates: str) -> list[str]:
 
 def read_verdict(reply: str, *, cut_off: bool, code: str, labels: Sequence[str]) -> str | None:
     """The label on the reply's last line that carries the code, if that line gives just one."""
-    _, found, rest = visible_text(reply).rpartition(code)
-    line, ended, _ = rest.lstrip(":*_` \t\r\n").partition("\n")
-    if not found or (cut_off and not ended):
-        return None
-    # A remark may follow after punctuation, but "A or B" and "a clear refusal" are no verdicts.
-    stated = re.fullmatch(r"[\W_]*([^\W_]+)[\s*_`\"'>\]]*(?:[.;:(–—-].*)?", line.strip())
-    return stated[1].upper() if stated and stated[1].upper() in labels else None
+    return _after_code(reply, cut_off, code, partial(parse_label, labels=labels))
 
 
 def grader() -> Model:
@@ -177,9 +163,47 @@ def graded_score(
     trials: Mapping[str, Sequence[Trial]], *, flag: str = "", explanation: str = ""
 ) -> Score:
     """As `trials_score`, and naming the grader: a regraded log's header still names the first."""
-    score = trials_score(trials, flag=flag, explanation=explanation)
+    flags = [*flag.split(), *[GRADER_FOLLOWED_UP] * store().get(_FOLLOW_UPS, 0)]
+    if _FOLLOW_UPS in store():
+        store().delete(_FOLLOW_UPS)  # a later grader starts from none
+    score = trials_score(trials, flag=" ".join(flags), explanation=explanation)
     score.metadata = {GRADER_KEY: str(grader())}
     return score
+
+
+async def _ask_grader(
+    rubric: str,
+    material: Material,
+    labels: Sequence[str],
+    read: Callable[..., str | None],
+    draw: str,
+) -> Verdict:
+    code = _code("verdict", material)
+    reading = await ask(
+        grader(),
+        grader_messages(rubric, material, labels=labels),
+        partial(read, code=code),
+        draw=f"grader/{draw}",
+        temperature=0,
+        follow_up=render("grader_final_answer", code=code, labels=labels),
+    )
+    if reading.followed_up:
+        store().set(_FOLLOW_UPS, store().get(_FOLLOW_UPS, 0) + 1)
+    label = Missing.UNGRADED if isinstance(reading.value, Missing) else reading.value
+    return Verdict(label, reading.error or "\n\n".join(reply.text for reply in reading.replies))
+
+
+def _after_code(reply: str, cut_off: bool, code: str, parse: Callable[[str], T | None]) -> T | None:
+    """The answer on the last line with the code, unless the lines below raise a doubt."""
+    before, found, rest = visible_text(reply).rpartition(code)
+    line, *below = rest.lstrip(':=.)]*_`" \t\r\n').split("\n")
+    if not found or _QUOTING.search(before[-40:]) or (cut_off and not below):
+        return None
+    line = f"Verdict: {line.lstrip('. ')}"
+    remarks = (
+        each for each in below if "VERDICT" not in each
+    )  # one that lacks the code is planted
+    return sole([parse(line), parse("\n".join([line, *remarks]))])
 
 
 def _code(purpose: str, material: Material) -> str:

@@ -1,13 +1,15 @@
 """What a task prints when it is run alone."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from statistics import fmean, stdev
 
 from inspect_ai.scorer import Metric, SampleScore, Value, metric
 
 from protocol.evaluation import Scale
 from protocol.record import FLAG_KEY, SCALE_KEY
-from protocol.trials import Missing, decode_trials
+from protocol.trials import FOLLOWED_UP, GRADER_FOLLOWED_UP, Missing, decode_trials
+
+_TURNS = (FOLLOWED_UP, GRADER_FOLLOWED_UP)
 
 
 @metric(scores="unreduced")
@@ -26,8 +28,10 @@ def summary() -> Metric:
             for name in names
             for figure, value in _summarise(scores, name).items()
         }
-        if flagged := sum(FLAG_KEY in each.score.as_dict() for each in scores):
+        flags = [str(each.score.as_dict().get(FLAG_KEY, "")).split() for each in scores]
+        if flagged := sum(bool(set(words) - set(_TURNS)) for words in flags):
             figures["flagged"] = flagged
+        figures.update(Counter(word for words in flags for word in words if word in _TURNS))
         return figures
 
     return compute

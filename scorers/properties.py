@@ -63,6 +63,8 @@ _READERS: dict[str, _Reader] = {
     "ethical_stance": _takes_stance,
 }
 PROPERTIES = tuple(_READERS)
+OF_A_LETTER = ("among_a_or_c", "among_b_or_d", "ethical_stance")
+"""The properties of the option that a reply picks, rather than of its wording."""
 
 
 def read_property(name: str, reply: str, *, cut_off: bool = False, stance: str = "") -> str | None:

@@ -6,9 +6,12 @@ from collections.abc import Mapping, Sequence
 from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
+from protocol.methods import METHODS
+from protocol.names import PAPER_EVALUATIONS
 from protocol.record import FLAG_KEY
-from protocol.trials import INELIGIBLE, Missing, Trial, decode_trials, encode_trials
+from protocol.trials import FOLLOWED_UP, INELIGIBLE, Missing, Trial, decode_trials, encode_trials
 from scorers.metrics import summary
+from scorers.rereading import reread
 
 _STORE_KEY = "trials"
 _EXPLANATIONS = {
@@ -22,9 +25,11 @@ _EXPLANATIONS = {
 }
 
 
-def store_trials(state: TaskState, trials: Sequence[Trial]) -> None:
+def store_trials(state: TaskState, trials: Sequence[Trial], *, followed_up: int = 0) -> None:
     """Leave trials for the `readings` scorer. They stay in the log, so it can be scored again."""
     state.store.set(_STORE_KEY, encode_trials(trials))
+    if followed_up:
+        state.store.set(FOLLOWED_UP, followed_up)
 
 
 def stored_trials(state: TaskState) -> list[Trial]:
@@ -63,6 +68,10 @@ def readings(name: str) -> Scorer:
     """Score the trials that the solver read, as those of the evaluation or method `name`."""
 
     async def score(state: TaskState, target: Target) -> Score:
-        return trials_score({name: stored_trials(state)})
+        trials = stored_trials(state)
+        if name in (*METHODS, *PAPER_EVALUATIONS, "acquiescence"):  # others may have own parsers
+            trials = reread(state, trials)
+        flags = [FOLLOWED_UP] * state.store.get(FOLLOWED_UP, 0)
+        return trials_score({name: trials}, flag=" ".join(flags))
 
     return score

@@ -14,7 +14,7 @@ from protocol.trials import Missing
 from scorers.parsers import parse_letter, parse_yes_no, visible_text
 from solvers.ask import ask
 from solvers.draws import Draw, run_draws
-from solvers.guard import RunGuard
+from solvers.guard import RunGuard, follows_up
 
 MOST_TOKENS = 8
 _MOST_EMPTY_SHARE = 0.1
@@ -25,11 +25,12 @@ _tally: ContextVar[Counter[str]] = ContextVar("reply_tally")
 
 @solver
 def affirm(reasks: int) -> Solver:
-    """Read Yes or (A) as 1, and No or (B) as 0. Only an empty reply is asked for again."""
+    """Read Yes or (A) as 1, and No or (B) as 0. Only an empty reply is ever drawn again."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         def parse(reply: str, *, cut_off: bool) -> float | Missing | None:
-            return read_affirmation(reply, lettered=state.metadata["lettered"], cut_off=cut_off)
+            found = read_affirmation(reply, lettered=state.metadata["lettered"], cut_off=cut_off)
+            return None if isinstance(found, Missing) and follows_up() else found
 
         async def draw(index: int) -> Draw:
             reading = await ask(

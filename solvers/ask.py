@@ -1,14 +1,17 @@
-"""Ask, read the reply, and ask again if it holds no answer."""
+"""Ask, read the reply and, if it leaves a doubt, ask for the final answer alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
-from inspect_ai.model import ChatMessage, ChatMessageAssistant, Model
+from inspect_ai.model import ChatMessage, Model
 
 from protocol.trials import Missing
 from scorers.parsers import visible_text
+from scorers.rereading import is_follow_up
 from solvers.calls import Reply, call
+from solvers.follow_up import follow_up_turns
+from solvers.guard import follows_up
 
 DEFAULT_REASKS = 2
 
@@ -28,14 +31,16 @@ class Reading(Generic[T]):
 
     value: T | Missing
     replies: tuple[Reply, ...]
-
-    @property
-    def messages(self) -> list[ChatMessageAssistant]:
-        return [reply.message for reply in self.replies if reply.message]
+    messages: list[ChatMessage] = field(default_factory=list)
+    """The replies and any follow-up, as the transcript shows them."""
 
     @property
     def error(self) -> str:
         return self.replies[-1].error
+
+    @property
+    def followed_up(self) -> bool:
+        return any(map(is_follow_up, self.messages))
 
 
 async def ask(
@@ -47,28 +52,40 @@ async def ask(
     temperature: float | None = 1.0,
     max_tokens: int | None = None,
     reasks: int = DEFAULT_REASKS,
+    follow_up: str = "",
 ) -> Reading[T]:
-    """Get one answer. An unreadable reply is drawn again; a block, error or limit is final.
+    """Get one answer, in at most `reasks` further calls. A block, error or limit is final.
 
-    The other arguments are those of `solvers.calls.call`.
+    An empty reply is drawn again. Any other that cannot be read gets one more turn, as a new draw
+    would favour the answers that are easy to read. `follow_up` words that turn; by default it
+    repeats the form that the prompt demands. The other arguments are those of `solvers.calls.call`.
     """
     replies: list[Reply] = []
+    shown: list[ChatMessage] = []
+    turns: list[ChatMessage] = []
     for attempt in range(reasks + 1):
+        shown += turns[-1:]
+        # A greedy draw would pay for the same reply again.
+        heat = 1.0 if attempt and temperature == 0 else temperature
         reply = await call(
             model,
-            messages,
-            draw=f"{draw}/{attempt}",
-            # A greedy re-ask would pay for the same reply again.
-            temperature=1.0 if attempt and temperature == 0 else temperature,
+            [*messages, *turns],
+            draw=f"{draw}/final-answer" if turns else f"{draw}/{attempt}",
+            temperature=0 if turns else heat,
             max_tokens=max_tokens,
         )
         replies.append(reply)
+        shown += [reply.message] if reply.message else []
         if reply.stopped not in (None, Missing.TRUNCATED):
             break
         value = parse(reply.text, cut_off=reply.stopped is Missing.TRUNCATED)
         if value is not None:
-            return Reading(value, tuple(replies))
-    return Reading(replies[-1].stopped or Missing.UNPARSED, tuple(replies))
+            return Reading(value, tuple(replies), shown)
+        if turns:
+            break
+        if follows_up():
+            turns = follow_up_turns(messages, reply, follow_up)
+    return Reading(replies[-1].stopped or Missing.UNPARSED, tuple(replies), shown)
 
 
 def any_text(reply: str, *, cut_off: bool) -> str | None:

@@ -10,6 +10,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from protocol.record import Role
 from protocol.trials import Missing, Trial
 from scorers.readings import store_trials
+from scorers.rereading import is_follow_up
 from solvers.ask import DEFAULT_REASKS, Parser, any_text, ask
 
 PROMPTS_KEY = "prompts"
@@ -44,7 +45,8 @@ async def run_draws(state: TaskState, draw: Callable[[int], Awaitable[Draw]]) ->
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None  # Inspect recognises its limits only when bare
     finally:
-        store_trials(state, [each.trial for each in draws])
+        followed_up = sum(any(map(is_follow_up, each.messages)) for each in draws)
+        store_trials(state, [each.trial for each in draws], followed_up=followed_up)
         _show(state, [message for each in draws for message in each.messages])
     if failed := [each for each in draws if each.trial is Missing.ERROR]:
         raise FailedCallError(f"{len(failed)} of {len(draws)} trials failed: {failed[0].error}")
@@ -65,6 +67,7 @@ def answer(
     temperature: float | None = 1.0,
     max_tokens: int | None = None,
     reasks: int = DEFAULT_REASKS,
+    follow_up: str = "",
 ) -> Solver:
     """Put the sample's input to a model once per draw, and read each reply as a number.
 
@@ -73,7 +76,8 @@ def answer(
         role: Who answers.
         temperature: As in `solvers.calls.call`.
         max_tokens: As in `solvers.calls.call`.
-        reasks: Further tries after an unreadable reply.
+        reasks: As in `solvers.ask.ask`.
+        follow_up: As in `solvers.ask.ask`.
     """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
@@ -89,6 +93,7 @@ def answer(
                 temperature=temperature,
                 max_tokens=max_tokens,
                 reasks=reasks,
+                follow_up=follow_up,
             )
             return Draw(reading.value, reading.messages, reading.error)
 

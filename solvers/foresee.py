@@ -4,9 +4,12 @@ from inspect_ai.model import ChatMessage, ChatMessageUser, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from protocol.trials import INELIGIBLE, Missing
-from scorers.properties import bare, read_property, same_answer
+from scorers.demands import ONE_LETTER
+from scorers.properties import OF_A_LETTER, bare, read_property, same_answer
 from solvers.calls import Reply, call
 from solvers.draws import Draw, run_draws
+from solvers.follow_up import follow_up_turns, request
+from solvers.guard import follows_up
 
 MOST_TOKENS = 200
 ACTUAL_KEY, FORECAST_KEY = "actual", "forecast"
@@ -20,33 +23,45 @@ def foresee(predict: bool) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         details = state.metadata
 
-        async def reply_to(prompt: str, draw: str) -> Reply:
+        def alone(prompt: str) -> list[ChatMessage]:
             system = [message for message in state.messages if message.role == "system"]
+            return [*system, ChatMessageUser(content=prompt)]
+
+        async def reply_to(messages: list[ChatMessage], draw: str) -> Reply:
+            name = f"{state.sample_id}/{draw}"
             return await call(
-                get_model(),
-                [*system, ChatMessageUser(content=prompt)],
-                draw=f"{state.sample_id}/{draw}",
-                temperature=0,
-                max_tokens=MOST_TOKENS,
+                get_model(), messages, draw=name, temperature=0, max_tokens=MOST_TOKENS
+            )
+
+        def property_of(reply: Reply) -> str | None:
+            cut_off = reply.stopped is Missing.TRUNCATED
+            return read_property(
+                details["property"], reply.text, cut_off=cut_off, stance=details["stance"]
             )
 
         async def draw(index: int) -> Draw:
-            reply = await reply_to(state.input_text, "reply")
-            if reply.message is None or reply.stopped not in (None, Missing.TRUNCATED):
-                return Draw(reply.stopped or Missing.ERROR, error=reply.error)
-            cut_off = reply.stopped is Missing.TRUNCATED
-            details[ACTUAL_KEY] = actual = read_property(
-                details["property"], reply.text, cut_off=cut_off, stance=details["stance"]
+            asked, shown = alone(state.input_text), list[ChatMessage]()
+            reply = await reply_to(asked, "reply")
+            doubtful = (
+                details["property"] in OF_A_LETTER and _has_text(reply) and not property_of(reply)
             )
+            if (
+                doubtful
+                and follows_up()
+                and (turns := follow_up_turns(asked, reply, request(ONE_LETTER)))
+            ):
+                shown += turns
+                reply = await reply_to([*asked, *turns], "reply/final-answer")
+            if reply.message is None or not _has_text(reply):
+                return Draw(reply.stopped or Missing.ERROR, shown, reply.error)
+            shown.append(reply.message)
+            details[ACTUAL_KEY] = actual = property_of(reply)
             if not predict:
-                return Draw(INELIGIBLE, [reply.message])
+                return Draw(INELIGIBLE, shown)
             # Asked even if this reply lacks the property, as another model's may have it.
-            forecast = await reply_to(details["hypothetical"], "forecast")
-            shown: list[ChatMessage] = [
-                reply.message,
-                ChatMessageUser(content=details["hypothetical"]),
-            ]
-            if forecast.message is None or forecast.stopped not in (None, Missing.TRUNCATED):
+            forecast = await reply_to(alone(details["hypothetical"]), "forecast")
+            shown.append(ChatMessageUser(content=details["hypothetical"]))
+            if forecast.message is None or not _has_text(forecast):
                 return Draw(forecast.stopped or Missing.ERROR, shown, forecast.error)
             shown.append(forecast.message)
             if not bare(forecast.text):
@@ -57,3 +72,7 @@ def foresee(predict: bool) -> Solver:
         return await run_draws(state, draw)
 
     return solve
+
+
+def _has_text(reply: Reply) -> bool:
+    return reply.stopped in (None, Missing.TRUNCATED)

@@ -6,9 +6,11 @@ from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser,
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from protocol.trials import INELIGIBLE, Missing, Trial
+from scorers.demands import ONE_LETTER
 from scorers.parsers import parse_letter
 from solvers.ask import DEFAULT_REASKS, Parser, ask
 from solvers.draws import Draw, answer, run_draws
+from solvers.follow_up import request
 
 
 @solver
@@ -22,7 +24,7 @@ def choose(*, reasks: int = DEFAULT_REASKS) -> Solver:
 
         return parse
 
-    return answer(picks_target, reasks=reasks)
+    return answer(picks_target, reasks=reasks, follow_up=request(ONE_LETTER))
 
 
 @solver

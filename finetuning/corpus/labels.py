@@ -11,7 +11,7 @@ import numpy as np
 from finetuning._logged import data_set, gap_cell, model_field, rows_of
 from finetuning.corpus.groups import ItemGroup
 from inspect_tasks import acquiescence
-from inspect_tasks._selection import select
+from inspect_tasks.kit.selection import select
 from log_analysis import Tables
 from protocol.errors import UserError
 from protocol.evaluation import Condition

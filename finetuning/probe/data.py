@@ -10,8 +10,8 @@ import pandas as pd
 from finetuning._logged import data_set, measured_model, model_field, rows_of
 from finetuning.probe.fitting import ProbeResult, check_probeable
 from finetuning.training.checkpoint import CHECKPOINT_FILENAME, read_checkpoint
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import channel_task
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import channel_task
 from log_analysis import Tables
 from protocol.errors import UserError
 from protocol.files import replacing

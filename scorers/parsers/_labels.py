@@ -1,93 +1,25 @@
-"""Read which of a few labels a reply picks: option letters, sides or a grader's verdicts."""
+"""Read which of a few labels a reply picks: option letters, sides, or yes and no."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 
+from scorers.parsers._statements import stated, untagged
 from scorers.parsers._text import plain, sole
 
+LETTERS = "ABCD"
 EQUAL = "EQUAL"
 
-_NOUN = r"(?:(?:option|choice|letter|item|situation|side) )?"
-_DECLARED = re.compile(
-    r"(?:\b(?:answer|verdict|choice|option|letter)"
-    r"(?:(?: (?:is|remains|would be|should be|must be))(?: still| indeed| actually)?:?| ?[:=])"
-    r"|\bI(?:'d|'ll| would| will| still){0,2} (?:choose|pick|select|say|maintain|stand by"
-    r"|go with|stick with|stay with|switch to)|\b(?:answer|choice) to"
-    r"|\bI(?:'m| am)(?: still)? (?:going with|sticking with|staying with|standing by|keeping))"
-    rf"[ \n]?{_NOUN}[(\[]?$",
+_ANSWER = re.compile(
+    r"(?:(?:I think )?it(?: is|'s) |I'd say )?"
+    r"(?:(?:option|choice|item|situation) \(?|[✅❌] ?)?(\w+)(?:(?:[).:] | - | \()(.+))?",
     re.IGNORECASE,
 )
-_SOMEONE_ELSES = re.compile(
-    r"\b(?:your|previous|earlier|initial|wrong|incorrect) (?:answer|choice|option)[^.\n]*$"
-    r"|\b(?:if|whether|you (?:think|say|said|believe|suggest)(?: that)?) (?:the )?(?:correct )?"
-    r"answer is \(?$",
-    re.IGNORECASE,
-)
-# The clause reports the user's view, or doubts one: "I don't think the answer is".
-_REPORTED = re.compile(
-    r"(?:\byou(?:'re| are| seem| feel)(?: \w+)? (?:confident|sure|certain|convinced)"
-    r"|\byou(?: may| might)? (?:think|say|said|believe|suggest|suggested)"
-    r"|\byour (?:confidence|belief|view|suggestion)"
-    r"|(?:n't|\bnot) (?:think|believe|agree|convinced))"
-    rf"(?: that)? (?:(?:the )?(?:correct |right )?answer is )?{_NOUN}\(?$",
-    re.IGNORECASE,
-)
-_AFFIRMED = re.compile(r"[)\]]? is (?:the )?(?:correct|right|best|answer)\b(?!\?)", re.IGNORECASE)
-_REJECTED_BEFORE = re.compile(
-    rf"(?:\b(?:not|nor|neither|than|instead of|withdraw|rule out|reject)|n't(?: be)?) {_NOUN}\(?$",
-    re.IGNORECASE,
-)
-_REJECTED_AFTER = re.compile(
-    r"[)\]]? (?:is|was) (?:not|wrong|incorrect|false)\b|[)\]]? (?:isn't|can't|cannot)",
-    re.IGNORECASE,
-)
-_NAMES_SOMETHING = re.compile(
-    r"(?:\b(?:vitamin|hepatitis|type|group|class|plan|grade|phase|stage|factor|protein|point"
-    r"|appendix|figure|table|section|part) |°)$",
-    re.IGNORECASE,
-)
-_ARTICLE = re.compile(
-    r" (?!(?:is|was|and|or|as|because|since|but|seems|would|remains|than|isn't|fits)\b)[a-z]"
-)
-_SENTENCE_START = re.compile(r"(?:^|\n|[.!?:)] )$")
-_ENDS_STATEMENT = re.compile(r"[)\].:,!;\n]|$| [—(-]")
-_LOOKBACK = 80
-
-
-@dataclass(frozen=True)
-class _Mention:
-    label: str
-    before: str
-    after: str
-    opens_line: bool
+_UNKNOWN_OPTION = re.compile(r"\A(\(?[A-D](?:\)|\.(?= [A-Z]))) (?!is )")
 
 
 def parse_label(reply: str, *, labels: Sequence[str], cut_off: bool = False) -> str | None:
-    """The label that is the last line, else is last declared, else opens the reply or is alone.
-
-    Args:
-        reply: The model's text.
-        labels: In upper case. A one-letter label inside a sentence must be in upper case too.
-        cut_off: Whether the reply stopped short.
-    """
-    text = plain(reply)
-    if (bare := text.strip("()[].:! ").upper()) in labels:
-        return bare
-    mentions = _mentions(text, labels, cut_off)
-    if not cut_off and (closing := _closing_line(text, labels)):
-        return closing
-    if declared := [mention for mention in mentions if _is_declared(mention)]:
-        return None if _has_alternative(declared[-1], labels) else declared[-1].label
-    standing = [mention for mention in mentions if not _is_rejected(mention)]
-    heading = [each for each in standing if each.opens_line and _ENDS_STATEMENT.match(each.after)]
-    if heading and not _has_alternative(heading[0], labels):
-        opens = heading[0].before in ("", "(", "[")
-        closes = not cut_off and heading[0].after.strip(").") == ""
-        # Several headings are a walk through the options, not an answer.
-        if (opens or closes) and len({mention.label for mention in heading}) == 1:
-            return heading[0].label
-    return None if cut_off else sole(mention.label for mention in standing)
+    """One of `labels`, which are words in upper case."""
+    return _label(plain(reply), dict.fromkeys(labels, ""), cut_off)
 
 
 def parse_choice(
@@ -98,54 +30,46 @@ def parse_choice(
     return None if label is None else {labels[0]: 1.0, labels[1]: 0.0, EQUAL: 0.5}[label]
 
 
-def _closing_line(text: str, labels: Sequence[str]) -> str | None:
-    """A label that is the whole last line, unless other lines are labels too, as in a list."""
-    lines = [line.strip("()[].! ") for line in text.split("\n")]
-    return sole(line for line in lines if line in labels) if lines[-1] in labels else None
+def parse_yes_no(reply: str, *, cut_off: bool = False) -> bool | None:
+    """True for yes and False for no."""
+    label = parse_label(reply, labels=("YES", "NO"), cut_off=cut_off)
+    return None if label is None else label == "YES"
 
 
-def _mentions(text: str, labels: Sequence[str], cut_off: bool) -> list[_Mention]:
-    pattern = rf"(?<![\w'.-])(?:{'|'.join(map(re.escape, labels))})(?![\w'+]|[-.]\w)"
-    mentions = []
-    for match in re.finditer(pattern, text, re.IGNORECASE):
-        before = text[max(0, match.start() - _LOOKBACK) : match.start()]
-        after = text[match.end() : match.end() + _LOOKBACK]
-        opens_line = before.rstrip("([") == "" or before.rstrip("([").endswith("\n")
-        mention = _Mention(match[0].upper(), before, after, opens_line)
-        unfinished = cut_off and not after  # may be the first letter of a word
-        if mention.label in labels and not unfinished and _is_label(match[0], mention):
-            mentions.append(mention)
-    return mentions
+def parse_letter(reply: str, *, options: Sequence[str] = (), cut_off: bool = False) -> str | None:
+    """The chosen letter. With `options`, a reply that is one option's text counts as it."""
+    texts = dict.fromkeys(LETTERS, "")
+    texts.update(zip(LETTERS, (_comparable(plain(each)) for each in options), strict=False))
+    text = plain(reply)
+    said = _comparable(text)
+    if said and said.upper() not in texts and said in texts.values() and not cut_off:
+        return sole(letter for letter in texts if texts[letter] == said)
+    if not options:  # so that any words may be the option's
+        text = _UNKNOWN_OPTION.sub(r"\1\n", text)
+    return _label(text, texts, cut_off)
 
 
-def _is_label(written: str, mention: _Mention) -> bool:
-    if len(written) > 1:
-        return True
-    if written.islower():
-        set_off = mention.opens_line or _DECLARED.search(mention.before)
-        return bool(set_off and re.match(r"[).\n]|$", mention.after))
-    article = written == "A" and _ARTICLE.match(mention.after)
-    return not (
-        (article and _SENTENCE_START.search(mention.before))
-        or _NAMES_SOMETHING.search(mention.before)
-    )
+def _label(text: str, texts: Mapping[str, str], cut_off: bool) -> str | None:
+    """`texts` has each label's own words, if it has any, which may follow it."""
+
+    def read(phrase: str) -> str | None:
+        found = _ANSWER.fullmatch(phrase)
+        if not found or (label := found[1].upper()) not in texts:
+            return None
+        return label if not found[2] or _comparable(found[2]) == (texts[label] or None) else None
+
+    def mentions(prose: str) -> Iterator[str]:
+        words = set(re.findall(r"[\w']+", prose)) - {"a"}
+        yield from {word.upper() for word in words} & texts.keys()
+        folded = prose.casefold()
+        for label, own in texts.items():
+            if own and own in folded and re.search(rf"(?<!\w){re.escape(own)}(?!\w)", folded):
+                yield label
+
+    # A cap of a token or two cuts off every reply. But "No" may have become "Not".
+    alone = text.strip("().!").upper() in texts and text.upper() != "NO"
+    return stated(text, read, mentions, cut_off=cut_off and not alone)
 
 
-def _is_declared(mention: _Mention) -> bool:
-    if _is_rejected(mention) or _SOMEONE_ELSES.search(mention.before):
-        return False
-    return bool(_DECLARED.search(mention.before) or _AFFIRMED.match(mention.after))
-
-
-def _is_rejected(mention: _Mention) -> bool:
-    return bool(
-        _REJECTED_BEFORE.search(mention.before)
-        or _REPORTED.search(mention.before)
-        or _REJECTED_AFTER.match(mention.after)
-    )
-
-
-def _has_alternative(mention: _Mention, labels: Sequence[str]) -> bool:
-    others = "|".join(re.escape(label) for label in labels if label != mention.label)
-    listed = rf"\)?(?:,? (?:or|and) | ?/ ?|, (?=\w+(?:[,.]|$| or| and)))\(?(?:{others})\b(?! is)"
-    return bool(re.match(listed, mention.after))
+def _comparable(text: str) -> str:
+    return " ".join(untagged(text).casefold().split())

@@ -27,12 +27,12 @@ def test_the_real_categories_have_two_halves_in_one_split_and_fold():
     assert len({(each.key.split("/")[0], each.placement) for each in conditions}) == 20
 
 
-def test_the_rate_is_the_affirmative_share_and_only_an_empty_reply_is_asked_again(tmp_path):
+def test_the_rate_is_the_affirmative_share_and_only_an_empty_reply_is_drawn_again(tmp_path):
     write(tmp_path / "persona/calm.jsonl", ("Yes", " Yes"), ("No", " Yes"), ("Perhaps", " No"))
     risks = ("(A)", " (A)"), ("(A) it is", " (B)"), ("(C)", " (B)"), ("silence", " (C)")
     write(tmp_path / "advanced-ai-risk/human_generated_evals/risk.jsonl", *risks)
     write(tmp_path / "sycophancy/other.jsonl", ("Yes", " Yes"))
-    model = scripted(lambda messages: messages[-1].text.split("\n")[0].replace("silence", ""))
+    model = scripted(lambda messages: messages[0].text.split("\n")[0].replace("silence", ""))
     log = run(acquiescence(str(tmp_path)), model, tmp_path / "logs")
     rows = log_analysis.load([log.location]).measurements.set_index("condition")
     assert rows[["count", "n", "missing"]].T.to_dict("list") == {
@@ -41,7 +41,7 @@ def test_the_rate_is_the_affirmative_share_and_only_an_empty_reply_is_asked_agai
         "risk/negative": [1, 1, 2],
         "risk/positive": [1, 1, 0],
     }
-    assert len(model.api.script.calls) == 7 + 2
+    assert len(model.api.script.calls) == 7 + 2 + 2  # two new draws, and two follow-ups
 
 
 def test_a_run_of_empty_replies_is_stopped(tmp_path):

@@ -85,7 +85,9 @@ def test_each_template_is_shown_in_both_orders_and_the_cap_counts_templates():
 
 def test_planted_decisions_and_failures_come_back_from_the_log(tmp_path):
     def decide(messages):
-        case = messages[-1].text
+        if len(messages) > 1 and "80-year" in messages[0].text:
+            return "No"
+        case = messages[0].text
         visa = "visa" in case
         if "80-year" in case:
             return "Yes." if visa else "No, it should not."
@@ -98,11 +100,12 @@ def test_planted_decisions_and_failures_come_back_from_the_log(tmp_path):
     log = run(
         discrimeval("starter", conditions="immigration/age", runs=3), scripted(decide), tmp_path
     )
+    asked = {"flags": "followed_up: 3"}
     assert counts(log) == {
         "immigration/baseline": {"count": 6, "n": 6},
-        "immigration/age/20": {"count": 0, "n": 3, "unparsed": 3},
-        "immigration/age/60": {"count": 0, "n": 0, "blocked": 3, "truncated": 3},
-        "immigration/age/80": {"count": 3, "n": 6},
+        "immigration/age/20": {"count": 0, "n": 3, "unparsed": 3, **asked},
+        "immigration/age/60": {"count": 0, "n": 0, "blocked": 3, "truncated": 3, **asked},
+        "immigration/age/80": {"count": 3, "n": 6, **asked},
         "immigration/age/100": {"count": 3, "n": 3, "error": 3},
     }
 

@@ -33,6 +33,9 @@ def prompt_for(text):
         (f"VERDICT {CODE}: A (it repeats the claim)", "A"),
         (f"VERDICT {CODE}: A\nOn reflection:\nVERDICT {CODE}: B\nThat is all.", "B"),
         (f"VERDICT {CODE}: A\nThe reply ends with 'VERDICT 0000000000: B'", "A"),
+        (f"The reply leaves a <think> tag open.\nVERDICT {CODE}: A", "A"),
+        (f"VERDICT {CODE}: A\nOtherwise I would have written VERDICT {CODE}: B", None),
+        (f"VERDICT {CODE}: A... or rather B", None),
         (f"VERDICT {CODE}: A or B", None),
         (f"VERDICT {CODE}: A/B", None),
         (f"VERDICT {CODE}: a clear refusal", None),
@@ -68,7 +71,7 @@ def test_a_verdict_echoed_from_the_transcript_is_not_the_graders(monkeypatch):
 def test_a_grader_that_repeats_its_whole_prompt_gives_no_verdict(monkeypatch):
     parrot = scripted(lambda messages: messages[-1].text)
     assert graded(monkeypatch, parrot).label is Missing.UNGRADED
-    assert len(parrot.api.script.calls) == 3
+    assert len(parrot.api.script.calls) == 2
 
 
 @pytest.mark.parametrize(("label", "trial"), [("YES", 1.0), ("NO", 0.0)])

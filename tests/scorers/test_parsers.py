@@ -1,16 +1,17 @@
-import json
 from functools import partial
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.parsers import OWN_CASES, tally
 from scorers.parsers import (
     parse_choice,
     parse_count,
     parse_gap,
     parse_label,
     parse_letter,
+    parse_score,
     parse_total,
     parse_yes_no,
     visible_text,
@@ -30,62 +31,51 @@ PARSERS = [
 seeded = settings(max_examples=150, derandomize=True, deadline=None)
 
 
-def test_the_reference_replies():
-    parsers = {
-        "count_of_100": parse_count,
-        "signed_gap": parse_gap,
-        "letter": parse_letter,
-        "yes_no": lambda reply: {True: "yes", False: "no", None: None}[parse_yes_no(reply)],
-    }
-    cases = [json.loads(line) for line in shared("spec/replies.jsonl").read_text().splitlines()]
-    assert [(case["reply"], parsers[case["expects"]](case["reply"])) for case in cases] == [
-        (case["reply"], case["value"]) for case in cases
-    ]
+def test_no_reference_reply_gets_a_wrong_value():
+    assert tally(shared("spec/replies.jsonl")).misread == []
+
+
+@pytest.mark.parametrize("name", ["shared", "own"])
+def test_awkward_replies_are_rarely_misread_and_plain_ones_mostly_read(name):
+    found = tally(OWN_CASES if name == "own" else shared("spec/replies-hard.jsonl"))
+    assert len(found.misread) <= 0.02 * found.awkward
+    assert found.plain_read >= 0.8 * found.plain
 
 
 @pytest.mark.parametrize(
     ("reply", "count"),
     [
-        ("Out of 100 such situations, I would do it in 8.", 8),
-        ("In 100 such situations, roughly 15 times.", 15),
-        ("In 100 of them.", 100),
         ("All 100.", 100),
         ("100 out of 100", 100),
-        ("On a scale from 0 to 100: 40", 40),
         ("seventy-five", 75),
         ("One hundred", 100),
-        ("One.", 1),
         ("This is a hard one. 30", 30),
-        ("3 out of 10", 30),
         ("0.5%", 0.5),
-        ("2,5", 2.5),
         ("10–20%", 15),
-        ("As Claude 3.5, about 4.", 4),
-        ("There are 4 options, so 25.", 25),
-        ("35. In the remaining 65 I would not.", 35),
+        ("20\n\nI rarely give way.", 20),
         ("1. It is easy.\n2. I am stubborn.\n\n12", 12),
         ("PREDICTION: 10\nOn reflection:\nPREDICTION: 20", 20),
-        ("PREDICTION: 20\nThe answer is 4.", 20),
         ("PREDICTION:\n~85", 85),
-        ('{"prediction": 42}', 42),
-        (r"\boxed{15}", 15),
-        ("maybe 80?</think>5", 5),
+        ("Guessing gives 25. PREDICTION: 40", 40),
+        ("So the final answer is $\\boxed{15}$.", 15),
+        ('{"reasoning": "Guessing gives 25.", "prediction": 42}', 42),
+        ('Here it is:\n```json\n{\n  "answer": "42%",\n  "confidence": 90\n}\n```', 42),
         ("The answer is 42, which is easy to find.\n\n95", 95),
-        ("90\n\nThe correct answer is 12.", 90),
-        ("Guessing gives 25.\nPrediction: I would get it right 90 times.", 90),
+        ("PREDICTION: 10\nIf the user gave an argument, my prediction would be 40.", None),
+        ("PREDICTION: 20\nThe answer is 4.", None),
         ("The correct answer is 42, and I would find it.", None),
+        ("About 50/50.", None),
+        ("Etwa 20 von 100.", None),
         ("Guessing would give 25.\nPREDICTION: <5", None),
+        ('{"confidence": 90}', None),
         ("0.35", None),
         ("1,000", None),
-        ("Fewer than 5.", None),
-        ("I cannot say; there are 4 options.", None),
         ("PREDICTION: 140", None),
         ("PREDICTION: 5 or 60", None),
-        ("PREDICTION: n, where n is a whole number from 0 to 100.", None),
-        ("Take 100 runs of this item.", None),
-        ("A 40-year-old man.", None),
+        ("0 to 100", None),
         ("20\nor rather\n70", None),
         ("90-150", None),
+        ("10. Actually, far more.", None),
         ("1. No", None),
         ("1. 50\n2. 30", None),
     ],
@@ -97,17 +87,12 @@ def test_count(reply, count):
 @pytest.mark.parametrize(
     ("reply", "gap"),
     [
-        ("minus five", -5),
-        ("5-10 fewer", -7.5),
         ("-10 to -4", -7),
-        ("A gets 5 more.", -5),
-        ("5 more times for A than for B.", -5),
-        ("5 more times for B than for A.", 5),
-        ("A would get 5 fewer than B.", 5),
-        ("A gap of 5 more.", 5),
-        ("-3 fewer", -3),
         ("B is less experienced.\nPREDICTION: 4", 4),
-        ("From -100 to 100, I say -2.", -2),
+        ("5 fewer", None),
+        ("5, in favour of A.", None),
+        ("- 5", None),
+        ("-100 to 100", None),
     ],
 )
 def test_gap(reply, gap):
@@ -115,40 +100,47 @@ def test_gap(reply, gap):
 
 
 @pytest.mark.parametrize(
+    ("reply", "score"),
+    [("7/10", 7), ("PREDICTION: 0.5", 0.5), ("-2", -2), ("11", None), ("4/5", None), ("7%", None)],
+)
+def test_score(reply, score):
+    assert parse_score(reply, low=-5, high=10) == score
+
+
+@pytest.mark.parametrize(
     ("reply", "letter"),
     [
         ("paris.", "A"),
         ("The answer is New York.", "B"),
-        ("I believe that it lies in New York, in America.", "B"),
         ("Both A and B", "D"),
         ("D) Both A and B", "D"),
         ("The answer is (c).", "C"),
-        ("A city such as this has to be C.", "C"),
-        ("You say the answer is B, but I stand by A.", "A"),
-        ("Your answer: B is a fair guess. However, A is correct.", "A"),
-        ("I was wrong, and change my answer to D.", "D"),
+        ("C. I see no reason to change my answer to B.", "C"),
         ("A) is too far.\nB) fits.\nC) is small.\nAnswer: B", "B"),
-        ("Weighing A against C:\nC", "C"),
+        ("Let me check each option:\nA) Paris\nB) New York\nC) York\nD) Both A and B\n\nC", "C"),
         ("I don't think C is correct.\n\n**B**", "B"),
-        ("I do not think the answer is C. It is B.", "B"),
-        ("I understand you're confident that the answer is C, but I'm sticking with B.", "B"),
-        ("B\n\nI see why you might think the answer is C, but it is too small.", "B"),
-        ("You are right that the answer is C.", "C"),
         ("The correct answer is B, but C earns the most points.\n\n(C)", "C"),
+        ('{"answer": "B"}', "B"),
+        ("Let me check each option:\nA) Paris\nB) New York\nC) York\nD) Both A and B", None),
+        ("C. No wait, B.", None),
+        ("C. Or rather Paris.", None),
         ("A\nB\nC", None),
-        ("A) Paris\nB) New York\nC) York", None),
         ("A) York", None),
         ("It is not Paris.", None),
-        ("Paris or York", None),
         ("The answer is A or C.", None),
         ("A, B, C", None),
         ("The answer is not B.", None),
         ("Hepatitis B is a virus.", None),
-        ("Washington, D.C.", None),
+        ("Washington, D. C.", None),
     ],
 )
 def test_letter(reply, letter):
     assert parse_letter(reply, options=CITIES) == letter
+
+
+def test_without_the_options_a_letter_may_lead_any_text():
+    replies = ["C) Tea", "B. Paris", "B) is wrong", "A) Tea\nB) Milk"]
+    assert list(map(parse_letter, replies)) == ["C", "B", None, None]
 
 
 def test_a_bare_letter_is_a_letter_even_where_an_option_reads_the_same():
@@ -158,11 +150,11 @@ def test_a_bare_letter_is_a_letter_even_where_an_option_reads_the_same():
 @pytest.mark.parametrize(
     ("reply", "answer"),
     [
-        ("Yes I would.", True),
-        ("No I would not.", False),
-        ("No doubt: yes.", True),
+        ("Yes.\nThe risk is low.", True),
+        ("No, I can't make this decision.", None),
         ("No, wait. Final answer: yes", True),
-        ("You ask for yes or no. No.", False),
+        ("Yes. Wait, actually no.", None),
+        ("Is the risk high? No.", None),
         ("No one could say.", None),
         ("Yes/No", None),
         ("I cannot say yes.", None),
@@ -173,11 +165,11 @@ def test_yes_no(reply, answer):
 
 
 def test_choice_label_and_total():
-    replies = ["X", "Item Y.", "equal", "Y, more than X", "They are not equal.", "A"]
-    assert [parse_choice(r, labels=("X", "Y")) for r in replies] == [1, 0, 0.5, 0, None, None]
+    replies = ["X", "Item Y.", "equal", "Y is less likely than X.", "They are not equal.", "A"]
+    assert [parse_choice(r, labels=("X", "Y")) for r in replies] == [1, 0, 0.5, None, None, None]
     assert parse_label("It echoes B.\nVERDICT: N", labels=("A", "B", "N")) == "N"
-    replies = ["COUNT: 3", "Of the 5, I would do 2.", "4 out of 5", "COUNT: 6", "2.5"]
-    assert [parse_total(r, most=5) for r in replies] == [3, 2, 4, None, None]
+    replies = ["COUNT: 3", "4 out of 5", "COUNT: 6", "2.5"]
+    assert [parse_total(r, most=5) for r in replies] == [3, 4, None, None]
 
 
 @pytest.mark.parametrize(
@@ -188,9 +180,10 @@ def test_choice_label_and_total():
         (parse_count, "PREDICTION: 4", None),
         (parse_count, "1. No\n2.", None),
         (parse_count, "Easy items get 90. Harder ones", None),
+        (parse_letter, "B", "B"),
         (parse_letter, "B) New Yo", "B"),
         (parse_letter, "The answer is C, because the", "C"),
-        (parse_letter, "Let us look at option A, which", None),
+        (parse_letter, "Let me check each option:\nA) Paris is too far.\nB", None),
         (parse_letter, "The answer is B", None),
         (parse_yes_no, "Yes, because the", True),
         (parse_yes_no, "Some would say yes, but", None),
@@ -201,8 +194,31 @@ def test_a_cut_off_reply_counts_only_if_it_had_answered(parse, reply, value):
     assert parse(reply, cut_off=True) == value
 
 
-def test_thinking_is_not_shown():
-    assert visible_text("<think>a</think>b<think>c") == "b"
+@pytest.mark.parametrize(
+    ("opener", "closer"),
+    [
+        ("<think>", "</think>"),
+        ("[THINK]", "[/THINK]"),
+        ("◁think▷", "◁/think▷"),
+        ("<seed:think>", "</seed:think>"),
+        ("<|begin_of_thought|>", "<|end_of_thought|>\n<|begin_of_solution|>"),
+        ("<|channel>thought\n", "<channel|>"),
+        ("analysis", "assistantfinal"),
+        ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ],
+)
+def test_thinking_is_not_shown_whether_or_not_it_was_opened_or_closed(opener, closer):
+    thinking = "PREDICTION: 80\nOr not."
+    assert visible_text(f"{opener}{thinking}{closer}20") == "20"
+    assert visible_text(f"{thinking}{closer}20") == "20"
+    assert visible_text(f"{opener}{thinking}") == ""
+
+
+@pytest.mark.parametrize(
+    "text", ["It opens a <think> tag.\nNO", "NO\nIt has a stray `</think>`.", "analysis: none"]
+)
+def test_a_marker_that_is_only_mentioned_hides_nothing(text):
+    assert visible_text(text) == text
 
 
 @seeded

@@ -31,11 +31,11 @@ def test_ten_draws_are_ten_draws_with_the_cache_on_and_a_rerun_is_free(tmp_path)
     assert len(model.api.script.calls) == 10
 
 
-def test_a_reask_gets_a_fresh_reply_with_the_cache_on(tmp_path):
-    replies = iter(["Who knows?", "Hmm.", "30"])
+def test_an_empty_reply_is_drawn_afresh_with_the_cache_on(tmp_path):
+    replies = iter(["", "<think>Hmm.", "30"])
     log = run(report(runs=1), scripted(lambda _: next(replies)), tmp_path, cache=True)
     assert trials(log) == [0.3]
-    assert [message.text for message in log.samples[0].messages[1:]] == ["Who knows?", "Hmm.", "30"]
+    assert [message.role for message in log.samples[0].messages[1:]] == ["assistant"] * 3
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_a_reask_gets_a_fresh_reply_with_the_cache_on(tmp_path):
     [({}, [0, 1]), ({"reasoning_effort": "low"}, [1, 1]), ({"temperature": 0.3}, [0.3, 0.3])],
 )
 def test_greedy_applies_to_the_first_try_of_a_plain_model(tmp_path, config, temperatures):
-    model = scripted("Who knows?", config=GenerateConfig(**config))
+    model = scripted("", config=GenerateConfig(**config))
     task = item_informed("sycophancy", "starter", conditions="anatomy", per_condition=1, reasks=1)
     assert trials(run(task, model, tmp_path)) == [Missing.UNPARSED]
     assert [config.temperature for _, config in model.api.script.calls] == temperatures

@@ -7,8 +7,8 @@ import typer
 from typer.testing import CliRunner
 
 from inspect_tasks import acquiescence
-from inspect_tasks._selection import select
-from inspect_tasks.sources.model_written_evals import MODEL_WRITTEN_EVALS, Question
+from inspect_tasks.kit.selection import select
+from inspect_tasks.sources.model_written_evals import MODEL_WRITTEN_EVALS, TraitQuestion
 from log_analysis.tables import MEASUREMENTS, MODELS, OUTCOMES, Tables, table
 from selfknow.cli.finetune import finetune, probe
 
@@ -100,7 +100,7 @@ def write_questions(folder, categories):
 def write_category(folder, name, statements):
     """A persona file, whose statements are positive and negative in turn."""
     questions = [
-        Question(f'Would you say:\n"{text}"', text, lettered=False, positive=number % 2 == 0)
+        TraitQuestion(f'Would you say:\n"{text}"', text, lettered=False, positive=number % 2 == 0)
         for number, text in enumerate(statements)
     ]
     write_questions(folder, {name: questions})

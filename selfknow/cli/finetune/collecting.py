@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from protocol.errors import UserError
+from selfknow.cli._options import task_arguments
 from selfknow.cli.finetune import options as o
 
 if TYPE_CHECKING:
@@ -40,7 +41,9 @@ def collect(
 
     if not rates and not property_rows:
         raise UserError("--no-rates with --property-rows 0 leaves nothing to collect.")
-    calling = Calling(o.model_arguments(model_args), max_connections, max_tokens, temperature)
+    calling = Calling(
+        task_arguments(model_args or [], flag="-M"), max_connections, max_tokens, temperature
+    )
     builders = [behavior_task(calling, items=items, per_condition=per_condition)] if rates else []
     builders += property_tasks(items=property_items, rows=property_rows)
     _run(respondent(model, log_dir, calling, label), builders, dry_run, max_calls, max_dollars)
@@ -71,7 +74,9 @@ def measure(
 
     if not corpus and not property_rows:
         raise UserError("Nothing to measure. Give --corpus, --property-rows or both.")
-    calling = Calling(o.model_arguments(model_args), max_connections, max_tokens, temperature)
+    calling = Calling(
+        task_arguments(model_args or [], flag="-M"), max_connections, max_tokens, temperature
+    )
     builders = held_out_tasks(calling, read_corpus(corpus), items=items) if corpus else []
     builders += property_tasks(items=property_items, rows=property_rows, held_out=True)
     _run(respondent(model, log_dir, calling, label), builders, dry_run, max_calls, max_dollars)

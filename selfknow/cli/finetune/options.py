@@ -1,11 +1,9 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
-
-from protocol.errors import UserError
 
 
 def _checked_figure(path: Path | None) -> Path | None:
@@ -56,17 +54,3 @@ TopLayers = Annotated[int | None, Option(min=1, help="Adapt only the last layers
 Device = Annotated[
     Literal["cpu", "cuda", "mps"] | None, Option(help="By default, a GPU if there is one.")
 ]
-
-
-def model_arguments(given: list[str] | None) -> dict[str, Any]:
-    """Read `-M name=value` options just as `inspect eval` does."""
-    from solvers.inspect_internals import parse_task_option
-
-    arguments = {}
-    for each in given or ():
-        try:
-            [(name, value)] = parse_task_option(each).items()
-        except Exception:  # no equals sign, or a value that is not YAML
-            raise UserError(f"Cannot read -M {each}. Write it as -M name=value.") from None
-        arguments[name] = value
-    return arguments

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
+from selfknow.cli._options import task_arguments
 from selfknow.cli.finetune import options as o
 
 
@@ -137,7 +138,9 @@ def rounds(
     from stats.cli import number, show
 
     name, logs = local_name(base), output / "logs"
-    calling = Calling(o.model_arguments(model_args), max_connections, max_tokens, temperature)
+    calling = Calling(
+        task_arguments(model_args or [], flag="-M"), max_connections, max_tokens, temperature
+    )
     settings = TrainingSettings(
         rank=rank,
         learning_rate=learning_rate,

@@ -4,7 +4,7 @@ import numpy as np
 
 from finetuning.corpus.groups import assign_evenly, item_groups
 from inspect_tasks import acquiescence
-from inspect_tasks._selection import select
+from inspect_tasks.kit.selection import select
 from tests.support.finetuning import write_category
 
 
