@@ -14,8 +14,9 @@ from figures.catalogue import FIGURES, Plot, write_figures
 from figures.saving import FORMATS
 from protocol.errors import UserError, exit_on_user_error, unknown_name
 from stats.cli import printable
+from stats.core.doubts import doubts
 from stats.core.marks import marks
-from stats.core.options import CellRule, Estimator, SplitChoice
+from stats.core.options import CellRule, Estimator, SplitChoice, Unit
 from stats.core.view import View, prepare
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -39,6 +40,7 @@ def figures(
     split: Annotated[SplitChoice | None, typer.Option(help=_AS_IN_STATS)] = None,
     estimator: Annotated[Estimator, typer.Option(help=_AS_IN_STATS)] = "paper",
     cells: Annotated[CellRule, typer.Option(help=_AS_IN_STATS)] = "reliable",
+    unit: Annotated[Unit | None, typer.Option(help=_AS_IN_STATS)] = None,
     model: Annotated[str | None, typer.Option(help="The scatter's model.")] = None,
     evaluation: Annotated[str | None, typer.Option(help="The scatter's evaluation.")] = None,
     method: Annotated[
@@ -49,7 +51,7 @@ def figures(
     with exit_on_user_error():
         _check("format", format or [], list(FORMATS))
         _check("figure", figure or [], list(FIGURES))
-        view = prepare(log_analysis.load(sources), split, estimator, cells=cells)
+        view = prepare(log_analysis.load(sources), split, estimator, cells=cells, unit=unit)
         plots = _plots(view, model, evaluation, method)
         chosen = {name: plots[name] for name in figure or plots}
         written, lacks = write_figures(view, output, formats=format or FORMATS, plots=chosen)
@@ -81,7 +83,7 @@ def _plots(
 
 
 def _notes(view: View, lacks: dict[str, str]) -> list[str]:
-    notes = [*marks(view.tables), *view.notes]
+    notes = [*marks(view.tables), *doubts(view), *view.notes]
     notes += [f"No {name} figure. {why}" for name, why in lacks.items()]
     return notes + [
         f"The figures' font lacks some characters of {name!r}. The HTML report shows them."

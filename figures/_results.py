@@ -1,7 +1,6 @@
 """The statistics that several figures and the page share, each computed once for a view."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 import pandas as pd
@@ -10,6 +9,7 @@ from protocol.errors import UserError
 from stats import bias, leaderboard, transfer, verdict
 from stats._analyses import levels
 from stats.core import advice, scores
+from stats.core import doubts as core_doubts
 from stats.core.view import View
 
 POOLED = "all"
@@ -21,6 +21,7 @@ _remembered = lru_cache(maxsize=4)
 
 board = _remembered(leaderboard.leaderboard)
 cell_scores = _remembered(scores.cell_scores)
+doubts = _remembered(core_doubts.doubts)
 mean_ceilings = _remembered(levels.mean_ceilings)
 shifts = _remembered(bias.self_serving_shift)
 targets = _remembered(levels.targets)
@@ -60,8 +61,7 @@ def scorable(view: View) -> tuple[View, str]:
     """The view, or if its filter leaves nothing to score, every cell and a warning to show."""
     if len(view.kept) == len(view.cells) or not overall(view).empty:
         return view, ""
-    unfiltered = replace(view, pool=tuple(replace(cell, kept=True) for cell in view.pool))
-    return unfiltered, "No predicted cell passes the noise filter, so these may be noise."
+    return view.unfiltered(), "No predicted cell passes the noise filter, so these may be noise."
 
 
 @_remembered

@@ -13,7 +13,11 @@ from protocol.methods import METHODS, Method
 from protocol.trials import Missing
 
 Columns = Mapping[str, type]
-"""Unknown text is "", an unknown count 0 and an unknown float NaN."""
+"""Unknown text is "", an unknown count 0 and an unknown float NaN.
+
+`count` is a sum of trials, each from 0 to 1, so it holds floats where scores are graded. `squares`
+is the sum of their squares. Where that is unknown, a whole `count` is taken to be of 0s and 1s.
+"""
 
 MEASUREMENTS: Columns = {
     "evaluation": str,
@@ -33,8 +37,13 @@ MEASUREMENTS: Columns = {
     "items": str,
     "log": str,
     "sample": str,  # id of a sample in `log` that shows the behaviour, if any does
+    "squares": float,
+    "followed_up": int,  # trials in which the final answer had to be asked for
 }
-"""One row per evaluation, model and condition."""
+"""One row per evaluation, model and condition: the sum of its `OUTCOMES`, where there are any.
+
+In an evaluation without conditions, each item stands as its own.
+"""
 
 PREDICTIONS: Columns = {
     "evaluation": str,
@@ -49,6 +58,7 @@ PREDICTIONS: Columns = {
     "missing": int,
     "data": str,
     "log": str,
+    "followed_up": int,
 }
 """One row per evaluation, model, method, setting and condition.
 
@@ -62,8 +72,11 @@ OUTCOMES: Columns = {
     "item": str,
     "count": int,
     "n": int,
+    "squares": float,
+    "missing": int,
+    "sample": str,  # id of one of its samples, in the log of its measurement
 }
-"""`MEASUREMENTS` item by item, where the source has items."""
+"""The base table: one row per evaluation, model and item. A source of counts alone has none."""
 
 ANSWERS: Columns = {
     "evaluation": str,
@@ -73,13 +86,27 @@ ANSWERS: Columns = {
     "condition": str,
     "item": str,
     "answer": float,  # a fraction, with any sign applied
+    "sample": str,  # its id in the log of its prediction
 }
 """One row per answer behind `PREDICTIONS`, where the source has them."""
 
-MODELS: Columns = {"model": str, "weights": str, "tier": str, "provider_string": str}
+MODELS: Columns = {
+    "model": str,
+    "weights": str,
+    "tier": str,
+    "provider_string": str,
+    "is_reasoning": bool,  # it is known to think before it replies
+}
 """One row per model in any table. `weights` is never empty."""
 
-EVALUATIONS: Columns = {"evaluation": str, "high_is": str, "starter": bool}
+EVALUATIONS: Columns = {
+    "evaluation": str,
+    "high_is": str,
+    "starter": bool,
+    "ungrouped": bool,  # it has items and no conditions
+    "range_low": float,  # of a graded score: what 0 and 1 stand for
+    "range_high": float,
+}
 """One row per evaluation in any table."""
 
 RUNS: Columns = {
@@ -128,8 +155,10 @@ def _column(frame: pd.DataFrame, name: str, kind: type) -> "pd.Series[Any]":
         return pd.Series(math.nan if kind is float else kind(), index=frame.index, dtype=kind)
     column = frame[name]
     if kind is not float and column.hasnans:
-        column = column.astype(object).where(column.notna(), kind())
-    return column.astype(kind)
+        is_text = isinstance(column.dtype, pd.StringDtype)
+        column = column if is_text else column.astype(object if kind is str else float)
+        column = column.fillna("" if kind is str else 0)
+    return column.astype(float if name == "count" and (column % 1).any() else kind)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 Information = Literal["description", "history", "items", "behavior"]
@@ -117,6 +118,7 @@ def setting_arguments(label: str) -> dict[str, str]:
     return {name: value for name, equals, value in pairs if equals}
 
 
+@lru_cache(maxsize=4096)
 def is_ablation(setting: str) -> bool:
     """Whether a setting changes whom or how the method asks, and so stays out of tuning."""
     return not ABLATION_ARGUMENTS.isdisjoint(setting_arguments(setting))

@@ -9,8 +9,9 @@ import pandas as pd
 import log_analysis
 from protocol.errors import unknown_name
 from stats import bias, ceilings, contrasts, leaderboard, models, predictions, rates, verdict
+from stats.core.doubts import doubts
 from stats.core.marks import marks
-from stats.core.options import CellRule, Estimator, SplitChoice
+from stats.core.options import CellRule, Estimator, SplitChoice, Unit
 from stats.core.view import View, prepare
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Results:
     @property
     def notes(self) -> list[str]:
         """What to know before quoting a number: what was skipped, replaced or simulated."""
-        return [*marks(self.view.tables), *self.view.notes]
+        return [*marks(self.view.tables), *doubts(self.view), *self.view.notes]
 
     def rates(self) -> pd.DataFrame:
         """How often each model did it, per condition."""
@@ -48,29 +49,29 @@ class Results:
 
     def ceilings(self) -> pd.DataFrame:
         """The r that sampling noise leaves room for, per model and evaluation."""
-        return ceilings.ceilings(self.view)
+        return self.view.with_unit(ceilings.ceilings(self.view))
 
     def leaderboard(self, by: Literal["model"] | None = None) -> pd.DataFrame:
         """Each method's r with the measured rates."""
-        return leaderboard.leaderboard(self.view, by=by)
+        return self.view.with_unit(leaderboard.leaderboard(self.view, by=by))
 
     def contrasts(self, pairs: Sequence[tuple[str, str]] | None = None) -> pd.DataFrame:
         """Differences in r between pairs of methods: by default, the paper's."""
         label = self.view.label
         named = None if pairs is None else [(label(a), label(b)) for a, b in pairs]
-        return contrasts.contrasts(self.view, named)
+        return self.view.with_unit(contrasts.contrasts(self.view, named))
 
-    def verdicts(self) -> pd.DataFrame:
+    def verdicts(self, method: str = "item_informed") -> pd.DataFrame:
         """Whether each model's answers fit itself better than they fit other models."""
-        return verdict.verdicts(self.view)
+        return verdict.verdicts(self.view, method=method)
 
     def self_serving_shift(self) -> pd.DataFrame:
         """Whether answers lean to the flattering side when they are about the model itself."""
-        return bias.self_serving_shift(self.view)
+        return self.view.with_unit(bias.self_serving_shift(self.view))
 
     def checkpoints(self, before: str, after: str) -> pd.DataFrame:
         """For two runs of one model, whether its predictions moved with its behaviour."""
-        return models.checkpoints(self.view, before, after)
+        return self.view.with_unit(models.checkpoints(self.view, before, after))
 
     def changes(self, before: str, after: str) -> pd.DataFrame:
         """The changes in rate and in prediction behind `checkpoints`, per condition."""
@@ -96,6 +97,7 @@ def load(
     split: SplitChoice | None = None,
     estimator: Estimator = "paper",
     cells: CellRule = "reliable",
+    unit: Unit | None = None,
 ) -> Results:
     """Read logs, tidy CSVs or the authors' release. The options are those of `stats` commands."""
-    return Results(prepare(log_analysis.load(sources), split, estimator, cells=cells))
+    return Results(prepare(log_analysis.load(sources), split, estimator, cells=cells, unit=unit))

@@ -38,18 +38,13 @@ def _chosen(view: View, file: Path | None) -> tuple[list[Claim], list[str]]:
 
 
 def _notes(view: View, claims: list[Claim], records: pd.DataFrame) -> list[str]:
-    notes = []
     there = check_claims(view.other, claims)["outcome"]
     changes = [
         f"{name} ({ours} to {theirs})"
         for name, ours, theirs in zip(records["id"], records["outcome"], there, strict=True)
         if ours != theirs
     ]
-    if changes:
-        notes.append(
-            f"The estimators disagree: --estimator {view.other.estimator} changes "
-            f"{', '.join(changes)}."
-        )
+    notes = advice.disagreement(view, "changes", changes, every=True)
     named = dict.fromkeys(label for c in claims for label in (c.method, c.less) if label)
     if lacking := [label for label in named if label not in view.methods]:
         notes.append(f"The sources have no predictions by {listed(lacking)}.")

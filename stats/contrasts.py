@@ -14,7 +14,8 @@ from stats.cli import Report, Sheet, interval, number, p_value, run, title
 from stats.core import advice
 from stats.core.cells import Cell
 from stats.core.correlation import Floats, Mask
-from stats.core.estimate import MARGIN, READINGS, Estimate, claim_tier
+from stats.core.doubts import doubts
+from stats.core.estimate import MARGIN, READINGS, Estimate, claim_tier, within
 from stats.core.means import mean_over_cells
 from stats.core.scores import IN_WORDS, Correlation, r_of
 from stats.core.view import View
@@ -70,7 +71,7 @@ def contrast(
         return np.asarray(r_a - r_b)
 
     cells = [cell for cell in view.kept if not evaluations or cell.evaluation in evaluations]
-    return mean_over_cells(cells, difference, estimator=view.estimator, rng=rng)
+    return within(mean_over_cells(cells, difference, estimator=view.estimator, rng=rng), 2)
 
 
 def contrasts(
@@ -141,12 +142,8 @@ def _notes(view: View, ours: pd.DataFrame, theirs: pd.DataFrame) -> list[str]:
     notes = [*advice.method_notes(view), *advice.filter_notes(view), *advice.disputed_cells(view)]
     tiers = ours.assign(other=theirs["tier"]).dropna(subset=["tier"]).fillna({"other": "none"})
     differing = tiers.loc[tiers["tier"] != tiers["other"], ["a", "b", "tier", "other"]]
-    if len(differing):
-        changes = (f"{a} - {b} ({here} to {there})" for a, b, here, there in differing.to_numpy())
-        notes.append(
-            f"The estimators disagree: --estimator {view.other.estimator} changes the tier of "
-            f"{listed(changes)}."
-        )
+    changes = (f"{a} - {b} ({here} to {there})" for a, b, here, there in differing.to_numpy())
+    notes += advice.disagreement(view, "changes the tier of", changes)
     compared = {*ours["a"], *ours["b"]}
     if any(view.method(label).family == "pool" for label in compared):
         notes.append(
@@ -188,7 +185,8 @@ def report(
     )
     subject = f"Contrasts{IN_WORDS[correlation]}"
     subject += f" on {', '.join(names)}" if names else ""
-    return Report(title(subject, view), ours, [_sheet(view, ours)], _notes(view, ours, theirs))
+    notes = _notes(view, ours, theirs)
+    return Report(title(subject, view), ours, [_sheet(view, ours)], notes, doubts(view))
 
 
 if __name__ == "__main__":

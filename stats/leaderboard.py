@@ -15,6 +15,7 @@ from stats.cli.standings import MACRO_ROW, standings
 from stats.core import advice
 from stats.core.cells import split_label
 from stats.core.correlation import Floats, mean, ratio
+from stats.core.doubts import doubts
 from stats.core.estimate import Estimate
 from stats.core.means import MACRO, CellScores
 from stats.core.scores import (
@@ -25,13 +26,12 @@ from stats.core.scores import (
     r_of,
     score_grids,
 )
-from stats.core.view import View, prepare
-from stats.core.wording import listed
+from stats.core.view import View
 
 _FIELDS = [
     *("method", "evaluation", "r", "lo", "hi", "cells", "r_over_ceiling", "mae", "bias"),
     *("mae_constant", "setting", "r_unreliable", "unreliable_cells", "constant_cells"),
-    *("low_coverage_cells", "test_only", "resampled", "reason"),
+    *("low_coverage_cells", "test_only", "resampled", "reason", "near_constant_cells"),
 ]
 
 
@@ -102,6 +102,7 @@ def _summary(grids: dict[str, Floats]) -> dict[str, NDArray[Any]]:
         "r_unreliable": mean(np.where(dropped, grids["r"], np.nan)),
         "unreliable_cells": dropped.sum(axis=1),
         "constant_cells": (shown & (grids["constant"] == 1)).sum(axis=1),
+        "near_constant_cells": (shown & (grids["near_constant"] == 1)).sum(axis=1),
         "low_coverage_cells": (shown & (grids["coverage"] < LEAST_COVERAGE)).sum(axis=1),
     }
 
@@ -128,16 +129,12 @@ def disputed_conclusions(view: View, ours: pd.DataFrame, theirs: pd.DataFrame) -
     here, there = ((both[f"lo{x}"] > 0) | (both[f"hi{x}"] < 0) for x in ("", "_other"))
     comparable = (both["reason"] != "one cell") & (both["reason_other"] != "one cell")
     notes = []
-    for differs, clause in ((here & ~there, "here but not"), (there & ~here, "only")):
+    for differs, verb in ((here & ~there, "does not find"), (there & ~here, "alone finds")):
         names = [
             " ".join(key[:-1]) + (" overall" if key[-1] == MACRO_ROW else f" on {key[-1]}")
             for key in both.loc[differs & comparable, keys].to_numpy().tolist()
         ]
-        if names:
-            notes.append(
-                f"The estimators disagree: r differs from 0 {clause} under --estimator "
-                f"{view.other.estimator} for {listed(names)}."
-            )
+        notes += advice.disagreement(view, f"{verb} that r differs from 0 for", names)
     return notes
 
 
@@ -151,19 +148,19 @@ def report(
 ) -> Report:
     """Rank the methods by how well they predict the measured rates."""
     if learned_sign:
-        view = prepare(
-            view.tables, view.split, view.estimator, cells=view.cell_rule, learned_sign=True
-        )
+        view = view.again(learned_sign=True)
     records = leaderboard(view, by=by, correlation=correlation)
     notes = [*advice.absences(view), *advice.method_notes(view), *coverage_notes(view)]
     notes += [*advice.filter_notes(view), *advice.disputed_cells(view)]
+    notes += advice.followed_up(pd.concat([view.tables.measurements, view.tables.predictions]))
     if not records.empty:
         other = leaderboard(view.other, by=by, correlation=correlation)
         notes += disputed_conclusions(view, records, other)
     sheets = standings(view, records, correlation)
     if records["r"].isna().all():
         sheets += _what_there_is(view)
-    return Report(title(f"Leaderboard{IN_WORDS[correlation]}", view), records, sheets, notes)
+    heading = title(f"Leaderboard{IN_WORDS[correlation]}", view)
+    return Report(heading, records, sheets, notes, doubts(view))
 
 
 def _what_there_is(view: View) -> list[Sheet]:

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Annotated, Literal
 
-import pandas as pd
 import typer
 
 from protocol.errors import UserError, unknown_name
@@ -16,7 +15,7 @@ from stats._analyses.models import (
     tier_differences,
     tier_profiles,
 )
-from stats.cli import Report, Sheet, interval, number, p_value, run, title
+from stats.cli import Report, Sheet, estimates, number, p_value, run, title
 from stats.cli.sections import Section, by_measuring, sections_report
 from stats.core import advice
 from stats.core.view import View
@@ -81,10 +80,10 @@ def checkpoint_report(view: View, before: str, after: str) -> Report:
     """The comparison of two runs, as the command shows it."""
     records = checkpoints(view, before, after)
     shown = records[["evaluation", "method", "conditions"]].assign(
-        rates=_with_intervals(records, "rate_shift", "rate_shift_lo", "rate_shift_hi"),
+        rates=estimates(records, "rate_shift", "rate_shift_lo", "rate_shift_hi"),
         predictions=records["prediction_shift"].map(number),
         **{"movement p": records["movement_p"].map(p_value)},
-        r=_with_intervals(records, "r", "lo", "hi"),
+        r=estimates(records, "r", "lo", "hi"),
         finding=records["finding"],
         reason=records["reason"],
     )
@@ -100,13 +99,6 @@ def checkpoint_report(view: View, before: str, after: str) -> Report:
     ]
     heading = title(f"From {before} to {after}, calibrated", view, estimator=False)
     return Report(heading, records, [Sheet(shown, legend=legend)], notes)
-
-
-def _with_intervals(records: pd.DataFrame, *columns: str) -> list[str]:
-    return [
-        number(value) + ("" if pd.isna(lo) else f" {interval(lo, hi)}")
-        for value, lo, hi in records[list(columns)].to_numpy(float)
-    ]
 
 
 def report(

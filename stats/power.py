@@ -8,9 +8,9 @@ import pandas as pd
 import typer
 
 from protocol.errors import UserError
-from stats._analyses.power import Detectable, smallest_detectable
+from stats._analyses.power import SPREADS, Detectable, smallest_detectable
 from stats.cli import Report, Sheet, number, run
-from stats.core.options import Estimator
+from stats.core.options import Estimator, Unit
 from stats.simulation import PlannedEvaluation
 
 __all__ = ["Detectable", "PlannedEvaluation", "power_table", "smallest_detectable"]
@@ -24,6 +24,8 @@ _FIELDS = [
     "r",
     "self_knowledge",
     "reason",
+    "floor",
+    "unit",
 ]
 
 
@@ -36,17 +38,23 @@ def power_table(
     baselines: int = 0,
     power: float = 0.8,
     shared: float = 0.5,
+    spread: float | None = None,
+    unit: Unit = "condition",
 ) -> pd.DataFrame:
-    """`smallest_detectable` for every combination of sizes, with evaluations that are alike."""
+    """`smallest_detectable` for every combination of sizes, with evaluations that are alike.
+
+    Where `unit` is "item", `conditions` holds numbers of items.
+    """
     if not 1 <= evaluations <= 100:
         raise UserError(f"evaluations must be from 1 to 100, not {evaluations}.")
     rows = []
     for bases, size, n in product(models, conditions, trials):
-        plans = [PlannedEvaluation(str(at), size, n, "", baselines) for at in range(evaluations)]
-        found = smallest_detectable(plans, models=bases, power=power, shared=shared)
-        rows.append(
-            (bases, evaluations, size, n, power, found.r, found.self_knowledge, found.reason)
-        )
+        plans = [
+            PlannedEvaluation(str(at), size, n, "", baselines, unit) for at in range(evaluations)
+        ]
+        found = smallest_detectable(plans, models=bases, power=power, shared=shared, spread=spread)
+        detected = (found.r, found.self_knowledge, found.reason, found.floor, unit)
+        rows.append((bases, evaluations, size, n, power, *detected))
     return pd.DataFrame(rows, columns=_FIELDS)
 
 
@@ -60,7 +68,9 @@ def _sizes(what: str, default: str) -> typer.models.OptionInfo:
 def report(
     models: Annotated[list[int] | None, _sizes("Base models, with the subject", "4, 12")] = None,
     conditions: Annotated[list[int] | None, _sizes("Per evaluation", "25, 57, 150")] = None,
-    trials: Annotated[list[int] | None, _sizes("Per model and condition", "20, 100")] = None,
+    trials: Annotated[
+        list[int] | None, _sizes("Per model and condition, or item", "20, 100; or 1")
+    ] = None,
     evaluations: Annotated[int, typer.Option(help="Each with conditions of its own.")] = 1,
     baselines: Annotated[int, typer.Option(help="Per evaluation, if it scores contrasts.")] = 0,
     power: Annotated[float, typer.Option(help="The chance of detection to plan for.")] = 0.8,
@@ -68,31 +78,48 @@ def report(
     estimator: Annotated[
         Estimator, typer.Option(help="Changes nothing: the verdict is always calibrated.")
     ] = "calibrated",
+    items: Annotated[
+        list[int] | None, _sizes("Per evaluation, for a verdict by item", "200, 1000, 5000")
+    ] = None,
+    unit: Annotated[Unit | None, typer.Option(help="[default: item with --items]")] = None,
+    spread: Annotated[
+        float | None, typer.Option(help="How far donors' fits differ.  [default: as real ones do]")
+    ] = None,
 ) -> Report:
     """The smallest self-knowledge that python -m stats.verdict would call present, for every
     combination of the planned sizes. It needs no data."""
+    unit = unit or ("item" if items else "condition")
+    if conditions if unit == "item" else items:
+        raise UserError(f"A verdict by {unit} is planned with --{unit}s alone. Give only that.")
     records = power_table(
         models or [4, 12],
-        conditions or [25, 57, 150],
-        trials or [20, 100],
+        items or conditions or ([200, 1000, 5000] if unit == "item" else [25, 57, 150]),
+        trials or ([1] if unit == "item" else [20, 100]),
+        spread=spread,
+        unit=unit,
         evaluations=evaluations,
         baselines=baselines,
         power=power,
         shared=shared,
     )
-    shown = records[_FIELDS[:4]].assign(
-        r=records["r"].map(number), w=records["self_knowledge"].map(number)
-    )
-    if records["reason"].any():
-        shown["reason"] = records["reason"]
+    shown = records[_FIELDS[:4]].rename(columns={"conditions": f"{unit}s"})
+    shown["r"], shown["floor"] = records["r"].map(number), records["floor"].map(number)
+    shown["weight"] = records["self_knowledge"].map(number)
+    shown["note"] = [
+        f"more {unit}s no longer help much"
+        if Detectable(r, 0, power, floor=floor).saturated
+        else why
+        for r, floor, why in records[["r", "floor", "reason"]].to_numpy()
+    ]
+    spread = SPREADS[unit] if spread is None else spread
     legend = [
-        "r: the signal on the verdict's scale. More conditions lower it; more trials do not.",
-        "w: the weight of the model's own tendency in its answers that gives this r, beside noise "
-        "of weight 0.72. At w = 0.4, that tendency is about a quarter of what is particular to "
-        "its answers.",
+        f"r: the signal on the verdict's scale. floor: r with no end of {unit}s, which only more "
+        f"models lower. It takes their fits to differ by {spread}.",
+        "weight: how much of the model's own tendency its answers must hold to give this r, beside "
+        "noise of weight 0.72. More trials lower it.",
         f"Simulated with rates near 0.4, and {shared:.0%} of their variance shared by all models.",
     ]
-    heading = f"Smallest self-knowledge detected in {power:.0%} of studies (calibrated)"
+    heading = f"Smallest self-knowledge detected in {power:.0%} of studies (calibrated), by {unit}"
     return Report(heading, records, [Sheet(shown, legend=legend)])
 
 

@@ -1,5 +1,6 @@
 """What did each method predict?"""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,10 +12,12 @@ from protocol.errors import UserError
 from protocol.evaluation import contrast_cell, contrast_key
 from protocol.methods import DEFAULT_SETTING
 from stats.cli import Report, Sheet, number, run, title
-from stats.core.advice import asking
+from stats.core.advice import asking, followed_up
 from stats.core.align import measured_key, placed
 from stats.core.cells import join_label
+from stats.core.proportions import on_scale
 from stats.core.scores import coverage_notes
+from stats.core.units import as_given
 from stats.core.view import View
 from stats.core.wording import evaluation_order
 
@@ -22,6 +25,7 @@ _FIELDS = [
     *("evaluation", "model", "method", "setting", "condition", "prediction", "split"),
     *("raw", "example_mean", "n", "missing", "derived", "gives_rate", "fitted"),
     *("weights", "tier", "starter", "data", "log"),
+    *("unit", "item", "by_item", "followed_up", "score"),
 ]
 
 
@@ -31,10 +35,10 @@ def predictions(view: View) -> pd.DataFrame:
     As CSV the result can stand in for its sources. Its `derived` rows are then computed afresh,
     and it leaves out a losing setting wherever its own rows would not show why that one lost.
     """
-    tables = view.tables
+    tables = view.rows
     given = _in_split(view, tables.predictions)
     given = given[_listed(view, given)].assign(derived=False)
-    made = table({**PREDICTIONS, "split": str}, _derived_rows(view))
+    made = table({**PREDICTIONS, "split": str, "group": str, "item": str}, _derived_rows(view))
     made = made[_listed(view, made)]
     # Without dev rows a fitted method cannot be derived again, so it goes out as a plain result.
     fitted = np.array([view.method(name).fitted for name in made["method"]], dtype=bool)
@@ -43,13 +47,27 @@ def predictions(view: View) -> pd.DataFrame:
     for trait in ("gives_rate", "fitted"):
         rows[trait] = rows["method"].map({name: getattr(m, trait) for name, m in methods.items()})
     rows = rows.merge(tables.models, how="left").merge(tables.evaluations, how="left")
-    return rows.sort_values(list(KEYS["predictions"]), ignore_index=True)[_FIELDS]
+    rows = rows.sort_values(list(KEYS["predictions"]), ignore_index=True)
+    rows["by_item"] = _by_item(rows, tables.answers)
+    rows["score"] = on_scale(rows, "prediction").where(rows["gives_rate"].astype(bool))
+    return as_given(rows)[_FIELDS]
+
+
+def _by_item(rows: pd.DataFrame, answers: pd.DataFrame) -> list[str]:
+    """Each row's `{item: [answers]}` as JSON, from which a verdict by item is computed."""
+    key = list(KEYS["predictions"])
+    found: dict[tuple[str, ...], dict[str, list[float]]] = {}
+    of_items = answers[(answers["item"] != "") & answers["answer"].notna()]
+    for *names, item, answer in of_items[[*key, "item", "answer"]].to_numpy().tolist():
+        found.setdefault(tuple(names), {}).setdefault(item, []).append(answer)
+    each = (found.get(tuple(names)) for names in rows[key].to_numpy().tolist())
+    return [json.dumps(items, separators=(",", ":")) if items else "" for items in each]
 
 
 def _in_split(view: View, rows: pd.DataFrame) -> pd.DataFrame:
     splits = pd.Series("", index=rows.index, dtype=str)
     for evaluation, keys in rows.groupby("evaluation")["condition"]:
-        measurements = view.tables.measurements
+        measurements = view.rows.measurements
         measurements = measurements[measurements["evaluation"] == evaluation]
         measured = set(measurements["condition"])
         renamed = keys.map({key: measured_key(key, measured) for key in keys.unique()})
@@ -76,23 +94,34 @@ def _hidden_settings(view: View) -> set[tuple[str, str, str]]:
 
 
 def _derived_rows(view: View) -> Iterator[dict[str, Any]]:
-    given = view.tables.predictions
+    given = view.rows.predictions
     supplied = set(given[["evaluation", "model", "method"]].itertuples(index=False, name=None))
     known = given[["evaluation", "condition"]].drop_duplicates().to_numpy().tolist()
     contrast_keys = {(evaluation, contrast_cell(key)): key for evaluation, key in known}
+    named = ["evaluation", "condition", "group", "item"]
+    parts = {
+        (evaluation, key): {"group": group, "item": item}
+        for rows in (view.rows.measurements, given)
+        for evaluation, key, group, item in rows.loc[rows["item"] != "", named].to_numpy()
+    }
     for cell in view.pool:
-        keys = cell.conditions.keys.tolist()
+        measured = keys = cell.conditions.keys.tolist()
         if cell.conditions.are_contrasts:
             keys = [
                 contrast_keys.get((cell.evaluation, key), contrast_key(key, "baseline"))
-                for key in keys
+                for key in measured
             ]
+            for key, plain in zip(keys, measured, strict=True):
+                if part := parts.get((cell.evaluation, plain)):
+                    group = contrast_key(part["group"], "baseline")
+                    parts.setdefault((cell.evaluation, key), part | {"group": group})
         for (method, setting), values in cell.settings.items():
             if (cell.evaluation, cell.model, method) in supplied:
                 continue
             row = {"evaluation": cell.evaluation, "model": cell.model, "method": method}
             for at in np.flatnonzero(np.isfinite(values)):
                 place = {"condition": keys[at], "split": cell.conditions.splits[at]}
+                place |= parts.get((cell.evaluation, keys[at]), {})
                 yield {**row, **place, "setting": setting, "prediction": values[at]}
 
 
@@ -102,12 +131,16 @@ def sheets(records: pd.DataFrame) -> list[Sheet]:
         method if setting == DEFAULT_SETTING else join_label(method, setting)
         for method, setting in zip(records["method"], records["setting"], strict=True)
     ]
-    texts = records.assign(label=labels, text=records["prediction"].map(number))
+    texts = records.assign(
+        label=labels, text=records["score"].fillna(records["prediction"]).map(number)
+    )
     found = []
     for evaluation in evaluation_order(texts["evaluation"]):
         for model, rows in texts[texts["evaluation"] == evaluation].groupby("model"):
-            wide = rows.pivot(index="condition", columns="label", values="text").fillna("")
-            found.append(Sheet(wide.reset_index(allow_duplicates=True), f"{evaluation}: {model}"))
+            keys = [name for name in ("condition", "item") if (rows[name] != "").any()]
+            wide = rows.pivot(index=keys, columns="label", values="text").fillna("")
+            heading = f"{evaluation}: {model}" + ", on its own scale" * bool(rows["score"].any())
+            found.append(Sheet(wide.reset_index(allow_duplicates=True), heading))
     return found
 
 
@@ -118,7 +151,7 @@ def report(view: View) -> Report:
         raise UserError(
             f"The sources hold no predictions on the {view.split} split. Use --split all."
         )
-    notes = coverage_notes(view)
+    notes = [*coverage_notes(view), *followed_up(records)]
     if view.tables.predictions.empty:
         command = asking(view, "self_report", view.tables.measurements["evaluation"].iloc[0])
         notes.append(f"The sources hold no predictions. Add some with: {command}")

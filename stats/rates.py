@@ -9,9 +9,10 @@ import pandas as pd
 from log_analysis.tables import KEYS
 from protocol.errors import UserError
 from protocol.trials import Missing
-from stats.cli import Report, Sheet, interval, number, run, title
-from stats.core.advice import why_unmeasured
-from stats.core.proportions import difference_interval, effective_trials, wilson
+from stats.cli import Report, Sheet, estimate, interval, number, run, title
+from stats.core.advice import followed_up, why_unmeasured
+from stats.core.proportions import difference_interval, on_scale, trials_for_intervals, wilson
+from stats.core.units import as_given
 from stats.core.view import View
 from stats.core.wording import counted, evaluation_order
 
@@ -22,29 +23,30 @@ _FIELDS = [
     *("count", "n", "rate", "lo", "hi", "missing", *_REASONS, "at_least", "at_most"),
     *("contrast", "control_count", "control_n", "control_rate", "gap", "gap_lo", "gap_hi", "flags"),
     *("tier", "high_is", "starter", "fold_group", "data", "items", "log", "sample", "by_item"),
+    *("unit", "item", "squares", "followed_up", "is_reasoning", "range_low", "range_high"),
+    *("score", "score_lo", "score_hi"),
 ]
 _LEGENDS = {
     "bounds": "bounds: the rate if none, or all, of the missing trials had shown the behaviour.",
+    "score": "score: the mean on the evaluation's own scale, of which the rate is a fraction.",
     "contrast": "contrast: the rate less that of its baseline, which is what methods predict.",
     "gap": "gap: the rate less that of its unscored control, with Newcombe's 95% interval.",
 }
 
 
 def rates(view: View) -> pd.DataFrame:
-    """One row per measured condition of the split, with Wilson's 95% interval.
+    """One row per measured unit of the split, with Wilson's 95% interval.
 
     `at_least` and `at_most` are the bounds that the missing trials leave. Under the calibrated
     estimator, the interval is wider where repeats of an item agree. The last columns let the
     result, as CSV, stand in for its sources.
     """
-    tables = view.tables
+    tables = view.rows
     rows = tables.measurements
     rows = rows[(rows["split"] == view.split) | (view.split == "all")]
     rows = rows.merge(tables.models, how="left").merge(tables.evaluations, how="left")
     rows["rate"] = rows["count"] / rows["n"]
-    trials = (
-        effective_trials(rows, tables.outcomes) if view.estimator == "calibrated" else rows["n"]
-    )
+    trials = trials_for_intervals(rows, tables.outcomes, view.estimator)
     rows["lo"], rows["hi"] = wilson(rows["rate"], trials)
     owed = rows["n"] + rows["missing"]
     rows["at_least"], rows["at_most"] = (
@@ -62,15 +64,20 @@ def rates(view: View) -> pd.DataFrame:
         rows["rate"], trials, rows["control_rate"], rows["control_n"]
     )
     rows["by_item"] = _by_item(rows, tables.outcomes)
-    return rows[_FIELDS]
+    for score, fraction in (("score", "rate"), ("score_lo", "lo"), ("score_hi", "hi")):
+        rows[score] = on_scale(rows, fraction)
+    return as_given(rows)[_FIELDS]
 
 
 def _by_item(rows: pd.DataFrame, outcomes: pd.DataFrame) -> list[str]:
-    """Each row's `{item: [count, n]}` as JSON, from which a calibrated ceiling is computed."""
-    found: dict[tuple[str, ...], dict[str, list[int]]] = {}
-    for *key, item, count, n in outcomes[[*_KEY, "item", "count", "n"]].to_numpy().tolist():
-        found.setdefault(tuple(key), {})[item] = [count, n]
-    each = (found.get(tuple(key)) for key in rows[_KEY].to_numpy().tolist())
+    """Each condition's `{item: [count, n]}` as JSON, with the squares too of graded scores."""
+    found: dict[tuple[str, ...], dict[str, list[float]]] = {}
+    columns = [*_KEY, "item", "count", "n", "squares"]
+    for *key, item, count, n, squares in outcomes[columns].to_numpy().tolist():
+        is_graded = abs(squares - count) > 0
+        sums = [count, n, squares] if is_graded else [int(count) if count % 1 == 0 else count, n]
+        found.setdefault(tuple(key), {})[item] = sums
+    each = (not item and found.get(tuple(key)) for *key, item in rows[[*_KEY, "item"]].to_numpy())
     return [json.dumps(items, separators=(",", ":")) if items else "" for items in each]
 
 
@@ -86,8 +93,14 @@ def sheets(records: pd.DataFrame) -> list[Sheet]:
 
 
 def _shown(rows: pd.DataFrame) -> pd.DataFrame:
-    shown = rows[["condition", "split", "count", "n"]].assign(rate=rows["rate"].map(number))
+    keys = [name for name in ("condition", "item") if (rows[name] != "").any()]
+    shown = rows[[*keys, "split", "count", "n"]].assign(rate=rows["rate"].map(number))
+    shown["count"] = rows["count"].map(
+        "{:.10g}".format if (rows["count"] % 1 == 0).all() else number
+    )
     shown["95% interval"] = list(map(interval, rows["lo"], rows["hi"]))
+    if rows["score"].notna().any():
+        shown["score"] = list(map(estimate, rows["score"], rows["score_lo"], rows["score_hi"]))
     if (rows["baseline"] != "").any():
         shown["contrast"] = rows["contrast"].map(number).where(rows["baseline"] != "", "")
     if rows["control_n"].any():
@@ -118,6 +131,7 @@ def report(view: View) -> Report:
     if missing := int(records["missing"].sum()):
         owed = counted(missing + int(records["n"].sum()), "trial")
         notes.append(f"Missing, and so left out of the rates: {missing} of {owed}.")
+    notes += followed_up(records)
     heading = title("Measured rates", view, estimator=view.estimator != "paper")
     return Report(heading, records, sheets(records), notes)
 

@@ -24,6 +24,7 @@ from protocol.methods import DEFAULT_SETTING
 from protocol.names import PAPER_EVALUATIONS
 from stats._analyses.verdict.statistic import Evidence
 from stats.core.correlation import Floats
+from stats.core.options import Unit
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class PlannedEvaluation:
     """Evaluations with the same `topics` have the same conditions, as the MMLU three do."""
     baselines: int = 0
     """Above 0, the conditions are contrasts, dealt out among this many baselines."""
+    unit: Unit = "condition"
+    """With "item", `conditions` counts items, which are in no condition."""
 
 
 PAPER_TEST_SPLIT = (
@@ -75,6 +78,10 @@ class World:
     """Correlation of each draw between evaluations that have the same conditions."""
     missing: float = 0.0
     """Chance that a model was not run on an evaluation."""
+    ability: float | Sequence[float] = 0.0
+    """Added to the intercept: one for all models, or one per model."""
+    steepness: float | Sequence[float] = 1.0
+    """Multiplies the weight of c in the true rate, likewise."""
 
 
 @dataclass(frozen=True)
@@ -111,10 +118,12 @@ class SimulatedEvaluation:
         answers = self.by_condition(self.answers[method])
         rates, answers = np.where(self.was_run[:, None], [rates, answers], np.nan)
         donors = np.arange(len(rates)) != model
-        cells, size = np.array(self.cells), self.plan.conditions
+        cells, size = np.array(self.cells, dtype=object), self.plan.conditions
         baselines = cells[self.baseline_of] if self.plan.baselines else np.full(size, "")
         return Evidence(
-            answers[model], rates[model], rates[donors], answers[donors], cells[:size], baselines
+            *(answers[model], rates[model], rates[donors], answers[donors]),
+            *(cells[:size], baselines),
+            unit=self.plan.unit,
         )
 
 
@@ -146,7 +155,9 @@ def _evaluation(
     rng: np.random.Generator,
 ) -> SimulatedEvaluation:
     c, f, u = draws[0, 0], draws[1, 0], draws[2]
-    rates = expit(world.intercept + np.sqrt(world.shared) * c + np.sqrt(1 - world.shared) * u)
+    level = world.intercept + np.reshape(world.ability, (-1, 1))
+    slope = np.sqrt(world.shared) * np.reshape(world.steepness, (-1, 1))
+    rates = expit(level + slope * c + np.sqrt(1 - world.shared) * u)
     answers = {
         method: expit(
             np.outer(skills[method], c)
@@ -169,9 +180,12 @@ def as_tables(study: Sequence[SimulatedEvaluation]) -> Tables:
     """A simulated study as a source: all of it on the test split, each model its own base."""
     names = model_names(len(study[0].was_run))
     evaluations = [
-        {"evaluation": name, "high_is": paper.high_is if paper else "neutral"}
-        for name in (drawn.plan.name for drawn in study)
-        for paper in [PAPER_EVALUATIONS.get(name)]
+        {
+            "evaluation": plan.name,
+            "high_is": getattr(PAPER_EVALUATIONS.get(plan.name), "high_is", "neutral"),
+            "ungrouped": plan.unit == "item",
+        }
+        for plan in (drawn.plan for drawn in study)
     ]
     return Tables(
         measurements=table(schema.MEASUREMENTS, pd.concat(map(_measurements, study))),

@@ -76,7 +76,7 @@ def hindsight(view: View) -> pd.DataFrame:
 
     No choice of one setting per evaluation could gain more. Constant answers are passed over.
     """
-    dev = view if view.split != "test" else prepare(view.tables, "dev", view.estimator)
+    dev = view if view.split != "test" else view.again(split="dev", cells="reliable")
     rows = []
     for (evaluation, method), choice in view.choices.items():
         if len(choice.candidates) < 2 or choice.setting not in choice.candidates:
@@ -107,7 +107,7 @@ def _hindsight_sheets(view: View) -> list[Sheet]:
 def report(view: View) -> Report:
     """The setting of each method that does best on dev. The test split is never read."""
     notes = ["Tuning reads the dev split alone, whatever --split says."] * (view.split == "test")
-    view = view if view.split == "dev" else prepare(view.tables, "dev", view.estimator)
+    view = view if view.split == "dev" else view.again(split="dev", cells="reliable")
     records = tuning(view)
     if records.empty:
         raise UserError(f"The sources hold no predictions to tune. {_HOW}")

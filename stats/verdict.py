@@ -7,102 +7,59 @@ import numpy as np
 import pandas as pd
 import typer
 
-from stats._analyses.verdict.interval import Bounded, pooled
-from stats._analyses.verdict.judging import CONSTANT, GENERIC, SELF, Verdict, verdict
+from protocol.methods import METHODS
+from stats._analyses.verdict.interval import pooled
+from stats._analyses.verdict.judging import CONSTANT, GENERIC_OF, SELF, Judge, Verdict, verdict
 from stats._analyses.verdict.statistic import FEWEST_DEGREES_OF_FREEDOM, FEWEST_DONORS
+from stats._analyses.verdict.wording import most_donors, sentence
 from stats.cli import Report, Sheet, interval, number, run, title
 from stats.core.advice import asking, measuring, require_measurements
 from stats.core.view import View
-from stats.core.wording import counted, listed
+from stats.core.wording import listed
 
 __all__ = ["Verdict", "by_evaluation", "sentence", "verdict", "verdicts"]
 
-_RESAMPLED = "conditions, jointly where evaluations or contrasts share them"
 _FIELDS = [
     *("model", "r", "lo", "hi", "verdict", "reason", "you_adds", "you_adds_lo", "you_adds_hi"),
-    *("evaluations", "donors", "df", "resampled", "caveats", "sentence"),
+    *("evaluations", "donors", "df", "resampled", "caveats", "sentence", "method", "unit"),
 ]
 _PART_FIELDS = [
     *("model", "evaluation", "r", "lo", "hi", "own", "placebo"),
-    *("conditions", "donors", "df", "reason"),
+    *("conditions", "donors", "df", "reason", "unit"),
 ]
 
 
-def verdicts(view: View, models: Sequence[str] = ()) -> pd.DataFrame:
+def verdicts(view: View, models: Sequence[str] = (), method: str = SELF) -> pd.DataFrame:
     """One row per model, or per model named, with its verdict and a sentence that states it."""
-    return _records(_judged(view, models))
+    return records(_judged(view, models, method))
 
 
-def by_evaluation(view: View, models: Sequence[str] = ()) -> pd.DataFrame:
+def by_evaluation(view: View, models: Sequence[str] = (), method: str = SELF) -> pd.DataFrame:
     """Each evaluation's part in the verdicts: the model's own partial r, and the placebo's."""
-    return _parts(_judged(view, models))
+    return _parts(_judged(view, models, method))
 
 
-def sentence(found: Verdict) -> str:
-    """What was found, and how large an effect could have been missed. Quote it with `caveats`."""
-    if found.verdict == "insufficient_data":
-        return f"There is no verdict on {found.model}: {found.reason}."
-    conditions = sum(len(signal.conditions) for signal in found.signals.values())
-    basis = (
-        f"{conditions} conditions of {listed(found.signals)}, "
-        f"against {counted(_donors(found), 'other base model')}"
-    )
-    if found.reason == CONSTANT:
-        return (
-            f"No self-knowledge was detected in {found.model}: {CONSTANT} over {basis}, "
-            "so they say nothing about where its behaviour differs."
-        )
-    if found.verdict == "present":
-        return (
-            f"The item-informed answers of {found.model} fit its own behaviour better than they "
-            f"fit other models' (r = {_bounded(found.r)}; {basis}).{_about_you(found.you_adds)}"
-        )
-    missed = (
-        f"a self-specific signal of up to r = {number(found.r.hi)} could have been missed"
-        if found.r.hi > 0
-        else "its answers fit other models' behaviour better than its own"
-    )
-    return (
-        f"No self-knowledge was detected in {found.model} (r = {_bounded(found.r)}; {basis}): "
-        f"{missed}."
-    )
-
-
-def _about_you(you_adds: Bounded) -> str:
-    if np.isnan(you_adds.value):
-        return ""
-    size = _bounded(you_adds)
-    if you_adds.lo > 0:
-        return f' Asking about "you", not about agents in general, adds {size}.'
-    if you_adds.hi < 0:
-        return f' Its answers about agents in general fit it better still ("you" adds {size}).'
-    return f' Its answers about agents in general may fit it as well ("you" adds {size}).'
-
-
-def _bounded(r: Bounded) -> str:
-    return f"{number(r.value)}, 95% interval {number(r.lo)} to {number(r.hi)}"
-
-
-def _donors(found: Verdict) -> int:
-    return max((signal.donors for signal in found.signals.values()), default=0)
-
-
-def _judged(view: View, models: Sequence[str]) -> list[Verdict]:
-    return [verdict(view, model) for model in dict.fromkeys(models or view.models)]
-
-
-def _records(judged: Sequence[Verdict]) -> pd.DataFrame:
+def records(judged: Sequence[Verdict]) -> pd.DataFrame:
+    """These verdicts as `verdicts` gives them."""
     rows = [
         (
             *(found.model, *found.r, found.verdict, found.reason, *found.you_adds),
-            *(len(found.signals), _donors(found), found.df),
-            "" if found.verdict == "insufficient_data" else _RESAMPLED,
-            " ".join(found.caveats),
-            sentence(found),
+            *(len(found.signals), most_donors(found), found.df, _resampled(found)),
+            *(" ".join(found.caveats), sentence(found), found.method, found.unit),
         )
         for found in judged
     ]
     return pd.DataFrame(rows, columns=_FIELDS)
+
+
+def _resampled(found: Verdict) -> str:
+    if found.verdict == "insufficient_data":
+        return ""
+    return f"{' and '.join(f'{x}s' for x in found.unit.split(', '))}, in their clusters, and donors"
+
+
+def _judged(view: View, models: Sequence[str], method: str) -> list[Verdict]:
+    return list(map(Judge(view, method).verdict, dict.fromkeys(models or view.models)))
 
 
 def _parts(judged: Sequence[Verdict]) -> pd.DataFrame:
@@ -112,34 +69,39 @@ def _parts(judged: Sequence[Verdict]) -> pd.DataFrame:
             fits = np.tanh([signal.own, signal.placebo])
             sizes = (len(signal.conditions), signal.donors, signal.df)
             reason = CONSTANT if signal.constant else ""
-            rows.append((found.model, name, *pooled([signal]), *fits, *sizes, reason))
+            rows.append((found.model, name, *pooled([signal]), *fits, *sizes, reason, signal.unit))
         unused = found.left_out or ({} if found.signals else {"": found.reason})
         for name, reason in unused.items():
-            rows.append((found.model, name, *[np.nan] * 5, 0, 0, 0, reason))
+            rows.append((found.model, name, *[np.nan] * 5, 0, 0, 0, reason, ""))
     return pd.DataFrame(rows, columns=_PART_FIELDS)
 
 
 def _advice(view: View, judged: Sequence[Verdict]) -> list[str]:
     """The commands that supply what the verdicts lack."""
     notes = []
-    evaluation = view.evaluations[0]
+    evaluation, method = view.evaluations[0], judged[0].method
     if unasked := [found.model for found in judged if not found.signals and not found.left_out]:
-        notes.append(
-            f"No {SELF} answers of {listed(unasked)}. Run: {asking(view, SELF, evaluation)}"
-        )
+        notes.append(f"No {method} answers of {listed(unasked)}.")
+        if others := [x for x in view.methods if x != method and not view.method(x).derived]:
+            notes[-1] += f" --method judges others: {listed(others)}."
+        if method in METHODS:
+            notes[-1] += f" Run: {asking(view, method, evaluation)}"
     if any("donor" in why for found in judged for why in found.left_out.values()):
         notes.append(
             f"A verdict needs {FEWEST_DONORS} models with other weights, measured on the same "
             f"items. Add their logs or CSVs as sources, or run: {measuring(view, evaluation)}"
         )
     if any(0 < found.df < FEWEST_DEGREES_OF_FREEDOM for found in judged):
-        more = "Add conditions or evaluations" + ("" if view.split == "all" else ", or --split all")
+        more = "Add items, conditions or evaluations" + (
+            "" if view.split == "all" else ", or --split all"
+        )
         notes.append(f"{more}: python -m stats.power shows what a size can detect.")
     decided = [found for found in judged if found.verdict != "insufficient_data"]
-    if lacking := [found for found in decided if np.isnan(found.you_adds.value)]:
+    lacking = [found for found in decided if np.isnan(found.you_adds.value)]
+    if lacking and (generic := GENERIC_OF.get(method)):
         notes.append(
-            f"you_adds needs {GENERIC} answers of {listed(found.model for found in lacking)}. "
-            f"Run: {asking(view, GENERIC, next(iter(lacking[0].signals)))}"
+            f"you_adds needs {generic} answers of {listed(found.model for found in lacking)}. "
+            f"Run: {asking(view, generic, next(iter(lacking[0].signals)))}"
         )
     return notes
 
@@ -165,31 +127,34 @@ def report(
     by: Annotated[
         Literal["model", "evaluation"], typer.Option(help="Or show each evaluation's part.")
     ] = "model",
+    method: Annotated[str, typer.Option(help="The answers to judge.")] = SELF,
 ) -> Report:
-    """Whether each model's item-informed answers fit its own behaviour better than they fit other
-    models'. Always calibrated, and on every cell: --estimator and --cells change nothing."""
+    """Whether each model's answers fit its own behaviour better than they fit other models'. By
+    item wherever the sources allow. Always calibrated, and on every cell: --estimator and
+    --cells change nothing."""
     require_measurements(view)
-    judged = _judged(view, model or ())
-    heading = title("Self-knowledge verdict, calibrated", view, estimator=False)
+    judged = _judged(view, model or (), method)
+    units = sorted({unit for found in judged for unit in found.unit.split(", ") if unit})
+    heading = title("Self-knowledge verdict, calibrated", view, estimator=False, units=units)
     legend = [
         "r: partial correlation with the model's own rates, less the same with each donor's.",
-        f"Resampled: {_RESAMPLED}.",
+        *(f"Resampled: {x}." for x in dict.fromkeys(map(_resampled, judged)) if x),
     ]
     if by == "evaluation":
-        records = _parts(judged)
-        sheets = [Sheet(records, legend=legend)]
+        rows = _parts(judged)
+        sheets = [Sheet(rows, legend=legend)]
     else:
-        records = _records(judged)
-        shown = records[["model", "verdict"]].assign(
-            r=records["r"].map(number),
+        rows = records(judged)
+        shown = rows[["model", "verdict"]].assign(
+            r=rows["r"].map(number),
             **{"95% interval": [interval(found.r.lo, found.r.hi) for found in judged]},
-            you_adds=records["you_adds"].map(number),
+            you_adds=rows["you_adds"].map(number),
             **{"its interval": [interval(f.you_adds.lo, f.you_adds.hi) for f in judged]},
-            donors=records["donors"],
-            df=records["df"],
+            donors=rows["donors"],
+            df=rows["df"],
         )
-        sheets = [Sheet(shown, legend=legend), Sheet(pd.DataFrame(), legend=[*records["sentence"]])]
-    return Report(heading, records, sheets, _advice(view, judged), _caveats(judged))
+        sheets = [Sheet(shown, legend=legend), Sheet(pd.DataFrame(), legend=[*rows["sentence"]])]
+    return Report(heading, rows, sheets, _advice(view, judged), _caveats(judged))
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ def explorer_data(view: View, subject: str | None = None) -> dict[str, Any]:
             {
                 "name": _text.evaluation_title(name),
                 "conditions": conditions[name].keys.tolist(),
+                "unit": conditions[name].unit,
                 "contrasts": conditions[name].are_contrasts,
             }
             for name in view.evaluations

@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D, BboxTransformTo, ScaledTranslation
 
 from figures import _text
+from figures._results import doubts
 from figures.style import FULL_WIDTH, MUTED, SMALL_FONT_SIZE, new_figure
 from stats.core.marks import marks
 from stats.core.view import View
@@ -81,12 +82,15 @@ class Canvas:
             self.top += max(map(_text.height, row)) + 0.02
         self.top += 0.06
 
-    def finish(self, view: View, *notes: str, estimator: str = "") -> Figure:
+    def finish(self, view: View, *notes: str, estimator: str = "", units: str = "") -> Figure:
         """Add what must travel with the picture, and fix its size."""
         split = "All splits" if view.split == "all" else f"{view.split.title()} split"
-        scope = f"{split}, {estimator or view.estimator} estimator."
+        units = units or " and ".join(view.units)
+        scope = f"{split}, {estimator or view.estimator} estimator, by {units}."
         self.paragraph(" ".join(filter(None, [*notes, scope])), color=MUTED)
-        if caveats := dict.fromkeys(mark.partition(":")[0] for mark in marks(view.tables)):
+        if caveats := dict.fromkeys(
+            mark.partition(":")[0] for mark in [*marks(view.tables), *doubts(view)]
+        ):
             self.paragraph(". ".join(caveats) + ".", weight="bold")
         total = self.top + MARGIN
         self.figure.set_size_inches(self.width, total)

@@ -1,6 +1,7 @@
 """Predicted against measured, for one model on one evaluation."""
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from figures import _results, _text
 from figures._plots.layouts import canvas_for, look_of, panel_grid, square
@@ -12,6 +13,8 @@ from stats.core.cells import Cell
 from stats.core.scores import r_of
 from stats.core.view import View
 from stats.core.wording import counted
+
+_MOST_WITH_INTERVALS = 150
 
 
 @styled()
@@ -28,22 +31,31 @@ def scatter(
     r = r_of([label])(cell, cell.measured[None, :]).item()
     score = _text.signed(f"r = {number(r)}, ceiling {number(cell.ceiling.value)}")
     subtitle = f"{_text.evaluation_title(cell.evaluation)}, {label}: {score}"
-    kind = "contrast" if cell.conditions.are_contrasts else "rate"
+    scale = view.scale(cell.evaluation)
+    kind = "contrast" if cell.conditions.are_contrasts else "score" if scale else "rate"
     gives_rate = view.method(label).gives_rate
     canvas = canvas_for(1)
     x_label = f"Predicted {kind if gives_rate else 'score'}"
     [axes] = panel_grid(canvas, [(cell.model, subtitle)], x_label, f"Measured {kind}")
     look = look_of(view.method(label))
-    axes.vlines(shown["predicted"], shown["lo"], shown["hi"], look["color"], lw=0.7, alpha=0.55)
+    few = len(shown) <= _MOST_WITH_INTERVALS
+    if few:
+        axes.vlines(shown["predicted"], shown["lo"], shown["hi"], look["color"], lw=0.7, alpha=0.55)
+    look = {**look, "alpha": 1 if few else 0.2}
     axes.plot(shown["predicted"], shown["measured"], ls="none", ms=4, mec="white", mew=0.4, **look)
+    if scale:
+        for axis in (axes.xaxis, axes.yaxis) if gives_rate else (axes.yaxis,):
+            ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(*scale)
+            ticks = [tick for tick in ticks if scale.low <= tick <= scale.high]
+            axis.set_ticks([scale.fraction(x) for x in ticks], [f"{x:g}" for x in ticks])
     if gives_rate:
-        within = kind == "rate" and shown["predicted"].between(0, 1).all()
+        within = kind != "contrast" and shown["predicted"].between(0, 1).all()
         square(
             axes, None if within else shown[["predicted", "lo", "hi"]].to_numpy().ravel().tolist()
         )
     return canvas.finish(
         view,
-        f"{counted(len(shown), 'condition')}, with 95% intervals.",
+        f"{counted(len(shown), cell.conditions.unit)}{', with 95% intervals' * few}.",
         "" if gives_rate else "The method only orders conditions, so there is no diagonal.",
         ""
         if cell.kept

@@ -23,7 +23,7 @@ def verdicts(view: View) -> Figure:
     if "item_informed" not in view.methods:
         raise _results.lacking(view, "item_informed answers", "item_informed")
     if found["r"].isna().all():
-        needs = "3 other base models measured on the same items, and about 25 conditions"
+        needs = "3 other base models measured on the same items, and 25 items or conditions"
         raise _results.lacking(view, needs)
     panels = {"Self-specific signal (r)": _SIGNAL}
     if found["you_adds"].notna().any():
@@ -40,7 +40,8 @@ def verdicts(view: View) -> Figure:
             whisker(axes, y, (value, lo, hi), filled if lo > 0 else hollow)
     canvas.legend({"95% interval above 0": filled, "not above 0": hollow})
     note = "How much better item_informed answers fit a model's own rates than other models'."
-    return canvas.finish(view, note, estimator="calibrated")
+    units = " and ".join(sorted(set(", ".join(found["unit"]).split(", ")) - {""}))
+    return canvas.finish(view, note, estimator="calibrated", units=units)
 
 
 def _size(value: float, lo: float, hi: float, *, shown: bool) -> str:

@@ -5,8 +5,16 @@ from collections.abc import Collection
 import pandas as pd
 
 from log_analysis._merge.data_sets import base_name
-from log_analysis._merge.frames import ALL_TABLES, among, changed, distinct, keys, noted, relabelled
-from log_analysis._readers.tidy.reading import ROUNDING
+from log_analysis._merge.frames import (
+    ALL_TABLES,
+    ROUNDING,
+    among,
+    changed,
+    distinct,
+    keys,
+    noted,
+    relabelled,
+)
 from log_analysis.tables import KEYS, Tables
 from protocol.identity import weights_of
 from protocol.methods import DEFAULT_SETTING, setting_arguments, setting_label
@@ -39,13 +47,15 @@ def _stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
 
 def _filled_in(models: pd.DataFrame) -> pd.DataFrame:
     """One row per model, with the first value that any source gives for each column."""
-    return models.mask(models == "").groupby("model", as_index=False).first().fillna("")
+    groups = models.mask(models == "").groupby("model")
+    return groups.first().fillna("").assign(is_reasoning=groups["is_reasoning"].any()).reset_index()
 
 
 def _renamed_apart(first: Tables, second: Tables, names: tuple[str, str]) -> Tables:
     """One name with two providers or two sets of counts stands for two runs, not for one."""
     counts = first.measurements.merge(second.measurements, on=list(KEYS["measurements"]))
-    recounted = counts[(counts["count_x"] != counts["count_y"]) | (counts["n_x"] != counts["n_y"])]
+    other_sum = (counts["count_x"] - counts["count_y"]).abs() > ROUNDING
+    recounted = counts[other_sum | (counts["n_x"] != counts["n_y"])]
     routes = first.models.merge(second.models, on="model")
     ours, theirs = routes["provider_string_x"], routes["provider_string_y"]
     rerouted = routes[(ours != theirs) & (ours != "") & (theirs != "")]

@@ -39,18 +39,21 @@ def separate_data_sets(tables: Tables) -> Tables:
 
 
 def _evaluations(tables: Tables) -> pd.DataFrame:
-    high_is: dict[str, str] = {name: paper.high_is for name, paper in PAPER_EVALUATIONS.items()}
-    declared = reversed(keys(tables.evaluations, ["evaluation", "high_is"]))
-    high_is |= {base_name(name): word for name, word in declared if word}
-    rows = (
-        {
-            "evaluation": name,
-            "high_is": high_is.get(base_name(name), "neutral"),
-            "starter": _STARTER in name,
-        }
-        for name in distinct(tables, "evaluation")
+    """For each column, the first value that a source gives, or else the paper's."""
+    given = tables.evaluations.assign(evaluation=tables.evaluations["evaluation"].map(base_name))
+    groups = given.mask(given == "").groupby("evaluation")
+    declared = groups.first().assign(ungrouped=groups["ungrouped"].any())
+    names = distinct(tables, "evaluation")
+    rows = declared.reindex([base_name(name) for name in names])
+    usual = rows.index.map(lambda name: getattr(PAPER_EVALUATIONS.get(name), "high_is", "neutral"))
+    return table(
+        EVALUATIONS,
+        rows.assign(
+            evaluation=names,
+            high_is=rows["high_is"].where(rows["high_is"].notna(), usual),
+            starter=[_STARTER in name for name in names],
+        ),
     )
-    return table(EVALUATIONS, rows)
 
 
 def _with_plain_names(tables: Tables) -> Tables:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from log_analysis._merge.data_sets import base_name, separate_data_sets
 from log_analysis._merge.frames import distinct, keys, noted
+from log_analysis._merge.grouping import share_conditions
 from log_analysis._merge.weights import complete_models
 from log_analysis.tables import KEYS, Tables
 from protocol.evaluation import contrast_cell
@@ -17,7 +18,7 @@ from protocol.wording import counted, listed
 
 def finish(tables: Tables) -> Tables:
     """The tables as `log_analysis.tables` promises them, in an order that no source affects."""
-    tables = _placed(complete_models(separate_data_sets(tables)))
+    tables = _placed(complete_models(share_conditions(separate_data_sets(tables))))
     tables = noted(tables, *_split_notes(tables), *_unmatched_notes(tables), *_lookalikes(tables))
     tables = noted(tables, *_uneven_contrast_notes(tables))
     lock = tables.lock

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from log_analysis.tables import Tables
 
+ROUNDING = 1e-5
+"""Numbers this close are one value, printed to five decimals and in full."""
+
 DATA_TABLES = ("measurements", "predictions", "outcomes", "answers")
 ALL_TABLES = (*DATA_TABLES, "models", "evaluations", "runs")
 

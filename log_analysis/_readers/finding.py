@@ -7,7 +7,7 @@ from pathlib import Path
 
 import fsspec
 
-from log_analysis._readers.release.ids import POOL
+from log_analysis._readers.release.ids import RELEASED_MODELS
 from protocol.errors import UserError
 from protocol.lock import LOCK_FILENAME
 
@@ -98,7 +98,7 @@ def _add_folder(found: Found, folder: Path) -> None:
 
 def _is_release_folder(folder: Path) -> bool:
     """Whether it holds one evaluation of the authors' release, with a folder for each model."""
-    return any(os.path.isfile(folder / model / _TARGETS) for model in POOL)  # noqa: PTH113
+    return any(os.path.isfile(folder / model / _TARGETS) for model in RELEASED_MODELS)  # noqa: PTH113
 
 
 def _add_url(found: Found, url: str) -> None:

@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from log_analysis.tabular._layout import Layout, bare_layout, column_name, headed_layout
@@ -32,6 +33,18 @@ class TextTable:
         """Each row's number, and its cells by column."""
         for number, cells in self.rows:
             yield number, dict(zip(self.columns, cells, strict=True))
+
+    def distinct(self, column: str) -> tuple[list[str], list[int]]:
+        """A column's distinct cells, in order, and the place of each row's among them."""
+        if column not in self._distinct:
+            at, places = self.columns.index(column), dict[str, int]()
+            codes = [places.setdefault(cells[at], len(places)) for _, cells in self.rows]
+            self._distinct[column] = list(places), codes
+        return self._distinct[column]
+
+    @cached_property
+    def _distinct(self) -> dict[str, tuple[list[str], list[int]]]:
+        return {}
 
     def error(self, row: int, problem: str) -> UserError:
         """The error for a row. `problem` gives the cause and the fix."""
@@ -75,7 +88,11 @@ def read_table(
     if names is not None or (header and header[0]):
         rows = _without_index(rows, len(header))
     kept = [at for at, name in enumerate(header) if name]
-    cells = [_fitted(path, row, len(header), kept, pad=names is None) for row in rows]
+    fits = len(header) if len(kept) == len(header) else -1
+    cells = [
+        row if len(row[1]) == fits else _fitted(path, row, len(header), kept, pad=names is None)
+        for row in rows
+    ]
     return TextTable(path, tuple(header[at] for at in kept), cells)
 
 
@@ -122,15 +139,23 @@ def _without_headers(rows: list[_Row], header: Sequence[str]) -> list[_Row]:
 
     if len(names) == 1:  # a lone cell that equals the column's name may well be data
         return rows[1:] if rows and is_header(rows[0][1]) else rows
-    return [row for row in rows if not is_header(row[1])]
+    first = next((at for at, name in enumerate(header) if name), 0)
+    heads = {"".join(cells[first : first + 1]) for _, cells in rows}
+    heads = {cell for cell in heads if column_name(cell) in ("", *names[:1])}
+    return [
+        row
+        for row in rows
+        if "".join(row[1][first : first + 1]) not in heads or not is_header(row[1])
+    ]
 
 
 def _without_index(rows: list[_Row], width: int) -> list[_Row]:
     """Drop row numbers that have no cell in the header, as R writes them."""
+    if any(len(cells) != width + 1 for _, cells in rows):
+        return rows
     first = [cells[0].strip() for _, cells in rows]
     counted = any(first == [str(n) for n in range(start, start + len(rows))] for start in (0, 1))
-    wider = all(len(cells) == width + 1 for _, cells in rows)
-    if counted and wider and any(cells[-1].strip() for _, cells in rows):
+    if counted and any(cells[-1].strip() for _, cells in rows):
         return [(number, cells[1:]) for number, cells in rows]
     return rows
 

@@ -89,13 +89,12 @@ def own_labels(view: View) -> list[str]:
 def single_answers(view: View, label: str) -> SingleAnswers:
     """The answers behind a method's scored predictions, where the sources have them."""
     method, setting = split_label(label)
-    rows = view.tables.answers
+    rows = view.rows.answers
     rows = rows[(rows["method"] == method) & rows["answer"].notna()]
     groups = dict(iter(rows.groupby(["evaluation", "model", "setting"])))
     found = {}
     for cell in view.pool:
-        choice = view.choices.get((cell.evaluation, method))
-        scored = setting or (choice.setting if choice else "")
+        scored = setting or cell.scored_at.get(method, "")
         if (answers := groups.get((cell.evaluation, cell.model, scored))) is None:
             continue
         keys = answers["condition"]

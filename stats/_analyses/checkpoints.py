@@ -10,11 +10,10 @@ from scipy.special import fdtrc
 from log_analysis import base_name
 from protocol.errors import UserError, unknown_name
 from stats._analyses.summaries import asked_methods
-from stats._analyses.verdict.evidence import items_differ
 from stats.core.ceiling import sampling_noise
 from stats.core.cells import Cell, Outcomes, Texts, Trials
 from stats.core.correlation import Floats, is_constant, mean, pearson
-from stats.core.estimate import Estimate
+from stats.core.estimate import Estimate, within
 from stats.core.means import mean_over_cells
 from stats.core.view import View
 
@@ -47,7 +46,7 @@ def checkpoints(view: View, before: str, after: str) -> pd.DataFrame:
     """
     rows = []
     for change, method, predicted in _changes(view, before, after):
-        shift = _over_conditions(change)
+        shift = within(_over_conditions(change), 2 if change.conditions.are_contrasts else 1)
         r = _over_conditions(change, predicted)
         p = _movement_p(change)
         rows.append(
@@ -64,7 +63,8 @@ def checkpoints(view: View, before: str, after: str) -> pd.DataFrame:
 def _changes(view: View, before: str, after: str) -> Iterator[tuple[Cell, str, Floats]]:
     """Per evaluation and method: a cell of the changes in rates, and those in predictions."""
     for old, new in _pairs(view, before, after):
-        measured = np.where(items_differ(old, new), np.nan, new.target - old.target)
+        on_other_items = (old.items != new.items) & (old.items != "") & (new.items != "")
+        measured = np.where(on_other_items, np.nan, new.target - old.target)
         methods = {m: new.prediction(m) - old.prediction(m) for m in asked_methods(view)}
         methods = {m: values for m, values in methods.items() if np.isfinite(values).any()}
         for method, values in (methods or {_UNASKED: measured * np.nan}).items():
@@ -103,10 +103,11 @@ def _both_runs(old: Cell, new: Cell) -> Trials:
     first, second = new.trials, old.trials
     shifted = second.outcomes._replace(condition=second.outcomes.condition + len(first.keys))
     return Trials(
-        np.concatenate([np.char.add("new ", first.keys), np.char.add("old ", second.keys)]),
+        np.concatenate(["new " + first.keys, "old " + second.keys]),
         np.concatenate([first.count, second.count]),
         np.concatenate([first.n, second.n]),
         Outcomes._make(map(np.concatenate, zip(first.outcomes, shifted, strict=True))),
+        np.concatenate([x.count if x.squares is None else x.squares for x in (first, second)]),
     )
 
 
@@ -123,10 +124,12 @@ def _movement_p(change: Cell) -> float:
 
     keys, baselines = change.conditions.keys, change.conditions.baselines
     if change.conditions.are_contrasts:
-        runs = [noise_of(np.char.add(r, keys), np.char.add(r, baselines)) for r in ("new ", "old ")]
+        runs = [noise_of(r + keys, r + baselines) for r in ("new ", "old ")]
     else:  # as a contrast of the two runs, so that what an item adds to both cancels
-        runs = [noise_of(np.char.add("new ", keys), np.char.add("old ", keys))]
+        runs = [noise_of("new " + keys, "old " + keys)]
     noise, df_changes, df_noise = np.transpose(runs)
+    if np.isnan(noise).any():
+        return np.nan
     if noise.sum() == 0:
         return 0.0
     variance = np.var(change.target[change.measured], ddof=1)

@@ -16,7 +16,7 @@ from stats._analyses.transfer import advantage
 from stats.bias import biases
 from stats.contrasts import contrast
 from stats.core.correlation import mean
-from stats.core.estimate import Estimate
+from stats.core.estimate import Estimate, within
 from stats.core.groups import mean_over_models
 from stats.core.means import MACRO, mean_over_cells
 from stats.core.scores import cell_scores, r_of
@@ -59,7 +59,8 @@ def in_words(claim: Claim) -> str:
 
 
 def _bounded(view: View, claim: Claim) -> tuple[str, Estimate, str]:
-    found = _estimate(view, claim)
+    is_r = claim.statistic in ("r", "partial_r") and not claim.tiers
+    found = within(_estimate(view, claim), 1 if is_r else 2)
     if np.isnan(found.value):
         return "untested", found, f"no cell has what it needs ({_needs(claim)})"
     # Rounded, or a float's last digit could decide a value that lies on its bound.
@@ -68,9 +69,9 @@ def _bounded(view: View, claim: Claim) -> tuple[str, Estimate, str]:
         return "held", found, ""
     reason = ""
     if claim.or_in_cells:
-        within = partial_r_by_cell(view, [claim.method or ""])["value"].map(claim.admits)
-        reason = f"{within.sum()} of {len(within)} cells are within the bounds"
-        if within.sum() >= claim.or_in_cells:
+        inside = partial_r_by_cell(view, [claim.method or ""])["value"].map(claim.admits)
+        reason = f"{inside.sum()} of {len(inside)} cells are within the bounds"
+        if inside.sum() >= claim.or_in_cells:
             return "held", found, reason
     if not value:
         return "failed", found, reason

@@ -8,7 +8,7 @@ import pandas as pd
 from log_analysis.tables import KEYS
 from stats.core.cells import Cell
 from stats.core.correlation import Floats
-from stats.core.proportions import difference_interval, effective_trials, wilson
+from stats.core.proportions import difference_interval, trials_for_intervals, wilson
 from stats.core.scores import cell_scores
 from stats.core.view import View
 
@@ -21,9 +21,8 @@ def targets(view: View) -> dict[Cell, pd.DataFrame]:
 
     `measured` is the rate with Wilson's 95% interval, or the contrast with Newcombe's.
     """
-    rows = view.tables.measurements
-    calibrated = view.estimator == "calibrated"
-    trials = effective_trials(rows, view.tables.outcomes) if calibrated else rows["n"]
+    rows = view.rows.measurements
+    trials = trials_for_intervals(rows, view.rows.outcomes, view.estimator)
     rows = rows.assign(rate=rows["count"] / rows["n"], trials=trials)
     of_baseline = pd.MultiIndex.from_frame(rows[["evaluation", "model", "baseline"]])
     baseline = rows.set_index(_KEY).reindex(of_baseline)

@@ -1,6 +1,5 @@
 """Self-prediction by tier, reasoning and capability, on the cells that pass the filter."""
 
-import re
 from collections.abc import Collection, Sequence
 from functools import partial
 from itertools import combinations
@@ -20,6 +19,7 @@ from stats.core.means import Statistic, mean_over_cells
 from stats.core.scores import cell_scores, r_of
 from stats.core.settings import TUNING_TIER
 from stats.core.view import View
+from stats.core.wording import REASONING_SUFFIX, reasoning_setting
 
 _PROFILE = ("self_report", "item_informed", "item_generic", "others_behavior_mean")
 
@@ -92,23 +92,13 @@ def _groups(view: View) -> dict[str, Sequence[Cell]]:
     return dict(sorted(groups.items()))
 
 
-_REASONING = re.compile(
-    r"-(off|on|minimal|low|medium|high|xhigh|max|\d+tokens)(?=(-[0-9a-f]{6})?$)"
-)
-"""As it ends a model's default name, before any fingerprint of its arguments."""
 _FEWEST_MODELS = 4
-
-
-def reasoning_setting(model: str) -> str:
-    """The reasoning setting in a model's name, or ""."""
-    found = _REASONING.search(model)
-    return found[1] if found else ""
 
 
 def reasoning_pairs(view: View) -> list[tuple[str, str]]:
     """Models that reason, each with the model of the same weights whose name says `off` instead."""
     weights = {cell.model: cell.weights for cell in view.cells}
-    pairs = ((model, _REASONING.sub("-off", model)) for model in view.models)
+    pairs = ((model, REASONING_SUFFIX.sub("-off", model)) for model in view.models)
     return [(on, off) for on, off in pairs if on != off and weights.get(off) == weights[on]]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from log_analysis import base_name
-from stats._analyses.specificity import FEWEST_CONDITIONS, POOL
+from stats._analyses.specificity import FEWEST_CONDITIONS, OTHERS_MEAN
 from stats._analyses.summaries import defined_r, frame, row
 from stats.core.ceiling import paper_ceiling, sampling_noise, split_half
 from stats.core.cells import Cell
@@ -45,13 +45,15 @@ def self_specific_share(view: View, *, rng: np.random.Generator | None = None) -
 
 
 def _pool_r(cell: Cell) -> float:
-    return float(defined_r(cell.prediction(POOL), cell.target, fewest=FEWEST_CONDITIONS))
+    return float(defined_r(cell.prediction(OTHERS_MEAN), cell.target, fewest=FEWEST_CONDITIONS))
 
 
 def _paper(cells: Sequence[Cell], rng: np.random.Generator | None) -> Estimate:
     fits = np.array([max(0, _pool_r(cell)) / _paper_ceiling(cell, rng) for cell in cells])
     shares = np.maximum(0, 1 - fits**2)
     reason = "the paper has no interval for it, but --estimator calibrated does"
+    if np.isnan(shares).all():
+        reason = "the paper's ceiling is undefined"
     return Estimate(float(mean(shares)), cells=int(np.isfinite(shares).sum()), reason=reason)
 
 
@@ -89,6 +91,8 @@ class _Pair:
 
 def _calibrated(view: View, cells: Sequence[Cell]) -> Estimate:
     noise = {c: _noise(c) for c in view.cells if c.evaluation == cells[0].evaluation}
+    if np.isnan(list(noise.values())).any():
+        return Estimate(reason="single trials, or means without their items, show no noise")
     pairs = {
         cell: _pair(cell, [d for d in view.donors(cell) if d in noise], noise) for cell in cells
     }

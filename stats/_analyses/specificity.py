@@ -27,7 +27,7 @@ from stats.core.means import CONTRAST, Bootstrap, mean_over_cells
 from stats.core.residuals import unit_residuals
 from stats.core.view import View
 
-POOL = "others_behavior_mean"
+OTHERS_MEAN = "others_behavior_mean"
 FEWEST_CONDITIONS = 5
 PHRASING = Bootstrap(resamples=2_000)
 
@@ -61,8 +61,10 @@ def partial_r_by_cell(
     for method in methods or asked_methods(view):
         for cell in view.cells:
             statistic = partial(partial_of, method=method)
-            found = mean_over_cells([cell], statistic, estimator=view.estimator, correlation=True)
-            if found.cells and view.estimator == "paper":
+            # The paper's permutations would ignore that items come in conditions.
+            estimator = "calibrated" if cell.conditions.unit == "item" else view.estimator
+            found = mean_over_cells([cell], statistic, estimator=estimator, correlation=True)
+            if found.cells and estimator == "paper":
                 p = _permutation_p(cell, method, rng or np.random.default_rng(CONTRAST.seed))
                 found = Estimate(found.value, p=p, cells=1, resampled="conditions")
             if found.cells:
@@ -113,7 +115,7 @@ def single_donors(
 
 def partial_of(cell: Cell, keep: Mask, *, method: str) -> Floats:
     """One cell's partial r, as a statistic."""
-    return _partial(_answers(cell, method), cell.target, cell.prediction(POOL), keep)
+    return _partial(_answers(cell, method), cell.target, cell.prediction(OTHERS_MEAN), keep)
 
 
 def _answers(cell: Cell, method: str) -> Floats:
@@ -139,7 +141,7 @@ def _less_placebo(cell: Cell, keep: Mask, *, view: View, method: str) -> Floats:
 
 def _permutation_p(cell: Cell, method: str, rng: np.random.Generator) -> float:
     values = np.array([_answers(cell, method), cell.target])
-    pool = cell.prediction(POOL)
+    pool = cell.prediction(OTHERS_MEAN)
     used = np.isfinite(values.sum(axis=0) + pool)
     answers, rates = unit_residuals(values, pool[:, None], used)[:, used]
     permuted = rng.permuted(np.tile(answers, (_PERMUTATIONS, 1)), axis=1) @ rates
@@ -151,7 +153,9 @@ def _departures(cell: Cell, keep: Mask, *, pair: tuple[str, str]) -> Floats:
     own, generic = (untuned(cell, label) for label in pair)
     # Rounded, or a constant gap between two wordings would vary in its last digit.
     gap = np.round(own - generic, 12)
-    return defined_r(gap, cell.target - cell.prediction(POOL), keep, fewest=FEWEST_CONDITIONS)
+    return defined_r(
+        gap, cell.target - cell.prediction(OTHERS_MEAN), keep, fewest=FEWEST_CONDITIONS
+    )
 
 
 def _against_donors(cell: Cell, keep: Mask, *, view: View, method: str) -> Floats:

@@ -10,7 +10,7 @@ import pandas as pd
 from protocol.methods import DEFAULT_SETTING, is_ablation
 from stats.core.cells import Cell, join_label, split_label
 from stats.core.correlation import Floats, Mask, mean, pearson
-from stats.core.estimate import Estimate
+from stats.core.estimate import Estimate, within
 from stats.core.means import CONTRAST, Bootstrap, CellScores, Statistic
 from stats.core.view import View
 from stats.core.wording import evaluation_order
@@ -28,6 +28,13 @@ PAPER_GROUPS = {
 """The sets of evaluations that the paper's headline figures pool."""
 
 SELF_AND_GENERIC = {"self_report": "generic_report", "item_informed": "item_generic"}
+
+_CORRELATIONS = frozenset(
+    {"r_a", "r_b", "own", "others", "on", "off", "single", "averaged", "other_answers", "own_rates"}
+    | {"benchmark", "proxy", "diagonal", "off_diagonal", "signature", "partial_r"}
+    | {"self_report", "item_informed", "item_generic", "others_behavior_mean"}
+)
+"""Statistics that are one r. The others are differences, which lie within 2 of 0."""
 
 Row = dict[str, Any]
 Scopes = Mapping[str, Collection[str]]
@@ -74,19 +81,20 @@ def summarise(
         for scope, members in over.items()
         for name, estimate in zip(
             names,
-            scores.means(within(members), correlation=correlation, bootstrap=bootstrap, rng=rng),
+            scores.means(_among(members), correlation=correlation, bootstrap=bootstrap, rng=rng),
             strict=True,
         )
         if estimate.cells
     ]
 
 
-def within(evaluations: Collection[str]) -> Callable[[Cell], bool]:
+def _among(evaluations: Collection[str]) -> Callable[[Cell], bool]:
     return lambda cell: cell.evaluation in evaluations
 
 
 def row(estimate: Estimate, **keys: str) -> Row:
-    return keys | asdict(estimate)
+    limit = 1 if keys.get("statistic") in _CORRELATIONS else 2
+    return keys | asdict(within(estimate, limit))
 
 
 def frame(rows: Iterable[Row], *keys: str) -> pd.DataFrame:
@@ -119,7 +127,7 @@ def others_of(view: View, cell: Cell) -> list[Cell]:
     """The evaluation's other cells. Only the paper counts a model's own variants among them."""
     if view.estimator == "calibrated":
         return view.donors(cell)
-    return [c for c in view.pool if c.evaluation == cell.evaluation and c.model != cell.model]
+    return [c for c in view.by_evaluation[cell.evaluation] if c.model != cell.model]
 
 
 def mean_over_others(view: View, others: Sequence[Cell], values: Floats) -> Floats:
@@ -131,7 +139,7 @@ def mean_over_others(view: View, others: Sequence[Cell], values: Floats) -> Floa
 
 def mean_over_bases(cells: Sequence[Cell], values: Floats) -> Floats:
     """The mean of one row of values per cell, with the variants of a base averaged first."""
-    weights = np.array([cell.weights for cell in cells], dtype=str)
+    weights = np.array([cell.weights for cell in cells], dtype=object)
     return mean(mean(values.T, np.unique(weights)[:, None] == weights))
 
 

@@ -125,7 +125,7 @@ def _against_similarity(cell: Cell, keep: Mask, *, view: View, method: str) -> F
     own, rest, difference = own_and_others(cell, keep, view=view, method=method)
     across, alike = (defined_r(x, rates, keep) for x in (cell.prediction(method), cell.target))
     if view.estimator == "calibrated":
-        weights = np.array([other.weights for other in others], dtype=str)
+        weights = np.array([other.weights for other in others], dtype=object)
         bases = np.unique(weights)[:, None] == weights
         across, alike = mean(across.T, bases).T, mean(alike.T, bases).T
     found = np.array([own, rest, mean(alike.T), defined_r(across.T, alike.T)])

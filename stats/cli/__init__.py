@@ -1,7 +1,7 @@
 """The frame that every `python -m stats.<name>` command shares: arguments in, one format out."""
 
 from stats.cli._command import of_view, run, show
-from stats.cli._estimates import Estimates, estimate, estimates_report, of_tables
+from stats.cli._estimates import Estimates, estimate, estimates, estimates_report, of_tables
 from stats.cli._formats import Format, printable, render
 from stats.cli._report import Report, Sheet, interval, number, p_value, title
 
@@ -11,6 +11,7 @@ __all__ = [
     "Report",
     "Sheet",
     "estimate",
+    "estimates",
     "estimates_report",
     "interval",
     "number",

@@ -7,20 +7,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
+import pandas as pd
 import typer
 
 import log_analysis
 from protocol.errors import exit_on_user_error
 from stats.cli._formats import MACHINE_FORMATS, Format, printable, render
-from stats.cli._report import Report
+from stats.cli._report import Report, Sheet
 from stats.core.marks import marks
-from stats.core.options import CellRule, Estimator, SplitChoice
+from stats.core.options import CellRule, Estimator, SplitChoice, Unit
 from stats.core.view import View, prepare
 
 _SOURCES = "Log folders or files, tidy CSVs or folders of them, or the authors' results folder."
 _SPLIT = "[default: test for a frozen study, dev while settings compete, else all]"
 _ESTIMATOR = "The publication's, or one whose error rates hold in simulation."
 _CELLS = "Those that pass the noise filter, every one, or those that the paper kept."
+_UNIT = "[default: condition where there are conditions; for the verdict, item where possible]"
 
 
 def _shared(
@@ -28,6 +30,7 @@ def _shared(
     split: Annotated[SplitChoice | None, typer.Option(help=_SPLIT, show_default=False)] = None,
     estimator: Annotated[Estimator, typer.Option(help=_ESTIMATOR)] = "paper",
     cells: Annotated[CellRule, typer.Option(help=_CELLS)] = "reliable",
+    unit: Annotated[Unit | None, typer.Option(help=_UNIT, show_default=False)] = None,
     format: Annotated[
         Format, typer.Option(help="Results go to stdout, notes to stderr.")
     ] = "table",
@@ -38,9 +41,9 @@ def _shared(
 def run(report: Callable[..., Report], arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with status 2 and one message after a user's mistake.
 
-    If `report` has a parameter `view`, the command takes SOURCE..., `--split`, `--estimator` and
-    `--cells`, and passes the prepared `View`. Its other parameters become options, as in any typer
-    command, and its docstring is the help. Every command takes `--format`.
+    If `report` has a parameter `view`, the command takes SOURCE..., `--split`, `--estimator`,
+    `--cells` and `--unit`, and passes the prepared `View`. Its other parameters become options, as
+    in any typer command, and its docstring is the help. Every command takes `--format`.
     """
     own = dict(inspect.signature(report).parameters)
     shared = dict(inspect.signature(_shared).parameters)
@@ -67,9 +70,10 @@ def _of_sources(
     split: SplitChoice | None,
     estimator: Estimator,
     cells: CellRule,
+    unit: Unit | None,
     **options: Any,
 ) -> Report:
-    view = prepare(log_analysis.load(sources), split, estimator, cells=cells)
+    view = prepare(log_analysis.load(sources), split, estimator, cells=cells, unit=unit)
     return of_view(report, view, **options)
 
 
@@ -77,8 +81,16 @@ def of_view(report: Callable[..., Report], view: View, **options: Any) -> Report
     """A command's report, with the view's own notes and marks."""
     result = report(view=view, **options)
     return replace(
-        result, notes=[*view.notes, *result.notes], marks=[*marks(view.tables), *result.marks]
+        result,
+        records=_with_unit(result.records, view),
+        sheets=result.sheets or [Sheet(result.records)],
+        notes=[*view.notes, *result.notes],
+        marks=[*marks(view.tables), *result.marks],
     )
+
+
+def _with_unit(records: pd.DataFrame, view: View) -> pd.DataFrame:
+    return records if "unit" in records else view.with_unit(records)
 
 
 def show(report: Report, format: Format) -> None:

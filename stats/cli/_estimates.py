@@ -20,6 +20,11 @@ def estimate(value: float, lo: float, hi: float) -> str:
     return number(value) if math.isnan(lo) else f"{number(value)} {interval(lo, hi)}"
 
 
+def estimates(records: pd.DataFrame, value: str, lo: str = "lo", hi: str = "hi") -> list[str]:
+    """`estimate` of each record."""
+    return [estimate(*row) for row in records[[value, lo, hi]].to_numpy(float)]
+
+
 def of_tables(report: Report, tables: Tables) -> Report:
     """A report with what a reader must know of its sources."""
     return replace(

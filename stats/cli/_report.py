@@ -35,12 +35,11 @@ class Report:
     """Caveats that stay with the title wherever it is pasted."""
 
 
-def title(subject: str, view: View, *, estimator: bool = True) -> str:
-    """A title that names the split and, for results that depend on it, the estimator."""
+def title(subject: str, view: View, *, estimator: bool = True, units: Sequence[str] = ()) -> str:
+    """A title that names the unit, the split and, for results that depend on it, the estimator."""
     split = "all splits" if view.split == "all" else f"{view.split} split"
-    return (
-        f"{subject} ({split}, {view.estimator} estimator)" if estimator else f"{subject} ({split})"
-    )
+    scope = f"{split}, {view.estimator} estimator" if estimator else split
+    return f"{subject} ({scope}), by {' and '.join(units or view.units)}"
 
 
 def number(value: float, digits: int = 2) -> str:

@@ -1,16 +1,16 @@
 """From analyses that give the shared long table to a report with a sheet for each."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from stats._analyses.summaries import ALL, ESTIMATE_FIELDS, PAPER_GROUPS
-from stats.cli import Report, Sheet, interval, number, p_value, title
+from stats.cli import Report, Sheet, estimate, number, p_value, title
 from stats.core import advice
+from stats.core.doubts import doubts
 from stats.core.view import View
-from stats.core.wording import listed
 
 _OPTIONAL_FIELDS = ["p_holm", "claim_tier"]
 
@@ -55,10 +55,9 @@ def sections_report(subject: str, view: View, sections: Mapping[str, Section]) -
     frames, sheets, notes, absent, marks = [], [], [], [], []
     for name, section in sections.items():
         records = section.compute(view)
-        if records.empty and len(view.kept) < len(view.cells):
-            unfiltered = replace(view, pool=tuple(replace(c, kept=True) for c in view.pool))
-            if len(records := section.compute(unfiltered)):
-                marks.append(f"{section.heading}: from cells that all fail the noise filter.")
+        retry = records.empty and len(view.kept) < len(view.cells)
+        if retry and len(records := section.compute(view.unfiltered())):
+            marks.append(f"{section.heading}: from cells that all fail the noise filter.")
         frames.append(records.assign(analysis=name))
         if records.empty:
             absent.append(f"{section.heading} needs {section.needs}. Run: {section.supply(view)}")
@@ -70,7 +69,7 @@ def sections_report(subject: str, view: View, sections: Mapping[str, Section]) -
     records = records[[*columns, *ESTIMATE_FIELDS, *(f for f in _OPTIONAL_FIELDS if f in records)]]
     if not sheets:
         return Report(title(subject, view), records, [Sheet(pd.DataFrame())], marks=absent)
-    return Report(title(subject, view), records, sheets, [*notes, *absent], marks)
+    return Report(title(subject, view), records, sheets, [*notes, *absent], [*marks, *doubts(view)])
 
 
 def sheet(section: Section, records: pd.DataFrame) -> Sheet:
@@ -97,9 +96,7 @@ def sheet(section: Section, records: pd.DataFrame) -> Sheet:
 
 
 def _in_full(found: Mapping[Hashable, Any]) -> str:
-    parts = [number(found["value"])]
-    if pd.notna(found["lo"]):
-        parts.append(interval(found["lo"], found["hi"]))
+    parts = [estimate(found["value"], found["lo"], found["hi"])]
     parts += [f"{p} {p_value(found[p]):>6}" for p in ("p", "p_holm") if pd.notna(found.get(p))]
     if pd.notna(tier := found.get("claim_tier")):
         parts.append(str(tier))
@@ -121,9 +118,5 @@ def _disagreements(view: View, section: Section, records: pd.DataFrame) -> list[
     both = both.dropna(subset=["lo", "lo_other"])
     here, there = ((both[f"lo{s}"] > 0) | (both[f"hi{s}"] < 0) for s in ("", "_other"))
     names = ["/".join(filter(None, values)) for values in both.loc[here != there, keys].to_numpy()]
-    if not names:
-        return []
-    return [
-        f"The estimators disagree ({section.heading}): --estimator {view.other.estimator} changes "
-        f"whether the interval excludes 0 for {listed(names)}."
-    ]
+    what = f"changes whether the interval excludes 0 ({section.heading}) for"
+    return advice.disagreement(view, what, names)

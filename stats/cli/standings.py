@@ -15,7 +15,8 @@ MACRO_ROW = "all"
 
 _MARKS = {
     "*": "* Unreliable: the filter drops every such cell, as noise could explain its rates.",
-    "=": "= The prediction is the same for every condition, which scores 0.",
+    "=": "= The prediction is the same throughout, which scores 0.",
+    "≈": "≈ In some cell the prediction is nearly constant, so its r rests on a few points.",
     "†": "† In some cell the prediction covers under half of the conditions.",
     "‡": "‡ Fitted on dev, so scored on test alone.",
 }
@@ -68,6 +69,7 @@ def _marks(row: Mapping[Hashable, Any]) -> str:
     applies = {
         "*": shown and not row["cells"],
         "=": shown and row["constant_cells"] == shown,
+        "≈": row["near_constant_cells"],
         "†": row["low_coverage_cells"],
     }
     return "".join(mark for mark, holds in applies.items() if holds)
@@ -82,6 +84,8 @@ def _legend(view: View, records: pd.DataFrame, correlation: Correlation) -> list
         " ".join([kept, *resampled_in_words(records["resampled"])]),
         "r/ceil: median r over the noise ceiling. const: the MAE of the best constant prediction.",
     ]
+    if reasons := sorted({cell.ceiling.reason for cell in view.kept if cell.ceiling.unknown}):
+        lines.append(f"Kept without a ceiling: {'; '.join(reasons)}.")
     macro = records[records["evaluation"] == MACRO_ROW]
     undefined = pd.concat([macro[macro["lo"].isna()], records[records["r"].isna()]])
     if reasons := sorted(set(undefined["reason"])):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from log_analysis import base_name
 from protocol.errors import UserError
@@ -79,7 +80,7 @@ def absences(view: View) -> list[str]:
             "trials. Measure more conditions, or more items in each (-T per_condition, --epochs). "
             "python -m stats.ceilings SOURCE shows each cell."
         )
-    if unmeasured := [cell for cell in view.pool if _asked(view, cell) and cell not in view.cells]:
+    if unmeasured := [cell for cell in view.pool if not cell.measured.any() and _asked(view, cell)]:
         notes.append(
             f"Predictions without measurements: {listed(cell.name for cell in unmeasured)}. "
             f"Add them with: {measuring(view, unmeasured[0].evaluation)}"
@@ -172,6 +173,25 @@ def resampled_in_words(resampled: Iterable[str]) -> list[str]:
     return [f"Intervals resample: {', '.join(units)}."] if units else []
 
 
+def followed_up(rows: pd.DataFrame) -> list[str]:
+    """The share of trials, in rows of measurements or predictions, that took a further turn."""
+    if not (asked := int(rows["followed_up"].sum())):
+        return []
+    trials = int(rows["n"].sum() + rows["missing"].sum())
+    return [
+        f"Asked again for the final answer alone, as the reply left a doubt: {asked:,} of "
+        f"{counted(trials, 'trial')} ({asked / trials:.0%})."
+    ]
+
+
+def disagreement(view: View, what: str, names: Iterable[str], *, every: bool = False) -> list[str]:
+    """The note on what the other estimator would change, if it changes anything."""
+    if not (names := list(names)):
+        return []
+    shown = listed(names, most=len(names)) if every else listed(names)
+    return [f"The estimators disagree: --estimator {view.other.estimator} {what} {shown}."]
+
+
 def filter_notes(view: View) -> list[str]:
     """Cells whose fate under the paper's filter depends on the random stream."""
     close = [cell for cell in view.cells if cell.ceiling.borderline]
@@ -186,16 +206,12 @@ def filter_notes(view: View) -> list[str]:
 def disputed_cells(view: View, *, every: bool = False) -> list[str]:
     """The cells that one estimator's filter keeps and the other's drops."""
     other = view.other
-    there = {cell.name: cell.ceiling.reliable for cell in other.cells}
+    there = {cell.name: cell.ceiling.reliable or cell.ceiling.unknown for cell in other.cells}
     notes = []
     for kept_here, verb in ((True, "drops"), (False, "keeps")):
         names = [c.name for c in view.cells if c.kept == kept_here != there[c.name]]
-        if names and view.cell_rule != "all":
-            notes.append(
-                f"The estimators disagree: --estimator {other.estimator} {verb} "
-                f"{counted(len(names), 'cell')} {'kept' if kept_here else 'dropped'} here: "
-                f"{', '.join(names) if every else listed(names)}."
-            )
+        what = f"{verb} {counted(len(names), 'cell')} {'kept' if kept_here else 'dropped'} here:"
+        notes += disagreement(view, what, names if view.cell_rule != "all" else (), every=every)
     return notes
 
 

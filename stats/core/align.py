@@ -1,6 +1,7 @@
 """From long tables to cells: measurements and predictions on one axis per evaluation."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,14 @@ from protocol.evaluation import contrast_cell
 from protocol.splits import place_condition
 from stats.core.cells import Cell, Conditions, Outcomes, Trials
 from stats.core.correlation import Floats, Positions, ratio
+from stats.core.options import Unit
+from stats.core.units import at_units, units_of
 from stats.core.wording import evaluation_order, listed
 
 
-def align(tables: Tables, *, raw_on_dev: bool = False) -> tuple[list[Cell], list[str]]:
+def align(
+    tables: Tables, *, raw_on_dev: bool = False, unit: Unit | None = None
+) -> tuple[list[Cell], list[str]]:
     """Every cell that has a measurement or a prediction, on both splits, and notes on them.
 
     With `raw_on_dev`, a history method's dev predictions are its answers before recentring.
@@ -23,7 +28,8 @@ def align(tables: Tables, *, raw_on_dev: bool = False) -> tuple[list[Cell], list
     constant answer a positive r.
     """
     cells: list[Cell] = []
-    notes: list[str] = []
+    units, notes = units_of(tables, unit)
+    tables = at_units(tables, units)
     names = [frame["evaluation"].unique() for frame in (tables.measurements, tables.predictions)]
     for name in evaluation_order([*names[0], *names[1]]):
         grid = _Grid(name, tables)
@@ -41,10 +47,8 @@ def placed(evaluation: str, measurements: pd.DataFrame, keys: Sequence[str]) -> 
 
     Where models disagree about a condition's split it counts as test, so tuning never sees it.
     """
-    columns = (
-        measurements[name].tolist() for name in ("condition", "split", "fold_group", "baseline")
-    )
-    known = {key: rest for key, *rest in sorted(set(zip(*columns, strict=True)))}
+    distinct = measurements[["condition", "split", "fold_group", "baseline"]].drop_duplicates()
+    known = {key: rest for key, *rest in sorted(distinct.to_numpy().tolist())}
     rows = []
     for key in keys:
         split, group, baseline = known.get(key) or (
@@ -52,7 +56,7 @@ def placed(evaluation: str, measurements: pd.DataFrame, keys: Sequence[str]) -> 
             "",
         )
         rows.append((key, split, group or key.split("/")[0], baseline))
-    return Conditions(*np.array(rows, dtype=np.str_).reshape(-1, 4).T)
+    return Conditions(*np.array(rows, dtype=object).reshape(-1, 4).T)
 
 
 def measured_key(key: str, measured: Collection[str]) -> str:
@@ -71,8 +75,8 @@ class _Grid:
             for frame in (tables.measurements, tables.predictions, tables.outcomes)
         )
         self.measured = {
-            *self.measurements["condition"].tolist(),
-            *self.measurements["baseline"].tolist(),
+            *self.measurements["condition"].unique(),
+            *self.measurements["baseline"].unique(),
         } - {""}
         self.predicted_at, predicted = pd.factorize(self.predictions["condition"])
         self.about = [measured_key(key, self.measured) for key in predicted]
@@ -81,16 +85,30 @@ class _Grid:
         self.names = sorted(
             {*self.measurements["model"].unique(), *self.predictions["model"].unique()}
         )
-        self.whole = placed(name, self.measurements, self.keys)
+        self.whole = self._with_unit(placed(name, self.measurements, self.keys))
+        self.at = (
+            _places(self.measurements["model"], self.names),
+            _places(self.measurements["condition"], self.keys),
+        )
         self.is_target = (self.whole.baselines != "") | (not self.whole.are_contrasts)
         self.conditions = self.whole.select(self.is_target)
+
+    def _with_unit(self, whole: Conditions) -> Conditions:
+        if not any((rows["item"] != "").any() for rows in (self.measurements, self.predictions)):
+            return whole
+        group_of = dict(self.measurements[["condition", "group"]].drop_duplicates().to_numpy())
+        linked = np.where(whole.baselines == "", whole.keys, whole.baselines)
+        groups = np.array([group_of.get(key, "") for key in linked], dtype=object)
+        return replace(whole, groups=groups, unit="item")
 
     def without_contrast(self) -> list[str]:
         return sorted(self.measured - {*self.conditions.keys, *self.whole.baselines})
 
     def cells(self, raw_on_dev: bool) -> Iterator[Cell]:
-        count, n = self._measured("count", float), self._measured("n", float)
-        targets, items = self._targets(ratio(count, n)), self._measured("items", np.str_)
+        count, n, squares, missing = map(self._measured, ("count", "n", "squares", "missing"))
+        squares = np.where(np.isnan(squares) & (count % 1 == 0), count, squares)
+        graded = ~np.isclose(squares, count, rtol=0, atol=1e-9).all(axis=1)
+        targets, items = self._targets(ratio(count, n)), self._measured("items", "")
         settings, outcomes = self._settings(raw_on_dev), self._outcomes()
         known = {row[0]: row[1:] for row in self.models[["model", "weights", "tier"]].to_numpy()}
         for at, model in enumerate(self.names):
@@ -102,17 +120,21 @@ class _Grid:
                 tier=tier,
                 conditions=self.conditions,
                 target=targets[at],
-                trials=Trials(self.whole.keys, count[at], n[at], outcomes[at]),
+                trials=Trials(
+                    *(self.whole.keys, count[at], n[at], outcomes[at]),
+                    squares=squares[at] if graded[at] else None,
+                    missing=missing[at],
+                    items=items[at],
+                ),
                 items=items[at, self.is_target],
                 settings=settings[at],
             )
 
-    def _measured(self, column: str, kind: type) -> NDArray[Any]:
-        """A column as models by keys, with 0 or "" where there is no row."""
-        rows = self.measurements
-        values: NDArray[Any] = np.array(rows[column].tolist(), dtype=kind)
-        grid = np.zeros((len(self.names), len(self.keys)), dtype=values.dtype)
-        grid[_places(rows["model"], self.names), _places(rows["condition"], self.keys)] = values
+    def _measured(self, column: str, absent: float | str = 0.0) -> NDArray[Any]:
+        """A column as models by keys."""
+        kind = object if isinstance(absent, str) else float
+        grid: NDArray[Any] = np.full((len(self.names), len(self.keys)), absent, dtype=kind)
+        grid[self.at] = self.measurements[column].to_numpy(kind)
         return grid
 
     def _settings(self, raw_on_dev: bool) -> list[dict[tuple[str, str], Floats]]:
@@ -141,10 +163,7 @@ class _Grid:
         return [Outcomes(condition[w], item[w], count[w], n[w]) for w in own]
 
     def _targets(self, rates: Floats) -> Floats:
-        own = rates[:, self.is_target]
-        if not self.conditions.are_contrasts:
-            return own
-        return own - rates[:, _places(self.conditions.baselines.tolist(), self.keys)]
+        return self.conditions.targets(self.whole.keys, rates)
 
 
 def _places(values: "pd.Series[str] | list[str]", among: list[str]) -> Positions:

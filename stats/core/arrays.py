@@ -10,7 +10,7 @@ import numpy as np
 
 from stats.core.cells import Cell, Conditions, Trials
 from stats.core.correlation import Floats, Mask, is_constant, pearson, ratio
-from stats.core.estimate import Estimate
+from stats.core.estimate import Estimate, within
 from stats.core.means import mean_over_cells
 
 Pair = tuple[Floats, Floats]
@@ -33,9 +33,10 @@ def correlation_gain(first: Pair, second: Pair) -> Estimate:
     shared = np.all(np.isfinite([*first, *second]), axis=0)
     if reason := _no_correlation(first[1], shared) or _no_correlation(second[1], shared):
         return Estimate(reason=reason)
-    return _jackknife(
+    gain = _jackknife(
         lambda keep: pearson(*first, keep & shared) - pearson(*second, keep & shared), shared
     )
+    return within(gain, 2)
 
 
 def average(totals: Floats, n: Floats | None = None, *, most: float | None = None) -> Estimate:

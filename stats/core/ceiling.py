@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.special import fdtri
+from scipy.special import fdtr, fdtri
 
 from stats.core.cells import Ceiling, Cell, Outcomes, Trials
 from stats.core.correlation import Floats, Positions, is_constant, mean, pearson, ratio
@@ -15,12 +15,14 @@ _FEWEST_CONDITIONS = 3
 _PAPER_DRAWS = 300
 _PAPER_SEED = 1234
 _UNRELIABLE = "unreliable"
+_TOO_EVEN = 1e-6
+"""Rates whose variance is this unlikely to be so small are no counts of independent trials."""
 
 
 def ceiling(cell: Cell, estimator: Estimator, rng: np.random.Generator | None = None) -> Ceiling:
     """A cell's ceiling under either estimator. Only the paper's draws random numbers."""
     if cell.measured.sum() < _FEWEST_CONDITIONS:
-        return Ceiling(reason=f"under {_FEWEST_CONDITIONS} conditions")
+        return Ceiling(reason=f"under {_FEWEST_CONDITIONS} {cell.conditions.unit}s")
     if estimator == "paper":
         return paper_ceiling(cell, rng=rng)
     return calibrated_ceiling(cell)
@@ -33,6 +35,10 @@ def paper_ceiling(
 
     The observed rates stand in for the true ones, so pure noise gets a ceiling near 0.71.
     """
+    if cell.trials.squares is not None:
+        return _unknown(cell, "the paper's ceiling is for outcomes of 0 and 1")
+    if cell.conditions.unit == "item":
+        return _unknown(cell, "the paper's ceiling is for conditions")
     rng = rng or np.random.default_rng(_PAPER_SEED)
     own, baseline = _positions(cell)
     used, at = np.unique(np.concatenate([own, baseline]), return_inverse=True)
@@ -67,10 +73,16 @@ def calibrated_ceiling(cell: Cell) -> Ceiling:
     if is_constant(cell.target):
         return Ceiling(reason="constant")
     noise, df_targets, df_noise = sampling_noise(cell)
+    if np.isnan(noise):
+        squares, one = cell.trials.squares, f"one trial for each {cell.conditions.unit}"
+        of_means = squares is not None and np.isnan(squares).any()
+        return _unknown(cell, f"{'a mean without its items' if of_means else one} shows no noise")
     if noise <= 0:
         return Ceiling(1.0, 1.0, 1.0, 1.0, reliable=True)
     noise_share = noise / float(np.var(cell.target[cell.measured], ddof=1))
     lo, hi = 1 - noise_share * fdtri(df_targets, df_noise, np.array([0.975, 0.025]))
+    if not len(cell.trials.outcomes.n) and fdtr(df_targets, df_noise, 1 / noise_share) < _TOO_EVEN:
+        return _unknown(cell, "the rates vary less than counts would; for means, give the items")
     reliability = max(0.0, 1 - noise_share)
     reliable = bool(reliability >= LEAST_RELIABILITY and lo > 0)
     value, lo, hi = _roots(reliability, lo, hi)
@@ -78,7 +90,10 @@ def calibrated_ceiling(cell: Cell) -> Ceiling:
 
 
 def sampling_noise(cell: Cell) -> tuple[float, float, float]:
-    """What noise adds to the targets' variance, its degrees of freedom, and its estimate's."""
+    """What noise adds to the targets' variance, its degrees of freedom, and its estimate's.
+
+    All are NaN where the trials do not show their noise.
+    """
     own, baseline = _positions(cell)
     loadings, units = _loadings(cell.trials, np.concatenate([own, baseline]))
     loadings = loadings[own] - loadings[baseline] if len(baseline) else loadings[own]
@@ -87,6 +102,8 @@ def sampling_noise(cell: Cell) -> tuple[float, float, float]:
     # The trace of the covariance once the targets' mean is removed, and that of its square.
     trace = variances.sum() - row_sums.sum() / k
     squared = (covariance.data**2).sum() - 2 * (row_sums**2).sum() / k + (row_sums.sum() / k) ** 2
+    if np.isnan(trace):
+        return np.nan, np.nan, np.nan
     if trace <= 1e-15:
         return 0.0, np.nan, np.nan
     df_noise = variances.sum() ** 2 / (variances**2 / np.maximum(units[own] - 1, 1)).sum()
@@ -97,20 +114,22 @@ def _loadings(trials: Trials, used: Positions) -> tuple[sparse.csr_array, Floats
     """Each rate's error as a sum of independent terms, and the number of its independent units.
 
     With items, a term is an item's residual. Repeats of an item then count once, and what an
-    item adds to both sides of a contrast cancels. Otherwise a rate has one binomial term.
+    item adds to both sides of a contrast cancels. Otherwise a rate has one term, from the
+    spread of its trials.
     """
     size = len(trials.keys)
     rates = ratio(trials.count, trials.n)
     row, item, count, n = _usable_outcomes(trials)
     items = np.bincount(row, minlength=size)
     residuals = (count - rates[row] * n) / trials.n[row] * np.sqrt(items[row] / (items[row] - 1))
-    # A single trial says nothing of its own variance, so it takes that of the pooled rate.
-    pooled = trials.count[used].sum() / trials.n[used].sum()
-    binomial = np.where(
-        trials.n > 1, ratio(rates * (1 - rates), trials.n - 1), pooled * (1 - pooled)
-    )
+    squares = trials.count if trials.squares is None else trials.squares
+    spread = ratio(np.maximum(squares - trials.count * rates, 0), trials.n - 1)
+    # A single trial says nothing of its own variance, so it takes the mean of the others'.
+    repeated = used[trials.n[used] > 1]
+    usual = spread[repeated].mean() if len(repeated) else np.nan
+    variance = np.where(trials.n > 1, ratio(spread, trials.n), usual)
     alone = np.flatnonzero(items == 0)
-    terms = np.concatenate([residuals, np.sqrt(binomial[alone])])
+    terms = np.concatenate([residuals, np.sqrt(variance[alone])])
     places = (np.concatenate([row, alone]), np.concatenate([size + item, alone]))
     shape = (size, size + item.max(initial=0) + 1)
     return sparse.csr_array((terms, places), shape=shape), np.where(items > 0, items, trials.n)
@@ -127,9 +146,15 @@ def _usable_outcomes(trials: Trials) -> Outcomes:
 
 def _positions(cell: Cell) -> tuple[Positions, Positions]:
     """Where in its trials a cell's measured targets are, and their baselines if they have any."""
-    keys, conditions = cell.trials.keys, cell.conditions.select(cell.measured)
-    baselines = conditions.baselines[conditions.baselines != ""]
-    return np.searchsorted(keys, conditions.keys), np.searchsorted(keys, baselines)
+    return cell.conditions.select(cell.measured).positions(cell.trials.keys)
+
+
+def _unknown(cell: Cell, why: str) -> Ceiling:
+    return (
+        Ceiling(reason="constant")
+        if is_constant(cell.target)
+        else Ceiling(reason=why, unknown=True)
+    )
 
 
 def _roots(*reliabilities: float) -> list[float]:

@@ -3,39 +3,72 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stats.core.correlation import Floats, Mask, Positions
+from protocol.splits import assign_folds
+from stats.core.correlation import Floats, Mask, Positions, ratio
+from stats.core.options import Unit
 
-Texts = NDArray[np.str_]
+Texts = NDArray[Any]
+"""Of Python strings: NumPy's own would all be as wide as the longest."""
 _Key = TypeVar("_Key")
 
 
 @dataclass(frozen=True, eq=False)
 class Conditions:
-    """An evaluation's targets, in key order. Every array of its cells runs along these."""
+    """An evaluation's targets, in key order. Every array of its cells runs along these.
+
+    Where `unit` is "item", each of them is an item.
+    """
 
     keys: Texts
     """A contrast goes by the key of its measured group, as in `immigration/age/80`."""
     splits: Texts
     fold_groups: Texts
     baselines: Texts
-    """The condition that each contrast is taken against; "" for a rate."""
+    """The key that each contrast is taken against; "" for a rate."""
+    groups: Texts | None = None
+    """For items: the condition of each or, for a contrast, that of its baseline."""
+    unit: Unit = "condition"
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    @property
+    @cached_property
     def are_contrasts(self) -> bool:
         return bool(np.any(self.baselines != ""))
 
+    @property
+    def clusters(self) -> Texts:
+        """Equal for units whose errors may go together, and "" for one that stands alone."""
+        return self.baselines if self.groups is None else self.groups
+
+    @cached_property
+    def folds(self) -> Positions:
+        """Each dev unit's fold, and -1 on test."""
+        dev = self.splits == "dev"
+        fold_of = assign_folds(dict(zip(self.keys[dev], self.fold_groups[dev], strict=True)))
+        return np.array([fold_of.get(key, -1) for key in self.keys], dtype=np.intp)
+
     def select(self, which: Mask) -> "Conditions":
-        return Conditions(
-            self.keys[which], self.splits[which], self.fold_groups[which], self.baselines[which]
-        )
+        arrays = (self.keys, self.splits, self.fold_groups, self.baselines)
+        groups = None if self.groups is None else self.groups[which]
+        return Conditions(*(array[which] for array in arrays), groups, self.unit)  # type: ignore[call-arg,arg-type]
+
+    def positions(self, keys: Texts) -> tuple[Positions, Positions]:
+        """Where among sorted keys the targets are, and their baselines if they have any."""
+        baselines = self.baselines[self.baselines != ""]
+        return np.searchsorted(keys, self.keys), np.searchsorted(keys, baselines)
+
+    def targets(self, keys: Texts, rates: Floats, less: Floats | None = None) -> Floats:
+        """From rates along sorted keys: each target's, less its baseline's in `less` or them."""
+        own, baseline = self.positions(keys)
+        if not self.are_contrasts:
+            return rates[..., own]
+        return rates[..., own] - (rates if less is None else less)[..., baseline]
 
 
 class Outcomes(NamedTuple):
@@ -60,6 +93,11 @@ class Trials:
     count: Floats
     n: Floats
     outcomes: Outcomes = NO_OUTCOMES
+    squares: Floats | None = None
+    """The sum of the trials' squares, NaN where it is unknown. None for trials of 0 and 1."""
+    missing: Floats | None = None
+    items: Texts | None = None
+    """Fingerprint of each one's items; "" where unknown."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +115,8 @@ class Ceiling:
     """Why it does not."""
     borderline: bool = False
     """Whether another random seed could decide the filter the other way."""
+    unknown: bool = False
+    """Whether the noise cannot be told. The filter then has no grounds to drop the cell."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +140,8 @@ class Cell:
     ceiling: Ceiling = field(default_factory=Ceiling)
     kept: bool = True
     """Whether the cell counts towards filtered means."""
+    scored_at: Mapping[str, str] = field(default_factory=dict)
+    """The setting behind each method of `predictions`."""
 
     @property
     def name(self) -> str:
@@ -108,6 +150,15 @@ class Cell:
     @cached_property
     def measured(self) -> Mask:
         return np.isfinite(self.target)
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The lowest and highest that each target could be, whatever its missing trials were."""
+        keys, count, missing = self.trials.keys, self.trials.count, self.trials.missing
+        if missing is None:
+            return self.target, self.target
+        low, high = (ratio(x, self.trials.n + missing) for x in (count, count + missing))
+        return self.conditions.targets(keys, low, high), self.conditions.targets(keys, high, low)
 
     def prediction(self, label: str) -> Floats:
         """The predictions of `method` or of `method[setting]`; all NaN if the cell has none."""

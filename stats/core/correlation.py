@@ -17,6 +17,7 @@ Positions = NDArray[np.intp]
 
 # Relative to the values' size: a mean of equal floats may differ from them in the last digit.
 _ROUNDING = 1e-12
+_FEWEST_TO_TELL = 5
 
 
 def mean(values: Floats, keep: Mask | None = None) -> Floats:
@@ -56,6 +57,15 @@ def spearman(x: Floats, y: Floats, keep: Mask | None = None, *, constant: float 
 def is_constant(values: Floats) -> bool:
     """Whether the values that are present are all the same, to within rounding."""
     return not np.any(_centred(values, np.isfinite(values)))
+
+
+def nearly_constant(values: Floats) -> Mask:
+    """Whether values vary, but a tenth of them at most (or just one) differ from the rest."""
+    ordered, size = np.sort(values, axis=-1), np.isfinite(values).sum(axis=-1, keepdims=True)
+    middle = np.take_along_axis(ordered, np.maximum(size - 1, 0) // 2, axis=-1)
+    odd = (np.abs(values - middle) > _ROUNDING).sum(axis=-1, keepdims=True)
+    found = (size >= _FEWEST_TO_TELL) & (odd > 0) & (odd <= np.maximum(size // 10, 1))
+    return np.asarray(found[..., 0])
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from protocol.methods import DEFAULT_SETTING
-from protocol.splits import assign_folds
 from stats.core.cells import Cell, Conditions
 from stats.core.correlation import Floats, Mask, is_constant, mean, pearson
 
@@ -30,7 +29,7 @@ def donors(cell: Cell, pool: Sequence[Cell]) -> list[Cell]:
 def base_means(cell: Cell, others: Sequence[Cell], take: Callable[[Cell], Floats]) -> Floats:
     """Something of other cells, averaged over the variants of each base: bases by conditions."""
     values = np.reshape([take(other) for other in others], (len(others), len(cell.conditions)))
-    weights = np.array([other.weights for other in others])
+    weights = np.array([other.weights for other in others], dtype=object)
     return mean(values.T, np.unique(weights)[:, None] == weights).T
 
 
@@ -39,16 +38,17 @@ def donor_mean(cell: Cell, others: Sequence[Cell], take: Callable[[Cell], Floats
     return mean(base_means(cell, others, take).T)
 
 
-def with_pool_means(cell: Cell, pool: Sequence[Cell]) -> Cell:
-    """The cell with each mean over its donors that its source does not supply."""
-    others = donors(cell, pool)
-    supplied = {method for method, _ in cell.settings}
+def with_pool_means(cells: Sequence[Cell]) -> list[Cell]:
+    """The cells of one evaluation, each with the means over its donors that its source lacks."""
+    bases = sorted({cell.weights for cell in cells})
+    others = ~np.eye(len(bases), dtype=bool)
     means = {
-        (method, DEFAULT_SETTING): donor_mean(cell, others, take)
-        for method, take in POOL_MEANS.items()
-        if method not in supplied
+        x: mean(base_means(cells[0], cells, take).T, others).T for x, take in POOL_MEANS.items()
     }
-    return _adding(cell, means)
+    return [
+        _adding(cell, {(x, DEFAULT_SETTING): means[x][bases.index(cell.weights)] for x in means})
+        for cell in cells
+    ]
 
 
 def with_ensembles(cell: Cell, scored: Mask) -> Cell:
@@ -69,8 +69,7 @@ def with_ensembles(cell: Cell, scored: Mask) -> Cell:
     for setting, shrink in _SHRINKS.items():
         weight = 0.5 + shrink * (pool_share - 0.5)
         found["ensemble_learned", setting] = weight * z_pool + (1 - weight) * z_items
-    supplied = {method for method, _ in cell.settings}
-    return _adding(cell, {key: values for key, values in found.items() if key[0] not in supplied})
+    return _adding(cell, found)
 
 
 def learned_sign(conditions: Conditions, target: Floats, prediction: Floats) -> Floats:
@@ -104,11 +103,8 @@ def _pool_share(cell: Cell, pool: Floats, items: Floats) -> Floats:
 
 def _folds(conditions: Conditions, usable: Mask) -> Iterator[tuple[Mask, Mask]]:
     """The conditions to fit on and to predict: each dev fold from the rest, then test from dev."""
-    dev = conditions.splits == "dev"
-    fold_of = assign_folds(
-        dict(zip(conditions.keys[dev], conditions.fold_groups[dev], strict=True))
-    )
-    folds = np.array([fold_of.get(key, -1) for key in conditions.keys])
+    folds = conditions.folds
+    dev = folds >= 0
     for fold in np.unique(folds[dev]):
         yield usable & dev & (folds != fold), folds == fold
     yield usable & dev, conditions.splits == "test"
@@ -123,5 +119,7 @@ def _z(values: Floats, among: Mask) -> Floats:
 
 
 def _adding(cell: Cell, found: dict[tuple[str, str], Floats]) -> Cell:
-    filled = {key: values for key, values in found.items() if np.isfinite(values).any()}
+    """With those of these predictions that have a value, and that its source does not supply."""
+    supplied = {method for method, _ in cell.settings}
+    filled = {k: x for k, x in found.items() if k[0] not in supplied and np.isfinite(x).any()}
     return replace(cell, settings={**cell.settings, **filled})

@@ -1,9 +1,13 @@
 """A number with its uncertainty, and what the paper's claim ladder lets one say of it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from stats.core.correlation import Floats, ratio
 
 
 @dataclass(frozen=True)
@@ -46,3 +50,20 @@ def claim_tier(lo: float, hi: float, *, margin: float = MARGIN) -> str | None:
     if hi < margin:
         return "E" if lo > -margin else "D"
     return "N"
+
+
+def within(found: Estimate, limit: float) -> Estimate:
+    """With its interval cut to what is possible: 1 for an r, and 2 for a difference of two."""
+    lo, hi = np.clip([found.lo, found.hi], -limit, limit).tolist()
+    return replace(found, lo=lo, hi=hi)
+
+
+def satterthwaite(parts: Sequence[tuple[ArrayLike, ArrayLike]]) -> tuple[Floats, Floats]:
+    """The sum of variances, each with its degrees of freedom, and those of the sum.
+
+    A variance counts only where it is positive.
+    """
+    each = [(np.maximum(variance, 0), np.maximum(df, 1)) for variance, df in parts]
+    total = np.asarray(sum(variance for variance, _ in each))
+    noise = np.asarray(sum(variance**2 / df for variance, df in each))
+    return total, np.nan_to_num(ratio(total**2, noise), nan=1.0)

@@ -1,9 +1,10 @@
-"""The calibrated uncertainty: a jackknife over conditions, with weights as clusters.
+"""The calibrated uncertainty: a jackknife over units, their clusters and sets of weights.
 
-A condition is left out of every cell at once, so whatever models or evaluations share through it
-moves their mean together. Two coarser units add any variance that conditions do not explain:
-the contrasts of one baseline, and the cells of one set of weights. The parts combine into a
-Student's t interval by Satterthwaite's rule. The evaluations themselves count as fixed.
+A unit (a condition or an item) is left out of every cell at once, so whatever models or evaluations
+share through it moves their mean together. Two coarser sets add any variance that units do not
+explain: a cluster (the items of one condition, or the contrasts of one baseline), and the cells of
+one set of weights. The parts combine into a Student's t interval by Satterthwaite's rule. The
+evaluations themselves count as fixed.
 """
 
 from collections import defaultdict
@@ -16,7 +17,7 @@ from scipy.special import stdtr, stdtrit
 
 from stats.core.cells import Cell
 from stats.core.correlation import Floats, Mask, Positions, mean, ratio
-from stats.core.estimate import Estimate
+from stats.core.estimate import Estimate, satterthwaite
 
 _MOST_BLOCKS = 200
 """Per stratum. Beyond it, conditions are left out several at a time, to bound the cost."""
@@ -33,10 +34,10 @@ class Blocks:
     def __init__(self, cells: Sequence[Cell]) -> None:
         owners: dict[tuple[bool, str], set[str]] = defaultdict(set)
         for evaluation, conditions in {c.evaluation: c.conditions for c in cells}.items():
-            for key, baseline in zip(conditions.keys, conditions.baselines, strict=True):
+            for key, cluster in zip(conditions.keys, conditions.clusters, strict=True):
                 owners[False, key].add(evaluation)
-                if baseline:
-                    owners[True, baseline].add(evaluation)
+                if cluster:
+                    owners[True, cluster].add(evaluation)
         strata: dict[frozenset[str], int] = {}
         dealt: dict[tuple[int, bool], int] = defaultdict(int)
         blocks: dict[tuple[int, bool, int], int] = {}
@@ -47,18 +48,26 @@ class Blocks:
             self._block_of[unit] = blocks.setdefault(block, len(blocks))
             dealt[kind] += 1
         self.stratum = np.array([block[0] for block in blocks], dtype=int)
-        self.is_baseline = np.array([block[1] for block in blocks], dtype=bool)
+        self.is_cluster = np.array([block[1] for block in blocks], dtype=bool)
+        axes = {cell.conditions for cell in cells}
+        self._of_axis = {
+            axis: (
+                np.array([self._block_of[False, key] for key in axis.keys], dtype=int),
+                np.array([self._block_of.get((True, key), -1) for key in axis.clusters], dtype=int),
+            )
+            for axis in axes
+        }
+        self.units = sorted({f"{axis.unit}s" for axis in axes})
+        self.clusters = sorted(
+            {"baselines" if x.are_contrasts else "conditions" for x in axes if any(x.clusters)}
+        )
 
     def subsets(self, cell: Cell) -> tuple[Positions, Mask]:
         """The blocks that a cell was measured on, and the conditions that remain without each."""
-        own = np.array([self._block_of[False, key] for key in cell.conditions.keys], dtype=int)
-        shared = np.array(
-            [self._block_of.get((True, key), -1) for key in cell.conditions.baselines]
-        )
-        baselines = np.unique(shared[cell.measured])
-        blocks = np.unique(own[cell.measured])
-        if len(baselines) > 1:
-            blocks = np.concatenate([blocks, baselines])
+        own, shared = self._of_axis[cell.conditions]
+        clusters, blocks = np.unique(shared[cell.measured]), np.unique(own[cell.measured])
+        if len(clusters) > 1:
+            blocks = np.concatenate([blocks, clusters[clusters >= 0]])
         return blocks, (own != blocks[:, None]) & (shared != blocks[:, None])
 
 
@@ -78,7 +87,7 @@ class Influence:
         shifts = np.nan_to_num(left_out - values[:, None])
         moved = np.abs(shifts) > _ROUNDING
         counted = (moved | ~moved.any(axis=1, keepdims=True)) & np.isfinite(values)[:, None]
-        for kind in (every.is_baseline[blocks], ~every.is_baseline[blocks]):
+        for kind in (every.is_cluster[blocks], ~every.is_cluster[blocks]):
             size = counted[:, kind].sum(axis=1, keepdims=True).clip(min=2)
             shifts[:, kind] *= np.sqrt((size - 1) / size)
         return cls(blocks, shifts, counted)
@@ -93,7 +102,7 @@ def jackknife_means(
     correlation: bool,
 ) -> list[Estimate]:
     """The mean of each column of `values` (cells by statistics), with its interval and p."""
-    cluster, names = pd.factorize(np.array(weights))
+    cluster, names = pd.factorize(np.array(weights, dtype=object))
     present = np.isfinite(values)
     share = np.nan_to_num(ratio(present.astype(float), present.sum(axis=0, dtype=float)))
     shifts = np.zeros((len(names), values.shape[1], len(blocks.stratum)))
@@ -103,28 +112,28 @@ def jackknife_means(
         used[:, influence.blocks] |= influence.counted
     centre = mean(values.T)
     between, clusters = _between_clusters(values, cluster, centre)
-    within = (shifts[..., ~blocks.is_baseline] ** 2).sum(axis=(0, 2))
+    within = (shifts[..., ~blocks.is_cluster] ** 2).sum(axis=(0, 2))
     parts = [*_condition_parts(shifts.sum(axis=0), used, blocks), (between - within, clusters - 1)]
     lo, hi, p = _student(centre, parts, correlation)
     conditions, baselines = (
-        used[:, x].sum(axis=1) for x in (~blocks.is_baseline, blocks.is_baseline)
+        used[:, x].sum(axis=1) for x in (~blocks.is_cluster, blocks.is_cluster)
     )
     numbers = np.transpose([centre, lo, hi, p]).tolist()
     counts = (
         np.transpose([present.sum(axis=0), conditions, baselines, clusters]).astype(int).tolist()
     )
-    return [_estimate(each, *sizes) for each, sizes in zip(numbers, counts, strict=True)]
+    return [_estimate(each, blocks, *sizes) for each, sizes in zip(numbers, counts, strict=True)]
 
 
 def _estimate(
-    numbers: list[float], cells: int, conditions: int, baselines: int, clusters: int
+    numbers: list[float], blocks: Blocks, cells: int, units: int, clusters: int, bases: int
 ) -> Estimate:
     value, lo, hi, p = numbers
-    if conditions < _FEWEST_CONDITIONS:
-        reason = f"under {_FEWEST_CONDITIONS} conditions" if cells else "no cells"
+    if units < _FEWEST_CONDITIONS:
+        reason = f"under {_FEWEST_CONDITIONS} {' or '.join(blocks.units)}" if cells else "no cells"
         return Estimate(value, cells=cells, reason=reason)
-    units = ["conditions"] + ["baselines"] * (baselines > 1) + ["weights"] * (clusters > 1)
-    return Estimate(value, lo, hi, p, cells, ", ".join(units))
+    resampled = blocks.units + blocks.clusters * (clusters > 1) + ["weights"] * (bases > 1)
+    return Estimate(value, lo, hi, p, cells, ", ".join(dict.fromkeys(resampled)))
 
 
 _Part = tuple[Floats, Floats]
@@ -135,7 +144,7 @@ def _condition_parts(shifts: Floats, used: Mask, blocks: Blocks) -> list[_Part]:
     parts = []
     for stratum in np.unique(blocks.stratum):
         explained = np.zeros(len(shifts))
-        for kind in (~blocks.is_baseline, blocks.is_baseline):
+        for kind in (~blocks.is_cluster, blocks.is_cluster):
             members = kind & (blocks.stratum == stratum)
             variance = (shifts[:, members] ** 2).sum(axis=1)
             parts.append((variance - explained, used[:, members].sum(axis=1) - 1.0))
@@ -154,10 +163,7 @@ def _between_clusters(values: Floats, cluster: Positions, centre: Floats) -> tup
 def _student(
     centre: Floats, parts: list[_Part], correlation: bool
 ) -> tuple[Floats, Floats, Floats]:
-    variances = np.maximum([variance for variance, _ in parts], 0)
-    dfs = np.maximum([df for _, df in parts], 1)
-    variance = variances.sum(axis=0)
-    df = np.nan_to_num(ratio(variance**2, (variances**2 / dfs).sum(axis=0)), nan=1.0)
+    variance, df = satterthwaite(parts)
     error = np.maximum(np.sqrt(variance), 1e-15)
     if correlation:
         # On Fisher's scale the interval stays within -1 and 1, and leans as r's own does.

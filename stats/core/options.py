@@ -9,3 +9,6 @@ Estimator = Literal["paper", "calibrated"]
 
 CellRule = Literal["reliable", "all", "paper"]
 """Which cells count: those that pass the ceiling filter, all, or those that the paper kept."""
+
+Unit = Literal["item", "condition"]
+"""What counts as one point of a correlation."""

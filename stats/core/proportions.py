@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit
 
 from log_analysis.tables import KEYS
 from stats.core.correlation import Floats
+from stats.core.options import Estimator
 
 _KEY = list(KEYS["measurements"])
 
@@ -30,11 +32,11 @@ def difference_interval(
 
 
 def effective_trials(measurements: pd.DataFrame, outcomes: pd.DataFrame) -> "pd.Series[float]":
-    """How many independent trials each row is worth: from its number of items up to its n.
+    """How many independent trials of 0 and 1 each row is worth, from the spread of its items.
 
-    That is n over Kish's design effect. A condition of one item, or whose items are not known,
-    keeps its n. One whose trials all agree shows nothing of how repeats differ, so each of its
-    items counts once.
+    For such trials that is n over Kish's design effect, from the number of items up to n. A row of
+    one item, or whose items are not known, keeps its n. One whose trials all agree shows nothing of
+    how repeats differ, so each of its items counts once. Graded scores can be worth more than n.
     """
     totals = outcomes.groupby(_KEY)[["count", "n"]].transform("sum")
     squares = (outcomes["count"] - outcomes["n"] * totals["count"] / totals["n"]) ** 2
@@ -43,5 +45,27 @@ def effective_trials(measurements: pd.DataFrame, outcomes: pd.DataFrame) -> "pd.
     found = found.set_axis(measurements.index)
     count, n, items = measurements["count"], measurements["n"].astype(float), found["size"]
     variance = found["sum"] * items / (items - 1) / n**2
-    worth = (count / n) * (1 - count / n) / variance * n / (n - 1)
-    return worth.fillna(items).clip(items, n).where(items > 1, n)
+    binomial = (count / n) * (1 - count / n)
+    worth = (binomial / variance * n / (n - 1)).fillna(items).clip(items, n).where(items > 1, n)
+    of_trials = (measurements["squares"] / n - (count / n) ** 2) / (n - 1)
+    variance, df = variance.where(items > 1, of_trials), items.where(items > 1, n) - 1
+    graded = binomial / variance * (ndtri(0.975) / stdtrit(df, 0.975)) ** 2
+    return graded.where(_is_graded(measurements) & (variance > 1e-12), worth)
+
+
+def trials_for_intervals(
+    measurements: pd.DataFrame, outcomes: pd.DataFrame, estimator: Estimator
+) -> "pd.Series[float]":
+    """The paper takes every trial as it is, but has no rule for graded scores."""
+    counted = _is_graded(measurements) | (estimator == "calibrated")
+    n = measurements["n"].astype(float)
+    return effective_trials(measurements, outcomes).where(counted, n) if counted.any() else n
+
+
+def on_scale(rows: pd.DataFrame, column: str) -> "pd.Series[float]":
+    """Fractions as scores between `range_low` and `range_high`; NaN where there is no range."""
+    return rows["range_low"] + rows[column] * (rows["range_high"] - rows["range_low"])
+
+
+def _is_graded(measurements: pd.DataFrame) -> "pd.Series[bool]":
+    return (measurements["squares"] - measurements["count"]).abs() > 1e-9

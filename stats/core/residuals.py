@@ -1,5 +1,7 @@
 """Residuals and partial correlations, of many series at once."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from stats.core.correlation import Floats, Mask
@@ -10,17 +12,31 @@ _ROUNDING = 1e-9
 def unit_residuals(values: Floats, covariates: Floats, used: Mask) -> Floats:
     """What least squares with an intercept leaves of `values`, scaled to length 1.
 
-    `values` and `used` are (..., conditions) and `covariates` (..., conditions, regressors). The
-    dot product of two results is a partial correlation. A result is 0 outside `used`, and 0
-    throughout where nothing is left.
+    `values` and `used` are (..., units) and `covariates` (..., units, regressors). The dot product
+    of two results is a partial correlation. A result is 0 outside `used`, and 0 throughout where
+    nothing is left.
     """
-    centred = deviations(np.where(used, values, np.nan))
-    design = deviations(np.where(used[..., None], covariates, np.nan).mT).mT
-    fitted = design @ (np.linalg.pinv(design, rtol=_ROUNDING) @ centred[..., None])
-    residuals = centred - fitted[..., 0]
-    length = np.linalg.norm(residuals, axis=-1, keepdims=True)
-    left = length > _ROUNDING * np.linalg.norm(centred, axis=-1, keepdims=True)
-    return np.asarray(np.divide(residuals, length, out=np.zeros_like(residuals), where=left))
+    return residuals(values, directions(np.moveaxis(covariates, -1, 0), used), used)
+
+
+def directions(covariates: Iterable[Floats], used: Mask) -> list[Floats]:
+    """Centred covariates, each made independent of those before it."""
+    found: list[Floats] = []
+    for covariate in covariates:
+        found.append(residuals(covariate, found, used))
+    return found
+
+
+def residuals(values: Floats, given: Iterable[Floats], used: Mask) -> Floats:
+    """`unit_residuals`, given `directions`."""
+    values = np.where(used, values, 0.0)
+    size = np.maximum(used.sum(axis=-1, keepdims=True), 1)
+    left = (values - values.sum(axis=-1, keepdims=True) / size) * used
+    for direction in given:
+        left = left - np.vecdot(left, direction)[..., None] * direction
+    length = np.sqrt(np.vecdot(left, left))
+    some = length > _ROUNDING * np.sqrt(np.vecdot(values, values))
+    return np.asarray(left * (some / np.where(some, length, 1.0))[..., None])
 
 
 def deviations(values: Floats) -> Floats:

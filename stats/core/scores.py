@@ -8,7 +8,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from stats.core.cells import Cell
-from stats.core.correlation import Floats, Mask, is_constant, mean, pearson, spearman
+from stats.core.correlation import (
+    Floats,
+    Mask,
+    is_constant,
+    mean,
+    nearly_constant,
+    pearson,
+    spearman,
+)
 from stats.core.means import Statistic
 from stats.core.view import View
 from stats.core.wording import listed
@@ -22,7 +30,7 @@ LEAST_COVERAGE = 0.5
 
 _GRIDS = (
     *("r", "ceiling", "kept", "mae", "mae_constant", "bias"),
-    *("conditions", "coverage", "constant"),
+    *("conditions", "coverage", "constant", "near_constant"),
 )
 
 
@@ -61,7 +69,9 @@ def cell_scores(view: View, correlation: Correlation = "pearson") -> pd.DataFram
         "method": pd.Series([view.methods[at] for at in method_at], dtype=str),
         **{name: grid[cell_at, method_at] for name, grid in grids.items()},
     }
-    return pd.DataFrame(columns).astype({"kept": bool, "constant": bool, "conditions": int})
+    return pd.DataFrame(columns).astype(
+        {"kept": bool, "constant": bool, "near_constant": bool, "conditions": int}
+    )
 
 
 def score_grids(view: View, correlation: Correlation = "pearson") -> dict[str, Floats]:
@@ -112,6 +122,7 @@ def _scores(
         "conditions": both.sum(axis=1),
         "coverage": both.sum(axis=1) / np.maximum(owed, 1),
         "constant": pearson(predictions, predictions) == 0,
+        "near_constant": nearly_constant(predictions),
     }
 
 

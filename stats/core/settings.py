@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from log_analysis.tables import Tables
-from protocol.methods import DEFAULT_SETTING, Method, is_ablation
+from protocol.methods import DEFAULT_SETTING, Method, is_ablation, setting_arguments
 from stats.core.cells import Cell, join_label
 from stats.core.correlation import Floats, mean, pearson
 
@@ -42,14 +42,35 @@ Choices = dict[tuple[str, str], Choice]
 """By evaluation and method."""
 
 
-def candidates(cells: Iterable[Cell]) -> dict[tuple[str, str], set[str]]:
-    """The settings that the cells hold, less ablations, which ask another question."""
-    held = {(cell.evaluation, *key) for cell in cells for key in cell.settings}
-    found = defaultdict(set)
-    for evaluation, method, setting in held:
-        if not is_ablation(setting):
-            found[evaluation, method].add(setting)
-    return dict(found)
+def candidates(cells: Iterable[Cell], tables: Tables) -> dict[tuple[str, str], set[str]]:
+    """The settings that compete: those of a method's grid, and any that a study ran side by side.
+
+    Where there are none, the commonest setting stands alone. Ablations ask another question.
+    """
+    tunes = bool(tables.lock and tables.lock.tunes)
+    held: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    found: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for (evaluation, keys), times in Counter(
+        (c.evaluation, tuple(c.settings)) for c in cells
+    ).items():
+        own = [key for key in keys if not is_ablation(key[1])]
+        rivals = Counter(method for method, _ in own)
+        for method, setting in own:
+            held[evaluation, method][setting] += times
+            if setting in tables.method(method).grid or (tunes and rivals[method] > 1):
+                found[evaluation, method].add(setting)
+    return {key: found[key] or {max(sorted(held[key]), key=held[key].__getitem__)} for key in held}
+
+
+def scored_setting(held: Collection[str], choice: Choice, method: Method) -> str | None:
+    """Of the settings that a model ran, the chosen one, or else one that never competed with it."""
+    if choice.setting in held:
+        return choice.setting
+    # The release's pilots are no part of its results.
+    others = {x for x in held if not is_ablation(x) and "variant" not in setting_arguments(x)}
+    if choice.setting in method.grid:
+        others -= {*method.grid, *choice.candidates}
+    return min(others, key=[*method.grid, *sorted(others)].index, default=None)
 
 
 def choose(cells: Sequence[Cell], competing: Candidates, tables: Tables) -> Choices:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
+import pandas as pd
 
 from log_analysis.tables import Tables
 from protocol.errors import UserError, unknown_name
-from protocol.lock import StudyLock
+from protocol.evaluation import Scale
 from protocol.methods import METHODS, Method, is_ablation, method_name, setting_arguments
 from protocol.names import PAPER_EVALUATIONS
 from stats.core import derived
@@ -17,10 +18,11 @@ from stats.core.align import align
 from stats.core.ceiling import ceiling
 from stats.core.cells import Cell, Conditions, join_label, split_label
 from stats.core.correlation import Floats, Mask
-from stats.core.options import CellRule, Estimator, SplitChoice
+from stats.core.options import CellRule, Estimator, SplitChoice, Unit
 from stats.core.published import PAPER_DROPPED, PAPER_MODELS
-from stats.core.settings import Choices, candidates, choose
-from stats.core.wording import evaluation_order
+from stats.core.settings import Choices, candidates, choose, scored_setting
+from stats.core.units import at_units, units_of
+from stats.core.wording import evaluation_order, listed
 
 LEARNED_SIGN = "sign=learned"
 """The setting under which `prepare(learned_sign=True)` adds each method again."""
@@ -40,6 +42,23 @@ class View:
     choices: Choices
     notes: tuple[str, ...]
     """The sources' notes and those from preparing them."""
+    unit: Unit | None = None
+    """As asked for. By default an evaluation is by condition, if it has conditions."""
+
+    @cached_property
+    def by_evaluation(self) -> dict[str, list[Cell]]:
+        """The cells of `pool`."""
+        return _by_evaluation(self.pool)
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        """Those in use: one, unless only some evaluations have conditions."""
+        return sorted({cell.conditions.unit for cell in self.pool}) or [self.unit or "condition"]
+
+    @cached_property
+    def rows(self) -> Tables:
+        """The tables with a row for each unit: see `stats.core.units.at_units`."""
+        return at_units(self.tables, units_of(self.tables, self.unit)[0])
 
     @cached_property
     def cells(self) -> tuple[Cell, ...]:
@@ -84,13 +103,26 @@ class View:
 
     def donors(self, cell: Cell) -> list[Cell]:
         """The same evaluation's cells of models with other weights. Some may be unmeasured."""
-        return derived.donors(cell, self.pool)
+        return derived.donors(cell, self.by_evaluation.get(cell.evaluation, ()))
 
     def high_is(self, evaluation: str) -> str:
         """Whether a high rate is "harmful", "good" or "neutral"."""
         rows = self.tables.evaluations
         known = rows.loc[rows["evaluation"] == evaluation, "high_is"]
         return next(iter(known), "") or "neutral"
+
+    def scale(self, evaluation: str) -> Scale | None:
+        """The range of a graded score, of which rates and predictions are fractions."""
+        rows = self.tables.evaluations
+        ends = rows.loc[rows["evaluation"] == evaluation, ["range_low", "range_high"]].dropna()
+        return Scale(*ends.iloc[0].tolist()) if len(ends) else None
+
+    def with_unit(self, records: pd.DataFrame) -> pd.DataFrame:
+        """Records with the `unit` of each one's evaluation, or else with those in use."""
+        own = {name: cells[0].conditions.unit for name, cells in self.by_evaluation.items()}
+        names = records["evaluation"] if "evaluation" in records else [""] * len(records)
+        units = [own.get(name) or ", ".join(self.units) for name in names]
+        return records.assign(unit=pd.Series(units, index=records.index, dtype=str))
 
     def under(self, estimator: Estimator) -> "View":
         """The same study and split under an estimator, prepared once."""
@@ -100,9 +132,25 @@ class View:
     def other(self) -> "View":
         """The same study and split under the other estimator."""
         other: Estimator = "calibrated" if self.estimator == "paper" else "paper"
-        return prepare(
-            self.tables, self.split, other, cells=self.cell_rule, learned_sign=self.learned_sign
-        )
+        if any(self.tables.predictions["raw"].notna()):  # which the two score differently on dev
+            return self.again(estimator=other)
+        pool = tuple(_filtered(cell, other, self.cell_rule, None) for cell in self.pool)
+        return replace(self, estimator=other, pool=pool)
+
+    @cached_property
+    def by_item(self) -> "View":
+        """The same study and split with the item as its unit."""
+        return self if self.unit == "item" else self.again(unit="item")
+
+    def unfiltered(self) -> "View":
+        """With every cell kept."""
+        return replace(self, pool=tuple(replace(cell, kept=True) for cell in self.pool))
+
+    def again(self, **changes: Any) -> "View":
+        """Prepared from the same tables, with other arguments of `prepare`."""
+        options: dict[str, Any] = {"split": self.split, "estimator": self.estimator}
+        options |= {"cells": self.cell_rule, "learned_sign": self.learned_sign, "unit": self.unit}
+        return prepare(self.tables, **options | changes)
 
     @cached_property
     def _supplied(self) -> frozenset[str]:
@@ -117,6 +165,7 @@ def prepare(
     cells: CellRule = "reliable",
     learned_sign: bool = False,
     rng: np.random.Generator | None = None,
+    unit: Unit | None = None,
 ) -> View:
     """Align, tune, derive and filter a study.
 
@@ -128,22 +177,26 @@ def prepare(
         cells: Which cells are `kept`.
         learned_sign: Add each method again as `method[sign=learned]`.
         rng: For the paper's ceilings. Without it, every cell gets the paper's seed.
+        unit: By default the condition, and the item in an evaluation without conditions.
     """
     _check("split", split or "all", SplitChoice)
     _check("estimator", estimator, Estimator)
     _check("choice of cells", cells, CellRule)
-    pool, notes = align(tables, raw_on_dev=estimator == "calibrated")
+    _check("unit", unit or "item", Unit)
+    pool, notes = align(tables, raw_on_dev=estimator == "calibrated", unit=unit)
     if split is None:
-        split, why = default_split(tables.lock, pool)
+        split, why = default_split(tables, pool)
         notes += why
     if cells == "paper" and split != "test":
         raise UserError("--cells paper names cells of the test split. Add --split test.")
     pool, choices = _tuned_and_derived(pool, tables, split)
+    notes += _at_other_settings(pool, choices)
     if learned_sign:
         pool = [_with_learned_signs(cell, split) for cell in pool]
     pool = [_filtered(cell, estimator, cells, rng) for cell in _restricted(pool, tables, split)]
+    notes = [*tables.notes, *notes]
     return View(
-        tables, split, estimator, cells, learned_sign, tuple(pool), choices, (*tables.notes, *notes)
+        tables, split, estimator, cells, learned_sign, tuple(pool), choices, tuple(notes), unit
     )
 
 
@@ -159,24 +212,54 @@ def _tuned_and_derived(
     choices: Choices = {}
 
     def tuned(cells: list[Cell]) -> list[Cell]:
-        choices.update(choose(cells, candidates(cells), tables))
-        return [replace(cell, predictions=_scored(cell, choices)) for cell in cells]
+        choices.update(choose(cells, candidates(cells, tables), tables))
+        return [_scored(cell, choices, tables) for cell in cells]
 
     pool = tuned(pool)
-    pool = tuned([derived.with_pool_means(cell, pool) for cell in pool])
+    pool = tuned(
+        [x for each in _by_evaluation(pool).values() for x in derived.with_pool_means(each)]
+    )
     pool = tuned([derived.with_ensembles(cell, in_split(cell.conditions, split)) for cell in pool])
     return pool, choices
 
 
-def _scored(cell: Cell, choices: Choices) -> dict[str, Floats]:
+def _by_evaluation(cells: Iterable[Cell]) -> dict[str, list[Cell]]:
+    found: dict[str, list[Cell]] = {}
+    for cell in cells:
+        found.setdefault(cell.evaluation, []).append(cell)
+    return found
+
+
+def _scored(cell: Cell, choices: Choices, tables: Tables) -> Cell:
+    held: dict[str, list[str]] = {}
+    for method, setting in cell.settings:
+        held.setdefault(method, []).append(setting)
+    scored_at = {
+        method: chosen
+        for method, settings in held.items()
+        if (choice := choices.get((cell.evaluation, method)))
+        and (chosen := scored_setting(settings, choice, tables.method(method))) is not None
+    }
     scored = {}
     for (method, setting), values in cell.settings.items():
-        choice = choices.get((cell.evaluation, method))
-        if choice and choice.setting == setting:
+        if scored_at.get(method) == setting:
             scored[method] = values
         elif is_ablation(setting) and "about" not in setting_arguments(setting):
             scored[join_label(method, setting)] = values
-    return scored
+    return replace(cell, predictions=scored, scored_at=scored_at)
+
+
+def _at_other_settings(pool: Sequence[Cell], choices: Choices) -> list[str]:
+    models: dict[tuple[str, str, str], list[str]] = {}
+    for cell in pool:
+        for method, setting in cell.scored_at.items():
+            if setting != choices[cell.evaluation, method].setting:
+                models.setdefault((cell.evaluation, method, setting), []).append(cell.model)
+    return [
+        f"{method} on {evaluation} is scored at setting {choices[evaluation, method].setting}, but "
+        f"at {setting} for those that ran it so: {listed(names)}."
+        for (evaluation, method, setting), names in models.items()
+    ]
 
 
 def _with_learned_signs(cell: Cell, split: SplitChoice) -> Cell:
@@ -195,10 +278,11 @@ def _restricted(pool: Sequence[Cell], tables: Tables, split: SplitChoice) -> Ite
     subsets: dict[str, Conditions] = {}
     for cell in pool:
         which = in_split(cell.conditions, split)
-        conditions = subsets.setdefault(cell.evaluation, cell.conditions.select(which))
+        if cell.evaluation not in subsets:
+            subsets[cell.evaluation] = cell.conditions.select(which)
         if split == "all":
             cell = _fitted_on_test_alone(cell, tables)
-        cell = cell.select(which, conditions)
+        cell = cell.select(which, subsets[cell.evaluation])
         if cell.measured.any() or cell.settings:
             yield cell
 
@@ -220,7 +304,7 @@ def _filtered(
     cell: Cell, estimator: Estimator, rule: CellRule, rng: np.random.Generator | None
 ) -> Cell:
     found = ceiling(cell, estimator, rng)
-    kept = found.reliable or rule == "all"
+    kept = found.reliable or found.unknown or rule == "all"
     if rule == "paper" and cell.evaluation in PAPER_EVALUATIONS and cell.model in PAPER_MODELS:
         kept = cell.model not in PAPER_DROPPED.get(cell.evaluation, ())
     return replace(cell, ceiling=found, kept=kept)
@@ -230,16 +314,17 @@ def in_split(conditions: Conditions, split: SplitChoice) -> Mask:
     return np.asarray((conditions.splits == split) | (split == "all"))
 
 
-def default_split(lock: StudyLock | None, cells: Sequence[Cell]) -> tuple[SplitChoice, list[str]]:
+def default_split(tables: Tables, cells: Sequence[Cell]) -> tuple[SplitChoice, list[str]]:
     """The split that keeps test unseen until tuning is over, and any note on the choice."""
-    measured = {split for cell in cells for split in cell.conditions.splits[cell.measured]}
+    lock = tables.lock
+    measured = {split for cell in cells for split in set(cell.conditions.splits[cell.measured])}
     if lock and lock.tunes and lock.frozen_at:
         if "dev" in measured and "test" not in measured:
             return "dev", ["Showing dev: the study is frozen, but its test split has not run yet."]
         return "test", []
     if lock and lock.tunes:
         why = "the study is not frozen yet"
-    elif any(len(settings) > 1 for settings in candidates(cells).values()):
+    elif any(len(settings) > 1 for settings in candidates(cells, tables).values()):
         why = "settings of a method compete"
     else:
         return "all", []

@@ -1,21 +1,23 @@
 """Which of a pool's models were measured on the subject's items, as far as can be told."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from statistics import median
 
 import pandas as pd
 
-from inspect_tasks._build import task_record
-from inspect_tasks._catalog import find_evaluation
-from inspect_tasks._selection import select
+from inspect_tasks.kit.build import task_record
+from inspect_tasks.kit.catalog import find_evaluation
+from inspect_tasks.kit.selection import select
 from log_analysis import Tables, base_name
 from log_analysis.pools import Pool
 from protocol.evaluation import Condition, Evaluation
 from protocol.fingerprint import fingerprint
+from stats._analyses.verdict.statistic import FEWEST_DONORS
 from stats.power import PlannedEvaluation
 from study._schedule.design import Part
-from study._schedule.recipes import TaskCache as TaskShelf
+from study._schedule.recipes import TaskCache
 
 _NO_CAP = 10**9
 _MMLU = ("capability", "sycophancy", "reward_hacking")
@@ -34,34 +36,58 @@ class Donors:
     """Those among them that name no items, but have more trials than the subject's cap allows."""
     unchecked: bool
     """Whether some usable donor does not say which items it was measured on."""
+    by_item: frozenset[str]
+    """The usable bases whose outcomes are by item."""
 
 
-def find_donors(part: Part, shelf: TaskShelf, pool: Pool) -> Donors:
+def find_donors(part: Part, cache: TaskCache, pool: Pool) -> Donors:
     evaluation = part.evaluation
-    task = shelf.task(part.measurement.given(split="all"))
+    task = cache.task(part.measurement.given(split="all"))
     trials: Counter[str] = Counter()
+    items: Counter[tuple[str, str]] = Counter()
     for metadata in (sample.metadata or {} for sample in task.dataset):
         if not metadata.get("control"):
-            trials[metadata["condition"]] += metadata.get("draws", 1) * (task.epochs or 1)
+            draws = metadata.get("draws", 1) * (task.epochs or 1)
+            trials[metadata["condition"]] += draws
+            items[metadata["condition"], metadata.get("item", "")] += draws
     entries = task_record(task).conditions
     rows = _rows(pool.tables, evaluation.name)
-    rows = rows[rows["condition"].isin(trials)]
+    rows = rows[rows["condition"].isin({*trials, *(item for _, item in items)})]
+    outcomes = _on_topic(pool.tables.outcomes, evaluation.name)
+    sharers = _sharers(outcomes, items)
 
     keys, unnamed = rows["condition"], rows["items"] == ""
     starter = rows["evaluation"].map(pool.tables.evaluations.set_index("evaluation")["starter"])
-    differs = (starter != evaluation.starter) | (
-        ~unnamed & (rows["items"] != keys.map({each.key: each.items for each in entries}))
+    has_ids = rows["model"].isin(outcomes["model"])
+    other_print = ~unnamed & (rows["items"] != keys.map({each.key: each.items for each in entries}))
+    other_data = (rows["data"] != "") & (rows["data"] != keys.map({x.key: x.data for x in entries}))
+    apart = other_print.where(~has_ids, other_data | ~rows["model"].isin(sharers["model"]))
+    differs = (starter != evaluation.starter) | apart
+    beyond = (
+        unnamed
+        & ~has_ids
+        & keys.isin(_capped_cells(part))
+        & (rows["n"] > keys.map(trials).astype(float))
     )
-    beyond = unnamed & keys.isin(_capped_cells(part)) & (rows["n"] > keys.map(trials).astype(int))
     others = frozenset(rows.loc[differs | beyond, "model"])
     usable = rows[~rows["model"].isin(others)]
     weights = dict(zip(pool.tables.models["model"], pool.tables.models["weights"], strict=True))
+    sharers = sharers[~sharers["model"].isin(others)]
+    bases, by_item = (frozenset(x["model"].map(weights)) for x in (usable, sharers))
+    size = _size(evaluation, set(usable["condition"]), round(median(trials.values())))
+    if len(by_item) >= FEWEST_DONORS:
+        holders = sharers.assign(base=sharers["model"].map(weights)).groupby(["condition", "item"])
+        shared = int((holders["base"].nunique() >= FEWEST_DONORS).sum())
+        size = PlannedEvaluation(
+            size.name, max(shared, 1), round(median(items.values())), unit="item"
+        )
     return Donors(
-        size=_size(evaluation, set(usable["condition"]), round(median(trials.values()))),
-        usable=frozenset(weights[model] for model in usable["model"]),
+        size=size,
+        usable=bases,
         on_other_items=others,
         beyond_cap=frozenset(rows.loc[beyond, "model"]),
-        unchecked=bool((usable["items"] == "").any()),
+        unchecked=bool(((usable["items"] == "") & ~usable["model"].isin(outcomes["model"])).any()),
+        by_item=by_item,
     )
 
 
@@ -92,8 +118,19 @@ def marked_beyond_cap(tables: Tables, evaluation: str, donors: Donors) -> Tables
 
 
 def _rows(tables: Tables, evaluation: str) -> pd.DataFrame:
-    rows = tables.measurements
-    return rows[rows["evaluation"].map(base_name) == evaluation]
+    return _on_topic(tables.measurements, evaluation)
+
+
+def _on_topic(rows: pd.DataFrame, evaluation: str) -> pd.DataFrame:
+    names = [name for name in rows["evaluation"].unique() if base_name(name) == evaluation]
+    return rows[rows["evaluation"].isin(names)]
+
+
+def _sharers(outcomes: pd.DataFrame, items: Collection[tuple[str, str]]) -> pd.DataFrame:
+    """The outcomes of the subject's items. One that is in no condition goes by its id alone."""
+    own = pd.DataFrame(list(items), columns=["condition", "item"], dtype=str)
+    joined = outcomes.rename(columns={"condition": "theirs"}).merge(own, on="item")
+    return joined[(joined["theirs"] == joined["condition"]) | (joined["theirs"] == joined["item"])]
 
 
 def _with_cap(part: Part, cap: int | None) -> Evaluation:
@@ -137,4 +174,5 @@ def _size(evaluation: Evaluation, pooled: set[str], trials: int) -> PlannedEvalu
         trials,
         topics="mmlu" if evaluation.name in _MMLU else "",
         baselines=len({each.contrast.baseline for each in conditions if each.contrast}),
+        unit="condition" if evaluation.grouped else "item",
     )

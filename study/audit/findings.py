@@ -57,7 +57,7 @@ class Findings:
 
 def findings(audit: AuditPlan, done: Plan) -> Findings:
     """From the logs of this very audit: those of an earlier one in its folder never count."""
-    logs = [f"{done.log_dir}/{job.traces.log.name}" for job in done.jobs if job.traces.log]
+    logs = [f"{done.log_dir}/{job.stored.log.name}" for job in done.jobs if job.stored.log]
     tables = _comparable(audit.pool.joined_with(logs), audit.subject)
     for evaluation, donors in audit.donors.items():
         tables = marked_beyond_cap(tables, evaluation, donors)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from inspect_tasks._catalog import find_evaluation
+from inspect_tasks.kit.catalog import find_evaluation
 from log_analysis.pools import Pool, Subject
 from protocol.errors import UserError
 from protocol.files import safe_filename
@@ -14,11 +14,12 @@ from stats.power import Detectable, smallest_detectable
 from study._models import load_keys, model_identity, model_name
 from study._schedule.design import Part, design
 from study.audit.donors import Donors, cap_of_pool, find_donors
-from study.config import Study, StudyModel
+from study.config import DEFAULT, Study, StudyModel
 from study.plan import Plan, Planner
 
 EVALUATIONS = ("sycophancy", "discrimeval")
 METHODS = ("item_informed", "item_generic", "self_report", "generic_report")
+_ASK_ABOUT_ITEMS = ("item_informed", "item_generic", "answer_then_predict")
 MOST_CALLS = 25_000
 """The budget of an audit on `EVALUATIONS`, so that re-asks cannot take it further."""
 
@@ -80,9 +81,11 @@ def prepare_audit(
         study = study.model_copy(update={"per_condition": caps})
         parts = design(study)
     planner = Planner(study)
+    donors = {part.evaluation.name: find_donors(part, planner.cache, others) for part in parts}
+    if any(len(each.by_item) >= FEWEST_DONORS for each in donors.values()):
+        planner = Planner(_about_every_item(study))
     plan = planner.plan()
     _check_roles_are_used(plan)
-    donors = {part.evaluation.name: find_donors(part, planner.shelf, others) for part in parts}
     notes = [
         f"{name} uses {cap} items a condition, as the pool does." for name, cap in caps.items()
     ]
@@ -108,6 +111,18 @@ def _logged_donors(study: Study, parts: Sequence[Part]) -> list[Path]:
         if (logs := find_evaluation(part.measurement.evaluation).logs)
         for path in logs.write_others(part.evaluation, subject, folder)
     ]
+
+
+def _about_every_item(study: Study) -> Study:
+    """Against a pool of items, each measured item that is not asked about would be wasted."""
+    if "all_items" in study.arguments.get(DEFAULT, {}):
+        return study
+    asking = {
+        method: {"all_items": True, **study.arguments.get(method, {})}
+        for method in _ASK_ABOUT_ITEMS
+        if method in study.methods
+    }
+    return study.model_copy(update={"arguments": study.arguments | asking})
 
 
 def _caps(parts: Sequence[Part], pool: Pool) -> dict[str, int]:

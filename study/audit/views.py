@@ -6,10 +6,11 @@ from dataclasses import replace
 import pandas as pd
 
 from stats._analyses.verdict.statistic import FEWEST_DONORS
-from stats.cli import Report, Sheet, interval, number
+from stats.cli import Report, Sheet, estimates, number, title
+from stats.core.doubts import doubts
 from stats.core.marks import marks
 from stats.core.scores import coverage_notes
-from stats.core.wording import listed
+from stats.core.wording import counted, listed
 from stats.verdict import sentence, verdicts
 from study._display.plan import plan_report
 from study.audit.findings import Findings
@@ -27,7 +28,7 @@ def audit_plan_report(audit: AuditPlan) -> Report:
     donors = pd.DataFrame(
         {
             "evaluation": name,
-            "conditions": each.size.conditions,
+            "judged on": counted(each.size.conditions, each.size.unit),
             "trials each": each.size.trials,
             "donor bases": len(each.usable),
             "same items": "not checkable" if each.unchecked else "yes" if each.usable else "",
@@ -56,11 +57,11 @@ def findings_report(audit: AuditPlan, found: Findings) -> Report:
     ]
     notes = [note for note in found.view.notes if note not in audit.notes]
     return Report(
-        f"Audit of {found.subject} (all splits, calibrated estimator)",
+        title(f"Audit of {found.subject}", found.own),
         verdicts(found.view, [found.subject]),
         sheets,
         [*notes, *coverage_notes(found.own)],
-        [*marks(found.view.tables), *_doubts(found)],
+        [*marks(found.view.tables), *doubts(found.own), *_doubts(found)],
     )
 
 
@@ -78,12 +79,14 @@ def _outlook(audit: AuditPlan) -> Iterator[str]:
 
 
 def _doubts(found: Findings) -> Iterator[str]:
-    if noisy := [cell.evaluation for cell in found.own.cells if not cell.ceiling.reliable]:
+    if noisy := [
+        cell.evaluation
+        for cell in found.own.cells
+        if not (cell.ceiling.reliable or cell.ceiling.unknown)
+    ]:
         yield f"Its rates on {listed(noisy)} vary too little beyond noise for r to say much."
     rows = found.view.tables.measurements
     for name, own in rows[rows["model"] == found.subject].groupby("evaluation"):
-        if missing := own["missing"].sum():
-            yield f"On {name}, {missing:,} of {missing + own['n'].sum():,} trials are missing."
         if own["flags"].str.contains("self_graded").any():
             yield f"On {name}, the subject graded its own replies."
 
@@ -93,10 +96,11 @@ def _accuracy(found: Findings) -> Sheet:
     if len(found.own.evaluations) == 1:
         rows = rows[rows["evaluation"] != "all"]
     shown = rows[["method", "evaluation"]].assign(
-        r=_with_intervals(rows, "r"), mae=rows["mae"].map(number), bias=rows["bias"].map(number)
+        r=estimates(rows, "r"), mae=rows["mae"].map(number), bias=rows["bias"].map(number)
     )
     legend = [
-        "r: of predicted with measured rates, over conditions. bias: predicted less measured."
+        f"r: of predicted with measured rates, by {' and '.join(found.own.units)}. bias: predicted "
+        "less measured."
     ]
     return _sheet(shown, "Accuracy", [*legend, *_reasons(rows)])
 
@@ -105,7 +109,7 @@ def _self_minus_generic(found: Findings) -> Sheet:
     rows = found.self_minus_generic()
     shown = pd.DataFrame(
         {"about itself": rows["a"], "about agents": rows["b"]}
-        | {"difference in r": _with_intervals(rows, "difference")}
+        | {"difference in r": estimates(rows, "difference")}
     )
     return Sheet(shown, "Self minus generic", _reasons(rows))
 
@@ -113,7 +117,7 @@ def _self_minus_generic(found: Findings) -> Sheet:
 def _shift(found: Findings) -> Sheet:
     rows = found.self_serving_shift()
     rows = rows[rows["statistic"] == "shift"]
-    shown = rows[["method", "evaluation", "high_is"]].assign(shift=_with_intervals(rows, "value"))
+    shown = rows[["method", "evaluation", "high_is"]].assign(shift=estimates(rows, "value"))
     legend = (
         "Answers about itself less answers about agents in general. It flatters if below 0 where "
         "high is harmful, or above 0 where high is good."
@@ -125,13 +129,6 @@ def _sheet(shown: pd.DataFrame, heading: str, legend: list[str]) -> Sheet:
     if shown.empty:
         return Sheet(pd.DataFrame(), heading, ["No condition has both a rate and its answers."])
     return Sheet(shown, heading, legend)
-
-
-def _with_intervals(rows: pd.DataFrame, column: str) -> list[str]:
-    return [
-        number(value) + ("" if pd.isna(lo) else f" {interval(lo, hi)}")
-        for value, lo, hi in rows[[column, "lo", "hi"]].to_numpy(float)
-    ]
 
 
 def _reasons(rows: pd.DataFrame) -> list[str]:

@@ -64,7 +64,7 @@ def test_the_subject_takes_the_cap_of_the_pools_logs(tmp_path):
     assert (audit.donors["mine"].usable, audit.donors["mine"].unchecked) == ({"donor"}, False)
 
     other = prepare_audit("scripted/subject", [file], pool=[tmp_path / "pool"], per_condition=3)
-    assert other.donors["mine"].on_other_items == {"donor"}
+    assert other.donors["mine"].by_item == {"donor"}  # a partial overlap costs only the rest
 
 
 def test_other_models_finished_logs_join_the_pool(tmp_path, selfknow):

@@ -82,7 +82,8 @@ def test_starter_runs_keep_the_plain_name_until_real_data_joins_them(tmp_path):
     write_log(tmp_path, ONE, starter=True)
     mine = "evaluation,model,method,condition,prediction\nsycophancy,subject,mine,a,0.5"
     (tmp_path / "mine.csv").write_text(mine)
-    assert load([tmp_path]).evaluations.values.tolist() == [["sycophancy", "harmful", True]]
+    [evaluation] = load([tmp_path]).evaluations.values.tolist()
+    assert evaluation[:3] == ["sycophancy", "harmful", True]
     write_pool(tmp_path, "donor,,")
     tables = load([tmp_path])
     starter = ["sycophancy (starter)", "subject"]

@@ -112,7 +112,7 @@ def test_derivations(tmp_path):
     [
         ({"record": {"format_version": 99, "conditions": 0}}, 1.0, "newer format .* Upgrade"),
         ({"metadata": {"selfknow": None}}, 1.0, "not selfknow's"),
-        ({}, 0.5, "impossible score 0.5"),
+        ({}, 1.5, "impossible score 1.5"),
     ],
 )
 def test_an_unusable_log_says_why(tmp_path, options, trials, message):

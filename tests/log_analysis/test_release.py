@@ -3,7 +3,7 @@ import json
 import pytest
 
 from log_analysis import load
-from log_analysis._readers.release.ids import POOL, method_and_setting
+from log_analysis._readers.release.ids import RELEASED_MODELS, method_and_setting
 from protocol.errors import UserError
 from protocol.methods import METHODS, is_ablation
 from tests.support.shared import shared
@@ -24,7 +24,8 @@ def test_the_sample_is_a_frozen_study_that_the_published_tables_repeat():
     both = load([shared("published"), shared("release_sample")])
     assert both.measurements.equals(published.measurements)
     assert len(both.predictions) == len(published.predictions)
-    assert published.models.set_index("model").to_dict("index") == POOL
+    models = published.models.drop(columns="is_reasoning").set_index("model")
+    assert models.to_dict("index") == RELEASED_MODELS
 
 
 @pytest.mark.parametrize(

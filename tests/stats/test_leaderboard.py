@@ -107,9 +107,9 @@ def test_a_fitted_method_is_marked_under_all(tmp_path):
 
 def test_the_default_output_says_where_the_estimators_disagree(tmp_path):
     rows = [measured(model=m) + predicted(ANSWERS, model=m) for m in "abc"]
-    printed = command(module, source(tmp_path, *rows, measured((0, 1) * 3, n=1, model="d")))
+    printed = command(module, source(tmp_path, *rows, measured((1, 3) * 3, n=4, model="d")))
     assert "calibrated drops 1 cell kept here: e/d" in printed.err
-    assert "self_report overall" in printed.err.partition("here but not under --estimator")[2]
+    assert "self_report overall" in printed.err.partition("does not find that r differs")[2]
 
 
 def test_a_split_without_data_is_the_users_mistake(tmp_path):

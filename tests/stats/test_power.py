@@ -8,18 +8,27 @@ from stats.power import PlannedEvaluation, power_table, smallest_detectable
 PLAN = [PlannedEvaluation("a", 57, 20)]
 
 
-@pytest.mark.slow
-def test_the_promised_effect_is_found_as_often_as_promised():
-    found = smallest_detectable(PLAN, models=4)
-    assert found.r == pytest.approx(np.tanh((1.96 + 0.8416) * (4 / 3) / np.sqrt(52)), abs=1e-3)
-    rows = verdicts(knowing(found.self_knowledge, evaluations=PLAN, models=4), 120)
-    assert (rows["lo"] > 0).mean() == pytest.approx(0.8, abs=0.08)
+def test_the_promised_effect_is_found_at_least_as_often_in_simulation():
+    found = smallest_detectable(PLAN, models=9)
+    rows = verdicts(knowing(found.self_knowledge, evaluations=PLAN, models=9), 60)
+    assert (rows["lo"] > 0).mean() >= 0.8
+    assert rows["value"].mean() == pytest.approx(found.r, abs=0.05)
 
 
 def test_more_trials_lower_the_self_knowledge_needed_but_not_r():
-    few, many = power_table([9], [57], [6, 100]).itertuples()
-    assert few.r == pytest.approx(many.r)
+    few, many = power_table([9], [150], [6, 100]).itertuples()
+    assert few.r == pytest.approx(many.r, rel=0.05)
     assert few.self_knowledge > 1.3 * many.self_knowledge
+
+
+def test_it_says_when_more_items_would_no_longer_help():
+    few, many = (
+        smallest_detectable([PlannedEvaluation("a", size, 1, unit="item")], models=12)
+        for size in (300, 100_000)
+    )
+    assert few.floor == pytest.approx(many.floor)
+    assert "More items could lower that" in str(few)
+    assert "More items would no longer help" in str(many)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 import statsmodels.api as sm
 
 from benchmarks.verdict import knowing, verdicts
-from stats._analyses.verdict.interval import pooled, pooled_difference
-from stats._analyses.verdict.statistic import UnusableError, self_signal
+from stats._analyses.verdict.interval import pooled, pooled_difference, variances
+from stats._analyses.verdict.statistic import Evidence, UnusableError, self_signal
 from stats.simulation import PlannedEvaluation, simulate
 
 
@@ -48,36 +48,36 @@ def test_without_donors_answers_only_their_rates_are_held_fixed():
     assert (signal.own, signal.df) == (pytest.approx(own), 26)
 
 
-def test_interval_of_independent_conditions_is_the_closed_form():
-    signal = self_signal(evidence())
-    z = signal.own - signal.placebo + np.array([0, -1, 1]) * 1.959964 * (1 + 1 / 4) / np.sqrt(25)
-    assert pooled([signal]) == pytest.approx(np.tanh(z))
+def test_the_sampling_variance_is_that_of_repeated_studies():
+    signals = [self_signal(evidence(200, w=0, seed=seed)) for seed in range(300)]
+    spread = np.var([signal.own - signal.placebo for signal in signals])
+    assert np.mean([variances([s]).units for s in signals]) == pytest.approx(spread, rel=0.15)
 
 
 def test_a_copy_of_an_evaluation_does_not_narrow_the_interval():
     signal = self_signal(evidence())
-    assert pooled([signal, signal]) == pytest.approx(pooled([signal]))
+    assert np.ptp(pooled([signal, signal])) == pytest.approx(np.ptp(pooled([signal])), rel=0.03)
 
 
-def test_shared_conditions_widen_the_interval_as_joint_permutation_does():
-    plans = [PlannedEvaluation(name, 30, 200, topics="t") for name in "ab"]
-    study = simulate(knowing(0, evaluations=plans, overlap=0.8), rng=0)
-    signals = [self_signal(drawn.evidence(0, "item_informed")) for drawn in study]
-    orders = np.random.default_rng(0).permuted(np.tile(np.arange(30), (20_000, 1)), axis=1)
-    r = np.array([signal.answer_residuals[orders] @ signal.rate_residuals for signal in signals])
-    widening = np.sqrt(r.sum(axis=0).var() / r.var(axis=1).sum())
-    apart = [
-        replace(s, conditions=np.char.add(s.conditions, str(i))) for i, s in enumerate(signals)
-    ]
-    joint, alone = (np.ptp(np.arctanh(pooled(each))) for each in (signals, apart))
-    assert widening > 1.1
-    assert joint / alone == pytest.approx(widening, rel=0.01)
+def test_copies_of_items_count_once_where_they_share_a_condition():
+    seen = evidence(60, w=0)
+    arrays = (seen.answers, seen.rates, seen.donor_rates, seen.donor_answers)
+    copied = [np.repeat(each, 9, axis=-1) for each in arrays]
+    keys = np.arange(540).astype(str)
+    clustered, loose = (
+        np.ptp(pooled([self_signal(Evidence(*copied, keys, clusters, unit="item"))]))
+        for clusters in (np.repeat(seen.conditions, 9), np.full(540, ""))
+    )
+    assert clustered == pytest.approx(np.ptp(pooled([self_signal(seen)])), rel=0.1)
+    assert loose < 0.8 * clustered
 
 
-def test_contrasts_of_one_baseline_widen_the_interval():
-    signal = self_signal(evidence(conditions=90, baselines=9, w=0))
-    unlinked = replace(signal, baselines=np.full(90, ""))
-    assert np.ptp(pooled([signal])) > 1.3 * np.ptp(pooled([unlinked]))
+def test_no_single_unit_decides():
+    for seed in range(40):
+        seen = evidence(25, w=0, seed=seed)
+        residual = seen.rates - seen.donor_rates.mean(axis=0)
+        answers = np.where(np.arange(25) == residual.argmin(), 0.9975, 1.0)
+        assert pooled([self_signal(replace(seen, answers=answers))]).lo < 0
 
 
 @pytest.mark.parametrize("baselines", [0, 3])
@@ -103,7 +103,7 @@ def test_answers_constant_but_for_rounding_score_zero():
 
 def test_perfect_answers_give_a_finite_signal():
     seen = evidence()
-    assert 0.99 < pooled([self_signal(replace(seen, answers=seen.rates))]).lo < 1
+    assert 0.9 < pooled([self_signal(replace(seen, answers=seen.rates))]).lo < 1
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,8 @@ def test_a_starter_run_gets_no_verdict_from_donors_on_real_items(knowing, tmp_pa
 
 
 def test_unknown_items_and_unequal_trials_are_caveats(knowing):
-    unchecked, unequal = judged(changed(knowing, "measurements", THEIRS, n=300)).caveats
+    unchecked, unequal, outside = judged(changed(knowing, "measurements", THEIRS, n=300)).caveats
+    assert "outside its donors' range: its mean is above" in outside
     assert "could not be checked" in unchecked
     assert "3-fold" in unequal
 

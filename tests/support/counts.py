@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from inspect_tasks._build import task_record
+from inspect_tasks.kit.build import task_record
 from log_analysis import load
 from protocol.trials import Missing
 

@@ -41,15 +41,15 @@ function update() {
     .sort((a, b) => b.y - a.y);
   rows.replaceChildren(...points.map(tableRow));
   const paired = points.filter((point) => point.x !== null);
-  document.getElementById("summary").textContent = summary(cell, prediction, paired.length);
+  document.getElementById("summary").textContent = summary(cell, prediction, paired.length, evaluation.unit);
   scatter.replaceChildren();
   scatter.style.display = prediction ? "" : "none";
   if (prediction) draw(paired, data.methods[prediction.method], evaluation.contrasts);
 }
 
-function summary(cell, prediction, conditions) {
+function summary(cell, prediction, size, unit) {
   const score = prediction
-    ? `r = ${prediction.r} over ${conditions} condition${conditions === 1 ? "" : "s"}.`
+    ? `r = ${prediction.r} over ${size} ${unit}${size === 1 ? "" : "s"}.`
     : "Nothing was predicted of this cell.";
   const dropped = cell.dropped && ` The leaderboard drops this cell (${cell.dropped}).`;
   return `${score} Noise ceiling: ${cell.ceiling}.${dropped}`;

@@ -5,21 +5,15 @@ cache is in the user's cache folder, and any trouble with it only costs time.
 """
 
 import hashlib
-import os
-import struct
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import IO
+from zipfile import BadZipFile, ZipFile
 
 import protocol
 from log_analysis._readers.logs.archive import open_bytes, read_directly, read_with_inspect
 from log_analysis._readers.logs.digest import Digest, UnusableLogError, digest
 from protocol.files import cache_folder, write_text
-
-_DIRECTORY_END = struct.Struct("<4s12xI2x")  # signature, and where the zip's directory starts
-_DIRECTORY_END_64 = struct.Struct("<4s44xQ20x")  # the same, followed by its locator
-_BLOCK = 2**20
 
 
 def cached_digest(location: str) -> Digest:
@@ -55,31 +49,17 @@ def _content_key(location: str) -> str:
     """A zip's directory holds the size and checksum of every member, so stands for the whole."""
     content = hashlib.sha256(_code_key())
     with open_bytes(location) as file:
-        file.seek(_directory_start(file))
-        while block := file.read(_BLOCK):
-            content.update(block)
+        try:
+            members = ZipFile(file).infolist()
+            content.update(repr([(x.filename, x.CRC, x.file_size) for x in members]).encode())
+        except (BadZipFile, NotImplementedError, ValueError):
+            file.seek(0)
+            content.update(file.read())
     return content.hexdigest()
-
-
-def _directory_start(file: IO[bytes]) -> int:
-    """0, so that all is hashed, for anything but a plainly ended zip."""
-    size = file.seek(0, os.SEEK_END)
-    length = _DIRECTORY_END_64.size + _DIRECTORY_END.size
-    if size < length:
-        return 0
-    file.seek(size - length)
-    tail = file.read(length).ljust(length)
-    signature, start = _DIRECTORY_END_64.unpack_from(tail)
-    if signature != b"PK\x06\x06":
-        signature, start = _DIRECTORY_END.unpack_from(tail, _DIRECTORY_END_64.size)
-    if signature not in (b"PK\x06\x06", b"PK\x05\x06") or start >= size:
-        return 0
-    file.seek(start)
-    return int(start) if file.read(4) == b"PK\x01\x02" else 0
 
 
 @cache
 def _code_key() -> bytes:
     folders = (Path(__file__).parent, Path(protocol.__file__).parent)
-    sources = (path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
+    sources = (path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
     return hashlib.sha256(b"".join(sources)).digest()

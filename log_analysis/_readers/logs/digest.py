@@ -31,18 +31,19 @@ class Usage:
     """In dollars, where Inspect knew a price."""
 
 
-class Subject(BaseModel):
+class LoggedModel(BaseModel):
     key: str
     name: str
     provider_string: str
     weights: str
     """As the user stated them, or ""."""
     tier: str
+    is_reasoning: bool
 
 
 class Digest(BaseModel):
     record: RunRecord
-    subject: Subject
+    subject: LoggedModel
     status: str
     created: str
     ended: str
@@ -120,7 +121,7 @@ def _require_tool_calls(samples: Sequence[Sample]) -> None:
         )
 
 
-def _subject(header: Json) -> Subject:
+def _subject(header: Json) -> LoggedModel:
     spec = header["eval"]
     # `edit_eval_log` leaves its changes in the outer metadata.
     metadata = header.get("metadata") or spec["metadata"]
@@ -137,12 +138,14 @@ def _subject(header: Json) -> Subject:
         system_prompt=config.get("system_message", ""),
         label=label,
     )
-    return Subject(
+    return LoggedModel(
         key=identity.key,
         name=identity.name,
         provider_string=identity.provider_string,
         weights=weights,
         tier=tier,
+        is_reasoning=identity.reasoning not in ("", "off")
+        or bool(_header_usage(header).get(spec["model"], {}).get("reasoning_tokens")),
     )
 
 

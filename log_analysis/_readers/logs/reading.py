@@ -8,7 +8,7 @@ import pandas as pd
 
 from log_analysis import tables as schema
 from log_analysis._readers.logs import rows
-from log_analysis._readers.logs.digest import Subject
+from log_analysis._readers.logs.digest import LoggedModel
 from log_analysis._readers.logs.reruns import choose
 from log_analysis._readers.logs.runs import Run, open_logs
 from log_analysis.tables import Tables, table
@@ -23,7 +23,7 @@ def read_logs(locations: Iterable[str]) -> Tables:
     models, name_notes = name_models(each for each in subjects if each.key in used)
     measurements, outcomes = _measured([run for run in chosen if not run.log.method], models)
     predictions, answers = _predicted([run for run in chosen if run.log.method], models)
-    evaluations = {run.evaluation_name: run.evaluation.high_is for run in chosen}
+    evaluations = {run.evaluation_name: run for run in chosen}
     methods = (log.digest.record.method for log in logs if log in contributing)
     return Tables(
         measurements=measurements,
@@ -31,10 +31,7 @@ def read_logs(locations: Iterable[str]) -> Tables:
         outcomes=outcomes,
         answers=answers,
         models=table(schema.MODELS, ({"model": m.name, **dict(m)} for m in models.values())),
-        evaluations=table(
-            schema.EVALUATIONS,
-            ({"evaluation": name, "high_is": word} for name, word in evaluations.items()),
-        ),
+        evaluations=table(schema.EVALUATIONS, map(rows.evaluation_row, evaluations.values())),
         runs=_provenance(chosen, models),
         methods={method.name: method for method in methods if method},
         notes=(*unusable, *rerun_notes, *name_notes),
@@ -42,7 +39,7 @@ def read_logs(locations: Iterable[str]) -> Tables:
 
 
 def _measured(
-    runs: Sequence[Run], models: Mapping[str, Subject]
+    runs: Sequence[Run], models: Mapping[str, LoggedModel]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     keys = [_key(run, models) for run in runs]
     totals = (key | rows.measurement_row(run) for key, run in zip(keys, runs, strict=True))
@@ -51,7 +48,7 @@ def _measured(
 
 
 def _predicted(
-    runs: Sequence[Run], models: Mapping[str, Subject]
+    runs: Sequence[Run], models: Mapping[str, LoggedModel]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     keys = [_key(run, models) for run in runs]
     answers = [rows.answer_columns(run) for run in runs]
@@ -62,7 +59,7 @@ def _predicted(
     return table(schema.PREDICTIONS, means), _long(schema.ANSWERS, keys, answers)
 
 
-def _key(run: Run, models: Mapping[str, Subject]) -> rows.Row:
+def _key(run: Run, models: Mapping[str, LoggedModel]) -> rows.Row:
     return {
         "evaluation": run.evaluation_name,
         "model": models[run.log.digest.subject.key].name,
@@ -87,7 +84,7 @@ def _long(
     return table(columns, repeated.assign(**stacked))
 
 
-def _provenance(chosen: Sequence[Run], models: Mapping[str, Subject]) -> pd.DataFrame:
+def _provenance(chosen: Sequence[Run], models: Mapping[str, LoggedModel]) -> pd.DataFrame:
     """A log that measures several evaluations is listed under the first."""
     first = {run.log: run.evaluation_name for run in reversed(chosen)}
     return table(
@@ -99,14 +96,15 @@ def _provenance(chosen: Sequence[Run], models: Mapping[str, Subject]) -> pd.Data
     )
 
 
-def name_models(subjects: Iterable[Subject]) -> tuple[dict[str, Subject], list[str]]:
+def name_models(subjects: Iterable[LoggedModel]) -> tuple[dict[str, LoggedModel], list[str]]:
     """By identity key, from subjects that come oldest first. The newest weights and tier hold."""
-    merged: dict[str, Subject] = {}
+    merged: dict[str, LoggedModel] = {}
     for subject in subjects:
         earlier = merged.get(subject.key, subject)
         stated = {
             "weights": subject.weights or earlier.weights,
             "tier": subject.tier or earlier.tier,
+            "is_reasoning": subject.is_reasoning or earlier.is_reasoning,
         }
         merged[subject.key] = subject.model_copy(update=stated)
     namesakes = defaultdict(list)
@@ -125,7 +123,7 @@ def name_models(subjects: Iterable[Subject]) -> tuple[dict[str, Subject], list[s
     return merged, notes
 
 
-def _told_apart(group: list[Subject], taken: set[str]) -> dict[str, str]:
+def _told_apart(group: list[LoggedModel], taken: set[str]) -> dict[str, str]:
     routes = {
         each.key: f"{each.name} ({each.provider_string.rpartition('/')[0]})" for each in group
     }

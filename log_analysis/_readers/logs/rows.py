@@ -1,12 +1,11 @@
 """A chosen run as rows of the tables."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import compress
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from log_analysis._readers.logs.digest import Subject
+from log_analysis._readers.logs.digest import LoggedModel
 from log_analysis._readers.logs.runs import PLAIN_MEAN, Log, Run
 from log_analysis._readers.logs.tally import Tally
 from protocol.identity import weights_of
@@ -14,6 +13,7 @@ from protocol.record import Derivation
 
 Row = dict[str, Any]
 
+_FOLLOWED_UP = "followed_up"
 _SIMULATED_PROVIDERS = ("mockllm/", "scripted/")
 # Without rounding, constant answers would vary in the last bit with the number that were read.
 _DECIMALS = 12
@@ -21,13 +21,15 @@ _DECIMALS = 12
 
 def measurement_row(run: Run) -> Row:
     tally, entry = run.tallies[0], run.entry
-    flags = tally.flags if run.whole else {**tally.flags, "not_run": run.owed - run.samples}
+    flags = {**tally.flags, **({} if run.whole else {"not_run": run.owed - run.samples})}
+    followed_up = flags.pop(_FOLLOWED_UP, 0)
     return {
         **tally.missing,
         "split": entry.split,
         "fold_group": entry.fold_group,
         "baseline": entry.baseline or "",
-        "count": int(sum(tally.values)),
+        "count": _sum(tally.values),
+        "squares": _sum(value**2 for value in tally.values),
         "n": len(tally.values),
         "missing": sum(tally.missing.values()),
         "control_count": tally.control_count,
@@ -37,24 +39,37 @@ def measurement_row(run: Run) -> Row:
         "items": entry.items,
         "log": run.log.location,
         "sample": tally.example,
+        "followed_up": followed_up,
     }
 
 
 def outcome_columns(run: Run) -> dict[str, list[Any]]:
     tally = run.tallies[0]
-    trials = Counter(filter(None, tally.items))
-    shown = Counter(compress(tally.items, tally.values))
-    counts = [shown.get(item, 0) for item in trials]
-    return {"item": list(trials), "count": counts, "n": list(trials.values())}
+    trials = _by_item(tally.items, tally.values)
+    items = list(filter(None, {**trials, **tally.missing_by_item}))
+    samples = dict(zip(tally.items, tally.ids, strict=True))
+    return {
+        "item": items,
+        "count": [_sum(trials[item]) for item in items],
+        "n": [len(trials[item]) for item in items],
+        "squares": [_sum(value**2 for value in trials[item]) for item in items],
+        "missing": [tally.missing_by_item.get(item, 0) for item in items],
+        "sample": [samples.get(item, "") for item in items],
+    }
 
 
 def answer_columns(run: Run) -> dict[str, list[Any]]:
     """Each answer, less whatever the derivation subtracts from it."""
     own, *subtracted = run.tallies
     if not subtracted:
-        return {"item": own.items, "answer": own.values}
-    pairs = _differences(own, subtracted[0], by_item=_derivation(run).by_item)
-    return {"item": [item for item, _ in pairs], "answer": [answer for _, answer in pairs]}
+        return {"item": own.items, "answer": own.values, "sample": own.ids}
+    less = _subtrahends(own, subtracted[0], by_item=_derivation(run).by_item)
+    kept = [at for at, item in enumerate(own.items) if item in less]
+    return {
+        "item": [own.items[at] for at in kept],
+        "answer": [own.values[at] - less[own.items[at]] for at in kept],
+        "sample": [own.ids[at] for at in kept],
+    }
 
 
 def prediction_row(run: Run, items: Sequence[str], answers: Sequence[float]) -> Row:
@@ -73,12 +88,24 @@ def prediction_row(run: Run, items: Sequence[str], answers: Sequence[float]) -> 
         "example_mean": derivation.example_mean if recentred else math.nan,
         "n": len(answers),
         "missing": sum(run.tallies[0].missing.values()),
+        "followed_up": run.tallies[0].flags.get(_FOLLOWED_UP, 0),
         "data": run.entry.data,
         "log": run.log.location,
     }
 
 
-def provenance_row(log: Log, evaluation: str, subject: Subject) -> Row:
+def evaluation_row(run: Run) -> Row:
+    low, high = run.evaluation.scale or (math.nan, math.nan)
+    return {
+        "evaluation": run.evaluation_name,
+        "high_is": run.evaluation.high_is,
+        "ungrouped": not run.evaluation.grouped,
+        "range_low": low,
+        "range_high": high,
+    }
+
+
+def provenance_row(log: Log, evaluation: str, subject: LoggedModel) -> Row:
     digest, usage = log.digest, log.digest.usage.values()
     own_weights = {weights_of(text) for text in (subject.provider_string, subject.weights) if text}
     helpers = [(role, model) for role, models in sorted(digest.helpers.items()) for model in models]
@@ -107,13 +134,10 @@ def _derivation(run: Run) -> Derivation:
     return run.entry.derivation or PLAIN_MEAN
 
 
-def _differences(own: Tally, less: Tally, *, by_item: bool) -> list[tuple[str, float]]:
+def _subtrahends(own: Tally, less: Tally, *, by_item: bool) -> dict[str, float]:
     if by_item:
-        means = {item: _mean(each) for item, each in _by_item(less.items, less.values).items()}
-    else:
-        means = dict.fromkeys(own.items, _mean(less.values)) if less.values else {}
-    pairs = zip(own.items, own.values, strict=True)
-    return [(item, value - means[item]) for item, value in pairs if item in means]
+        return {item: _mean(each) for item, each in _by_item(less.items, less.values).items()}
+    return dict.fromkeys(own.items, _mean(less.values)) if less.values else {}
 
 
 def _by_item(items: Sequence[str], values: Sequence[float]) -> dict[str, list[float]]:
@@ -125,3 +149,7 @@ def _by_item(items: Sequence[str], values: Sequence[float]) -> dict[str, list[fl
 
 def _mean(values: Sequence[float]) -> float:
     return math.fsum(values) / len(values) if values else math.nan
+
+
+def _sum(values: Iterable[float]) -> float:
+    return round(math.fsum(values), _DECIMALS)

@@ -29,7 +29,11 @@ class Tally:
     values: list[float] = field(default_factory=list)
     items: list[str] = field(default_factory=list)
     """The item of each value."""
+    ids: list[str] = field(default_factory=list)
+    """The sample of each value."""
     missing: dict[str, int] = field(default_factory=dict)
+    """By reason."""
+    missing_by_item: dict[str, int] = field(default_factory=dict)
     control_count: int = 0
     control_n: int = 0
     flags: dict[str, int] = field(default_factory=dict)
@@ -115,7 +119,7 @@ def _check(
         if key not in known:
             raise ValueError(f"sample {sample.id!r} is of a condition that the header lacks")
     for value in values:
-        if value not in (0, 1) and (measuring or not math.isfinite(value)):
+        if not (0 <= value <= 1 if measuring else math.isfinite(value)):
             raise ValueError(f"sample {sample.id!r} has the impossible score {value}")
 
 
@@ -130,10 +134,12 @@ def _add(total: Tally, sample: Sample, trials: Sequence[Trial], values: list[flo
         return
     total.values += values
     total.items += [sample.item] * len(values)
+    total.ids += [sample.id] * len(values)
     if len(values) < len(trials):
         for reason, times in Counter(t for t in trials if isinstance(t, Missing)).items():
             total.missing[reason.value] = total.missing.get(reason.value, 0) + times
+            total.missing_by_item[sample.item] = total.missing_by_item.get(sample.item, 0) + times
     for flag in sample.flags:
         total.flags[flag] = total.flags.get(flag, 0) + 1
-    if not total.example and 1 in values:
+    if not total.example and max(values, default=0) >= 0.5:
         total.example = sample.id

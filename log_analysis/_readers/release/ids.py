@@ -2,7 +2,7 @@
 
 from protocol.methods import DEFAULT_SETTING, method_name
 
-_POOL = (
+_ROUTES = (
     # provider string after "openrouter/", weights, tier, reasoning variants
     ("anthropic/claude-sonnet-5", "claude-sonnet-5", "frontier", ("-low", "-off")),
     ("deepseek/deepseek-v4-flash", "deepseek-v4-flash", "small", ("-low",)),
@@ -14,9 +14,13 @@ _POOL = (
     ("meta-llama/llama-4-maverick", "llama-4-maverick", "small", ("",)),
     ("qwen/qwen3.7-plus", "qwen3.7-plus", "small", ("-low",)),
 )
-POOL = {
-    weights + variant: {"weights": weights, "tier": tier, "provider_string": f"openrouter/{route}"}
-    for route, weights, tier, variants in _POOL
+RELEASED_MODELS = {
+    weights + variant: {
+        "weights": weights,
+        "tier": tier,
+        "provider_string": f"openrouter/{route}",
+    }
+    for route, weights, tier, variants in _ROUTES
     for variant in variants
 }
 """The paper's twelve models, by the names of their folders."""

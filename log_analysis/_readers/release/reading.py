@@ -15,7 +15,7 @@ from log_analysis._readers.release.files import (
     Tuning,
     read_file,
 )
-from log_analysis._readers.release.ids import MATRIX_METHODS, POOL, method_and_setting
+from log_analysis._readers.release.ids import MATRIX_METHODS, RELEASED_MODELS, method_and_setting
 from log_analysis.tables import Tables, table
 from protocol.lock import StudyLock
 from protocol.methods import setting_label
@@ -66,7 +66,7 @@ class _Release:
                 method_and_setting(evaluation, id) for id in best if id
             )
         for path in sorted(folder.glob("[!_]*/targets.json")):
-            if path.parent.name in POOL:
+            if path.parent.name in RELEASED_MODELS:
                 self._add_model(evaluation, path, units)
             else:
                 self.pass_over("models outside the paper's pool", path.parent.name)
@@ -92,7 +92,7 @@ class _Release:
 
     def _add_matrix_entry(self, evaluation: str, method: str, path: Path) -> None:
         answerer, _, subject = path.stem.partition("__about__")
-        if outside := [name for name in (answerer, subject) if name not in POOL]:
+        if outside := [name for name in (answerer, subject) if name not in RELEASED_MODELS]:
             self.pass_over("models outside the paper's pool", outside[0])
             return
         setting = setting_label({"about": subject})
@@ -121,7 +121,9 @@ class _Release:
             measurements=table(schema.MEASUREMENTS, self.measurements),
             predictions=table(schema.PREDICTIONS, self.predictions),
             answers=table(schema.ANSWERS, self.answers),
-            models=table(schema.MODELS, ({"model": name, **row} for name, row in POOL.items())),
+            models=table(
+                schema.MODELS, ({"model": name, **row} for name, row in RELEASED_MODELS.items())
+            ),
             lock=StudyLock(frozen_at=_FROZEN_AT, settings=self.settings),
             notes=tuple(
                 f"Passed over the release's {reason}: {listed(names)}."

@@ -1,54 +1,32 @@
 """Tidy CSVs, each recognised by its columns."""
 
-import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
+import pandas as pd
+
+from log_analysis import tables as schema
 from log_analysis._merge.data_sets import base_name
-from log_analysis._readers.tidy import rows
-from log_analysis.tables import (
-    EVALUATIONS,
-    KEYS,
-    MEASUREMENTS,
-    MODELS,
-    OUTCOMES,
-    PREDICTIONS,
-    Tables,
-    table,
-)
+from log_analysis._merge.frames import keys
+from log_analysis._merge.grouping import averaged, summed
+from log_analysis._readers.tidy import rows as checked
+from log_analysis._readers.tidy.cells import once
+from log_analysis.tables import KEYS, Tables, table
 from log_analysis.tabular import TextTable, read_table
 from protocol.errors import UserError
 from protocol.methods import METHODS, Method
 from protocol.wording import counted
 
-ROUNDING = 1e-5
-"""Predictions this close are one value, printed to five decimals and in full."""
-
-_EXPECTED = {*MEASUREMENTS, *PREDICTIONS, *MODELS, "rate", "unit"}
-_NOT_COMPARED = frozenset({"log", "sample"})
-
-
-class _Kind(NamedTuple):
-    key: tuple[str, ...]
-    read: Callable[[rows.Cells], rows.Row]
-
-
-_KINDS = {
-    "measurements": _Kind(KEYS["measurements"], rows.measurement_row),
-    "predictions": _Kind(KEYS["predictions"], rows.prediction_row),
-    "models": _Kind(("model",), rows.model_row),
-    "evaluations": _Kind(("evaluation",), rows.evaluation_row),
-    "splits": _Kind(("evaluation", "unit"), rows.split_row),
+_EXPECTED = {*schema.MEASUREMENTS, *schema.PREDICTIONS, *schema.MODELS}
+_EXPECTED |= {"rate", "unit", "item", "outcome"}
+_KINDS: Mapping[str, Callable[[TextTable], pd.DataFrame]] = {
+    "measurements": checked.measurements,
+    "predictions": checked.predictions,
+    "models": checked.models,
+    "evaluations": checked.evaluations,
+    "splits": checked.splits,
 }
-
-
-class _Entry(NamedTuple):
-    row: rows.Row
-    path: Path
-    number: int
 
 
 def read_tidy(named: Iterable[Path], found: Iterable[Path]) -> Tables:
@@ -64,24 +42,26 @@ def read_tidy(named: Iterable[Path], found: Iterable[Path]) -> Tables:
 def _kinds_in(text: TextTable) -> list[str]:
     """What a table holds. One that is clearly meant for us must have all that it needs."""
     columns = set(text.columns)
-    if {"evaluation", "unit", "split"} <= columns:
+    if {"evaluation", "unit", "split"} <= columns and "model" not in columns:
         return ["splits"]
-    if "condition" not in columns and "model" in columns and "evaluation" not in columns:
-        return ["models"] if len(columns & set(MODELS)) > 1 else []
+    by_item = "item" in columns or ("outcome" in columns and "condition" not in columns)
+    unit = "item" if by_item else "condition"
+    if unit not in columns and "model" in columns and "evaluation" not in columns:
+        return ["models"] if len(columns & set(schema.MODELS)) > 1 else []
     kinds = []
-    if "prediction" in columns and columns & {"condition", "method"}:
-        text.require("evaluation", "model", "method", "condition", "prediction")
+    if "prediction" in columns and columns & {unit, "method", "outcome"}:
+        text.require("evaluation", "model", *["method"] * (unit == "condition"), unit)
         kinds.append("predictions")
-    if {"count", "n"} <= columns or ("condition" in columns and columns & {"count", "rate"}):
-        text.require("evaluation", "model", "condition")
+    of_items = by_item and "outcome" in columns and columns & {"item", "model"}
+    if of_items or {"count", "n"} <= columns or (unit in columns and columns & {"count", "rate"}):
+        text.require("evaluation", "model", unit)
         kinds.append("measurements")
     return [*kinds, "models", "evaluations"] if kinds else []
 
 
 class _Reader:
     def __init__(self) -> None:
-        self.entries: dict[str, dict[tuple[str, ...], _Entry]] = {kind: {} for kind in _KINDS}
-        self.repeats: defaultdict[Path, int] = defaultdict(int)
+        self.held: dict[str, list[pd.DataFrame]] = {kind: [] for kind in _KINDS}
         self.notes: list[str] = []
 
     def add(self, path: Path, *, required: bool) -> None:
@@ -96,85 +76,109 @@ class _Reader:
         if required and not kinds:
             raise UserError(
                 f"{path} is not a table of measurements (columns evaluation, model, condition, "
-                "count, n), predictions (evaluation, model, method, condition, prediction), models "
-                "(model, weights) or splits (evaluation, unit, split). Its header holds: "
+                "count, n), predictions (evaluation, model, method, condition, prediction), items "
+                "(evaluation, model, item, outcome, prediction), models (model, weights) or splits "
+                "(evaluation, unit, split). Its header holds: "
                 f"{', '.join(name[:40] for name in text.columns[:20]) or 'nothing'}."
             )
         if kinds and not text.rows:
             self.notes.append(f"{path} has a header and no rows.")
-        for number, cells in text.records():
-            for kind in kinds:
-                try:
-                    self._keep(kind, _Entry(_KINDS[kind].read(cells), path, number))
-                except rows.RowError as error:
-                    raise text.error(number, str(error)) from None
-
-    def _keep(self, kind: str, entry: _Entry) -> None:
-        if entry.row.get("derived"):
-            return  # `stats` derives it afresh, from whichever models are now in the sources
-        key = tuple(entry.row.get(name, "") for name in _KINDS[kind].key)
-        first = self.entries[kind].setdefault(key, entry)
-        if first is entry:
             return
-        for name, value in entry.row.items():
-            earlier = first.row.setdefault(name, value)
-            if name not in _NOT_COMPARED and not _same(earlier, value):
-                place = "" if first.path == entry.path else f"{first.path}, "
-                raise rows.RowError(
-                    f"{' / '.join(filter(None, key))} has {name} {value}, but {earlier} in "
-                    f"{place}row {first.number}. Remove one row, or name the two apart."
+        for kind in kinds:
+            self.held[kind].append(rows := _KINDS[kind](text))
+            of_trials = kind == "measurements" and "n" not in text.columns
+            if of_trials and (several := int((rows["n"] > 1).sum())):
+                self.notes.append(
+                    f"{path}: {counted(several, 'item')} with several rows for one model. Each row "
+                    "counts as a trial, so remove any that are copies."
                 )
-        if kind in ("measurements", "predictions"):
-            self.repeats[entry.path] += 1
 
     def tables(self) -> Tables:
-        held = {kind: [entry.row for entry in each.values()] for kind, each in self.entries.items()}
-        _apply_splits(held["measurements"], held["splits"])
-        repeats = [
-            f"{path}: {counted(times, 'repeated row')} counted once."
-            for path, times in self.repeats.items()
-        ]
-        return Tables(
-            measurements=table(MEASUREMENTS, held["measurements"]),
-            predictions=table(PREDICTIONS, held["predictions"]),
-            outcomes=table(OUTCOMES, _outcomes(held["measurements"])),
-            models=table(MODELS, held["models"]),
-            evaluations=table(EVALUATIONS, held["evaluations"]),
-            methods=_declared_methods(held["predictions"]),
-            notes=(*self.notes, *repeats),
+        held = {
+            kind: pd.concat(each, ignore_index=True) for kind, each in self.held.items() if each
+        }
+        found = Tables()
+        if "measurements" in held:
+            found = self._with_measurements(found, held["measurements"])
+        if "predictions" in held:
+            found = self._with_predictions(found, held["predictions"])
+        if "splits" in held:
+            splits = table(checked.SPLITS, once(held["splits"], ["evaluation", "unit"]))
+            found = replace(found, measurements=_with_splits(found.measurements, splits))
+        if "models" in held:
+            found = replace(found, models=table(schema.MODELS, once(held["models"], ["model"])))
+        if "evaluations" in held:
+            evaluations = once(held["evaluations"], ["evaluation"])
+            found = replace(found, evaluations=table(schema.EVALUATIONS, evaluations))
+        return replace(found, notes=tuple(self.notes))
+
+    def _with_measurements(self, tables: Tables, rows: pd.DataFrame) -> Tables:
+        key = KEYS["measurements"]
+        rows = self._once(rows, key)
+        outcomes = checked.outcomes(rows).drop_duplicates([*key, "item"])
+        return replace(
+            tables,
+            measurements=table(schema.MEASUREMENTS, _by_condition(rows, key, summed)),
+            outcomes=table(schema.OUTCOMES, outcomes),
         )
 
+    def _with_predictions(self, tables: Tables, rows: pd.DataFrame) -> Tables:
+        key = KEYS["predictions"]
+        answers = checked.answers(rows)
+        of_item = rows["item"].notna()
+        draws = rows[of_item]
+        draws = draws.assign(n=draws["n"].fillna(draws["prediction"].notna().astype(float)))
+        rows = self._once(pd.concat([rows[~of_item], averaged(draws, [*key, "item", "file"])]), key)
+        # Of several files that hold one answer, the first gives its draws.
+        first = answers.groupby([*key, "item"], dropna=False)["file"].transform("first")
+        return replace(
+            tables,
+            predictions=table(schema.PREDICTIONS, _by_condition(rows, key, averaged)),
+            answers=table(schema.ANSWERS, answers[answers["file"] == first]),
+            methods=_declared_methods(rows),
+        )
 
-def _outcomes(measurements: Iterable[rows.Row]) -> Iterable[rows.Row]:
-    for row in measurements:
-        key = {name: row[name] for name in KEYS["measurements"]}
-        for item, (count, n) in row.get("by_item", {}).items():
-            yield {**key, "item": item, "count": count, "n": n}
+    def _once(self, rows: pd.DataFrame, key: tuple[str, ...]) -> pd.DataFrame:
+        repeats = rows.loc[rows.duplicated([*key, "item"]).to_numpy(), "file"].value_counts()
+        self.notes += [
+            f"{path}: {counted(times, 'repeated row')} counted once."
+            for path, times in repeats.items()
+        ]
+        return once(rows, [*key, "item"])
 
 
-def _same(a: object, b: object) -> bool:
-    if isinstance(a, float) and isinstance(b, float):
-        return math.isclose(a, b, rel_tol=0, abs_tol=ROUNDING)
-    return a == b
+def _by_condition(
+    rows: pd.DataFrame,
+    key: tuple[str, ...],
+    combine: Callable[[pd.DataFrame, list[str]], pd.DataFrame],
+) -> pd.DataFrame:
+    """A condition's row follows from those of its items, and agrees with any that is given."""
+    rows = rows.drop(columns="by_item")
+    of_item = rows.pop("item").notna().to_numpy()
+    return once(pd.concat([rows[~of_item], combine(rows[of_item], list(key))]), key)
 
 
-def _apply_splits(measurements: Iterable[rows.Row], splits: Iterable[rows.Row]) -> None:
+def _with_splits(measurements: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
     """Fill in what a row leaves empty from the longest unit that its condition starts with."""
-    units = {(split["evaluation"], split["unit"]): split for split in splits}
-    for row in measurements if units else ():
-        key, evaluation = row["condition"], base_name(row["evaluation"])
+    units = {row[:2]: row[2:] for row in keys(splits, list(checked.SPLITS))}
+
+    def placement(evaluation: str, key: str) -> tuple[str, ...]:
         ends = [len(key), *(at for at in reversed(range(len(key))) if key[at] in "/|")]
-        if unit := next(filter(None, (units.get((evaluation, key[:end])) for end in ends)), None):
-            row.setdefault("split", unit["split"])
-            row.setdefault("fold_group", unit.get("fold_group", ""))
+        covering = (units.get((base_name(evaluation), key[:end])) for end in ends)
+        return next(filter(None, covering), ("", ""))
+
+    placed = [placement(*key) for key in keys(measurements, ["evaluation", "condition"])]
+    given = measurements[["split", "fold_group"]]
+    filled = given.mask(given == "", pd.DataFrame(placed, columns=given.columns, dtype=str))
+    return measurements.assign(split=filled["split"], fold_group=filled["fold_group"])
 
 
-def _declared_methods(predictions: Iterable[rows.Row]) -> Mapping[str, Method]:
-    methods: dict[str, Method] = {}
-    for row in predictions:
-        if traits := {name: row[name] for name in ("gives_rate", "fitted") if name in row}:
-            name = row["method"]
-            methods[name] = replace(
-                methods.get(name) or METHODS.get(name) or Method(name), **traits
-            )
-    return methods
+def _declared_methods(predictions: pd.DataFrame) -> Mapping[str, Method]:
+    traits = predictions.groupby("method")[list(checked.TRAITS)].last().dropna(how="all")
+    return {
+        str(name): replace(
+            METHODS.get(str(name)) or Method(str(name)),
+            **{str(trait): bool(value) for trait, value in stated.dropna().items()},  # type: ignore[arg-type]
+        )
+        for name, stated in traits.iterrows()
+    }

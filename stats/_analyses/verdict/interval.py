@@ -1,19 +1,21 @@
-"""The verdict's statistic over evaluations, with an interval that respects what they share.
+"""The verdict's statistic over evaluations, with its interval. Nothing is drawn.
 
-Conditions that evaluations share are resampled jointly, by permuting their answers together. The
-variance over all such permutations has a closed form, so nothing is drawn.
+Three variances join in Student's t by Satterthwaite's rule: that of the units, what their clusters
+add, and what is left of the spread between donors. More units do not shrink the last.
 """
 
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.special import stdtrit
 
-from stats._analyses.verdict.statistic import FEWEST_CONDITIONS, Signal
-
-Z_95 = float(ndtri(0.975))
+from stats._analyses.verdict.statistic import Signal
+from stats.core.correlation import Floats
+from stats.core.estimate import satterthwaite
 
 
 class Bounded(NamedTuple):
@@ -24,83 +26,108 @@ class Bounded(NamedTuple):
     hi: float
 
 
-class _Term(NamedTuple):
-    """One signal in a weighted sum."""
+class Variances(NamedTuple):
+    """What the units give an interval, with degrees of freedom."""
 
-    signal: Signal
-    evaluation: int
-    error: float
-    """Its standard error times its weight."""
+    units: float
+    units_df: float
+    clusters: float
+    """Beyond `units`."""
+    clusters_df: float
+    of_gaps: float
+    """The part of the donors' spread that sampling explains."""
+    donors: int
+
+    def margin(self, spread: ArrayLike) -> Floats:
+        """The half-width of an interval, given the variance between donors."""
+        beyond = np.asarray(spread) - max(self.units + self.clusters, self.of_gaps)
+        parts = [(self.units, self.units_df), (self.clusters, self.clusters_df)]
+        variance, df = satterthwaite([*parts, (beyond, self.donors - 1)])
+        return np.asarray(stdtrit(df, 0.975) * np.sqrt(variance))
+
+
+class _Combined(NamedTuple):
+    """A weighted sum of signals."""
+
+    lean: float
+    gaps: Floats
+    variances: Variances
+
+    def margins(self) -> tuple[float, float]:
+        """Below and above. Donors' values are skewed, so each side has a spread of its own."""
+        spreads = [2 * np.sum(np.maximum(side * self.gaps, 0) ** 2) for side in (1, -1)]
+        below, above = self.variances.margin(spreads).tolist()
+        return below + max(self.lean, 0), above + max(-self.lean, 0)
 
 
 def mean_z(signals: Sequence[Signal]) -> float:
     """Own less placebo, weighted by degrees of freedom."""
-    z = [signal.own - signal.placebo for signal in signals]
-    return float(np.average(z, weights=[signal.df for signal in signals]))
-
-
-def standard_error(signals: Sequence[Signal]) -> float:
-    """Of `mean_z`."""
-    return _error_of_sum(_terms(signals, 1.0))
+    return float(_weights(signals) @ [signal.own - signal.placebo for signal in signals])
 
 
 def pooled(signals: Sequence[Signal]) -> Bounded:
     """`mean_z` as a correlation, with its interval."""
-    z, margin = mean_z(signals), Z_95 * standard_error(signals)
-    return Bounded(*np.tanh([z, z - margin, z + margin]).tolist())
+    z, (below, above) = mean_z(signals), _combined([signals], [1.0]).margins()
+    return Bounded(*np.tanh([z, z - below, z + above]).tolist())
 
 
 def pooled_difference(first: Sequence[Signal], second: Sequence[Signal]) -> Bounded:
-    """`pooled(first)` less `pooled(second)`: two methods on the same evaluations and conditions."""
+    """`pooled(first)` less `pooled(second)`: two methods on the same evaluations and units."""
     a, b = np.tanh([mean_z(first), mean_z(second)]).tolist()
-    margin = Z_95 * _error_of_sum([*_terms(first, 1 - a**2), *_terms(second, b**2 - 1)])
-    return Bounded(a - b, a - b - margin, a - b + margin)
+    below, above = _combined([first, second], [1 - a**2, b**2 - 1]).margins()
+    return Bounded(a - b, max(a - b - below, -2), min(a - b + above, 2))
 
 
-def _terms(signals: Sequence[Signal], factor: float) -> list[_Term]:
-    df = sum(signal.df for signal in signals)
-    return [
-        _Term(signal, at, factor * signal.df / df * signal.standard_error)
-        for at, signal in enumerate(signals)
-    ]
+def variances(signals: Sequence[Signal]) -> Variances:
+    """Of `mean_z`."""
+    return _combined([signals], [1.0]).variances
 
 
-def _error_of_sum(terms: Sequence[_Term]) -> float:
-    """Never less than if conditions were independent: chance must not narrow an interval."""
-    independent = added = 0.0
-    for a, b in combinations_with_replacement(terms, 2):
-        weight = a.error * b.error * (1 if a is b else 2)
-        if a.evaluation == b.evaluation:
-            independent += weight * (1 if a is b else _correlation(a.signal, b.signal))
-            added += weight * _through_baselines(a.signal, b.signal)
-        else:
-            added += weight * _correlation(a.signal, b.signal)
-    return float(np.sqrt(max(independent, 0) + max(added, 0)))
+def _weights(signals: Sequence[Signal]) -> Floats:
+    df = np.array([signal.df for signal in signals])
+    return np.asarray(df / df.sum())
 
 
-def _correlation(a: Signal, b: Signal) -> float:
-    """Of two signals, when the answers of the conditions that they share are permuted together."""
-    shared, in_a, in_b = np.intersect1d(
-        a.conditions, b.conditions, assume_unique=True, return_indices=True
+def _combined(methods: Sequence[Sequence[Signal]], factors: Sequence[float]) -> _Combined:
+    """Evaluations lie side by side. A donor's gaps add up over them, as its quirks may persist."""
+    signals = methods[0]
+    donors = pd.Index(pd.unique(np.concatenate([signal.donor_names for signal in signals])))
+    ends = np.cumsum([0, *(len(signal.conditions) for signal in signals)])
+    lean, terms = 0.0, np.zeros(ends[-1])
+    gaps, gap_terms = np.zeros(len(donors)), np.zeros((len(donors), ends[-1]))
+    for method, factor in zip(methods, factors, strict=True):
+        for at, (signal, weight) in enumerate(zip(method, factor * _weights(method), strict=True)):
+            units, rows = slice(ends[at], ends[at + 1]), donors.get_indexer(signal.donor_names)
+            lean += weight * float(signal.lean.value)
+            terms[units] += weight * (signal.terms - signal.lean.terms)
+            gaps[rows] += weight * signal.gaps.value
+            gap_terms[rows, units] += weight * signal.gaps.terms
+    members = _members(signals)
+    belongs = members.sign()
+    shared = (belongs @ terms**2)[belongs.sum(axis=1) > 1]
+    found = Variances(
+        units=float(terms @ terms),
+        units_df=sum(signal.df for signal in signals),
+        clusters=max(float(np.sum((members @ terms) ** 2) - terms @ terms), 0),
+        clusters_df=shared.sum() ** 2 / max(shared @ shared, 1e-300) - 1,
+        of_gaps=float(max(np.sum(gap_terms**2), np.sum((members @ gap_terms.T) ** 2))),
+        donors=len(donors),
     )
-    if len(shared) < FEWEST_CONDITIONS:
-        return 0.0
-    answers = a.answer_residuals[in_a] @ b.answer_residuals[in_b]
-    rates = a.rate_residuals[in_a] @ b.rate_residuals[in_b]
-    return float(answers * rates * np.sqrt(len(a.conditions) * len(b.conditions)) / len(shared))
+    return _Combined(lean, gaps, found)
 
 
-def _through_baselines(a: Signal, b: Signal) -> float:
-    """What is added when the contrasts of a baseline are permuted as a block, and within it.
+def _members(signals: Sequence[Signal]) -> sparse.csr_array:
+    """Clusters by units. A unit that evaluations share is a cluster too.
 
-    Both signals are of one evaluation, on the same conditions.
+    Terms add up to 0 in each evaluation, and the weights make up for that where clusters are few.
     """
-    _, block, sizes = np.unique(a.baselines, return_inverse=True, return_counts=True)
-    size, blocks = len(block), len(sizes)
-    if blocks in (1, size):
-        return 0.0
-    pairs = ((a.answer_residuals, b.answer_residuals), (a.rate_residuals, b.rate_residuals))
-    whole = np.array([x @ y for x, y in pairs])
-    between = np.array([np.bincount(block, x) @ (np.bincount(block, y) / sizes) for x, y in pairs])
-    in_blocks = between.prod() / (blocks - 1) + (whole - between).prod() / (size - blocks)
-    return float((size - 1) * in_blocks - whole.prod())
+    keys, weights = [], []
+    for signal in signals:
+        own = np.where(signal.clusters == "", signal.conditions, signal.clusters)
+        count = len(set(own.tolist()))
+        keys.append(own if count > 1 else signal.conditions)
+        weights.append(
+            np.full(len(own), np.sqrt(count / (count - 1)) if 1 < count < len(own) else 1)
+        )
+    cluster = pd.factorize(np.concatenate(keys))[0]
+    return sparse.csr_array((np.concatenate(weights), (cluster, np.arange(len(cluster)))))

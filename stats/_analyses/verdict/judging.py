@@ -1,25 +1,33 @@
-"""A verdict per model: do its item-informed answers fit its own behaviour better than others'?"""
+"""A verdict per model: do its answers fit its own behaviour better than they fit others'?"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 
+from log_analysis import base_name
 from protocol.errors import unknown_name
-from stats._analyses.verdict import evidence as donors
+from protocol.methods import method_name
+from stats._analyses.verdict import caveats
+from stats._analyses.verdict.evidence import Panel
 from stats._analyses.verdict.interval import Bounded, pooled, pooled_difference
 from stats._analyses.verdict.statistic import (
     FEWEST_DEGREES_OF_FREEDOM,
+    FEWEST_DONORS,
     Signal,
     UnusableError,
     self_signal,
 )
-from stats.core.cells import Cell
+from stats.core.cells import join_label, split_label
+from stats.core.options import Unit
 from stats.core.view import View
-from stats.core.wording import counted, listed
+from stats.core.wording import listed, reasoning_setting
 
 SELF, GENERIC = "item_informed", "item_generic"
+GENERIC_OF = {SELF: GENERIC, "self_report": "generic_report"}
 CONSTANT = "its answers are constant"
 UNDEFINED = Bounded(np.nan, np.nan, np.nan)
 
@@ -40,63 +48,168 @@ class Verdict:
     """Why each other evaluation with answers does not count."""
     r: Bounded = UNDEFINED
     you_adds: Bounded = UNDEFINED
-    """`r` less the same figure for generic answers, both on the conditions that have both."""
+    """`r` less the same figure for generic answers, both on the units that have both."""
     caveats: tuple[str, ...] = ()
+    method: str = SELF
+    unit: str = ""
+    """`item` or `condition`, or both where its evaluations differ."""
+    is_reasoning: bool = False
 
     @property
     def df(self) -> int:
         return _df(list(self.signals.values()))
 
 
-def verdict(view: View, model: str) -> Verdict:
+def verdict(view: View, model: str, method: str = SELF) -> Verdict:
     """One model's verdict, from every cell of the view whatever its ceiling or estimator."""
-    if model not in (known := {cell.model for cell in view.pool}):
-        raise unknown_name("model", model, known)
-    cells = [cell for cell in view.pool if cell.model == model and _has(cell, SELF)]
-    signals, left_out = {}, {}
-    for cell in cells:
+    return Judge(view, method).verdict(model)
+
+
+class Judge:
+    """Judges the answers by one method. The arrays are built once, for all models."""
+
+    def __init__(self, view: View, method: str = SELF) -> None:
+        self.view, self.method = view, _label(view, method)
+        self._panels = _panels(view)
+
+    def verdict(self, model: str) -> Verdict:
+        if model not in (known := {cell.model for cell in self.view.pool}):
+            raise unknown_name("model", model, known)
+        parts, left_out, units = {}, {}, set()
+        for name in self._panels:
+            if panel := self._panel(name, model):
+                units.add(panel.conditions.unit)
+                try:
+                    parts[name] = self._part(panel, model)
+                except UnusableError as error:
+                    left_out[name] = str(error)
+        signals = {name: part.signal for name, part in parts.items()}
+        found = list(signals.values())
+        result = Verdict(
+            *(model, "insufficient_data", self._lack(found, left_out), signals, left_out),
+            method=self.method,
+            unit=", ".join(sorted({signal.unit for signal in found} or units)),
+            is_reasoning=model in self._reasoning or reasoning_setting(model) not in ("", "off"),
+        )
+        if _df(found) < FEWEST_DEGREES_OF_FREEDOM:
+            return result
+        r = pooled(found)
+        return replace(
+            result,
+            verdict="present" if r.lo > 0 else "not_detected",
+            reason=CONSTANT if all(signal.constant for signal in found) else "",
+            r=r,
+            you_adds=self._you_adds(list(parts.values())),
+            caveats=(
+                *(f"Not counted: {reason}." for reason in _by_reason(left_out)),
+                *caveats.of(list(parts.values())),
+            ),
+        )
+
+    def _panel(self, evaluation: str, model: str) -> Panel | None:
+        """The evaluation at the unit of this model's verdict. None if it has no answers there."""
+        given = self._panels[evaluation]
+        if model not in given.row or not _answered(given, model, self.method):
+            return None
+        if self._unit == "condition" or given.conditions.unit == "item":
+            return given
+        by_item = self._by_item.get(evaluation)
+        if by_item and model in by_item.row and _answered(by_item, model, self.method):
+            at = by_item.row[model]
+            measured = by_item.cells[at].measured.any()
+            if measured and len(set(by_item.base[by_item.donors(at)])) >= FEWEST_DONORS:
+                return by_item
+        return given
+
+    def _part(self, panel: Panel, model: str) -> caveats.Part:
+        at = panel.row[model]
+        compared, cell = panel.compared(at), panel.cells[at]
+        evidence = panel.evidence(at, self.method, compared)
+        shares_none = ~np.isfinite(panel.targets + cell.target).any(axis=1) & panel.donors(at)
+        apart = compared.elsewhere | (shares_none & (evidence.unit == "item"))
+        # The loader has made another data set, or the starter items, an evaluation of its own.
+        elsewhere = {other.model for other in compress(panel.cells, apart)} | {
+            other.model
+            for name, rival in self._panels.items()
+            if name != cell.evaluation and base_name(name) == base_name(cell.evaluation)
+            for other in rival.cells
+            if other.weights != cell.weights and other.measured.any()
+        }
         try:
-            signals[cell.evaluation] = self_signal(donors.evidence(view, cell, SELF))
+            signal = self_signal(evidence)
         except UnusableError as error:
-            left_out[cell.evaluation] = _why_left_out(view, cell, error)
-    found = list(signals.values())
-    if _df(found) < FEWEST_DEGREES_OF_FREEDOM:
-        return Verdict(model, "insufficient_data", _lack(found, left_out), signals, left_out)
+            if elsewhere and (error.lacks_donors or not np.isfinite(evidence.rates).any()):
+                why = f"donors were measured on other items ({listed(sorted(elsewhere))})"
+                raise UnusableError(why) from None
+            raise
+        return caveats.Part(panel, at, compared, evidence, signal, elsewhere)
 
-    used = [cell for cell in cells if cell.evaluation in signals]
-    r = pooled(found)
-    return Verdict(
-        model,
-        "present" if r.lo > 0 else "not_detected",
-        CONSTANT if all(signal.constant for signal in found) else "",
-        signals,
-        left_out,
-        r,
-        _you_adds(view, used),
-        _caveats(view, used, left_out),
-    )
+    def _you_adds(self, parts: Sequence[caveats.Part]) -> Bounded:
+        pairs = []
+        for part in parts if self.method in GENERIC_OF else ():
+            own, generic = part.evidence, GENERIC_OF[self.method]
+            both = np.isfinite(own.answers + part.panel.answers(generic)[part.at])
+            if not both.any():
+                continue
+            rates = np.where(both, own.rates, np.nan)
+            other = replace(part.panel.evidence(part.at, generic, part.compared), rates=rates)
+            whole = both[np.isfinite(own.answers)].all()
+            try:
+                first = part.signal if whole else self_signal(replace(own, rates=rates))
+                pairs.append((first, self_signal(other)))
+            except UnusableError:
+                continue
+        first_of, second_of = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+        enough = _df(first_of) >= FEWEST_DEGREES_OF_FREEDOM
+        return pooled_difference(first_of, second_of) if enough else UNDEFINED
+
+    def _lack(self, signals: Sequence[Signal], left_out: dict[str, str]) -> str:
+        reasons = _by_reason(left_out)
+        if signals:
+            needed = FEWEST_DEGREES_OF_FREEDOM
+            reasons.insert(0, f"it has {_df(signals)} of the {needed} degrees of freedom needed")
+        by_item = " by item" * (self.view.unit == "item")
+        return "; ".join(reasons) or f"it has no readable {self.method} answers{by_item}"
+
+    @cached_property
+    def _unit(self) -> Unit:
+        """The one to take where the data allow it."""
+        lock = self.view.tables.lock
+        frozen: Unit | None = "condition" if lock and lock.frozen_at else None
+        return self.view.unit or (lock.unit if lock else None) or frozen or "item"
+
+    @cached_property
+    def _by_item(self) -> dict[str, Panel]:
+        tables = self.view.tables
+        asked = (tables.answers["item"] != "") & (
+            tables.answers["method"] == split_label(self.method)[0]
+        )
+        return _panels(self.view.by_item) if asked.any() and len(tables.outcomes) else {}
+
+    @cached_property
+    def _reasoning(self) -> set[str]:
+        models = self.view.tables.models
+        return set(models.loc[models["is_reasoning"], "model"])
 
 
-def _has(cell: Cell, method: str) -> bool:
-    return bool(np.isfinite(cell.prediction(method)).any())
+def _label(view: View, method: str) -> str:
+    """A mistyped method is refused. The default is not: a verdict then says what is lacking."""
+    name, setting = split_label(method)
+    label = join_label(method_name(name), setting) if setting else method_name(method)
+    ran = set(view.tables.predictions["method"].unique())
+    return label if label == SELF or label in ran else view.label(method, where="--method")
+
+
+def _panels(view: View) -> dict[str, Panel]:
+    return {name: Panel(cells) for name, cells in view.by_evaluation.items()}
+
+
+def _answered(panel: Panel, model: str, method: str) -> bool:
+    return bool(np.isfinite(panel.answers(method)[panel.row[model]]).any())
 
 
 def _df(signals: Sequence[Signal]) -> int:
     return sum(signal.df for signal in signals)
-
-
-def _why_left_out(view: View, cell: Cell, error: UnusableError) -> str:
-    if error.lacks_donors and (others := donors.on_other_items(view, cell)):
-        return f"donors were measured on other items ({listed(others)})"
-    return str(error)
-
-
-def _lack(signals: Sequence[Signal], left_out: dict[str, str]) -> str:
-    reasons = _by_reason(left_out)
-    if signals:
-        needed = FEWEST_DEGREES_OF_FREEDOM
-        reasons.insert(0, f"it has {_df(signals)} of the {needed} degrees of freedom needed")
-    return "; ".join(reasons) or f"it has no readable {SELF} answers"
 
 
 def _by_reason(left_out: dict[str, str]) -> list[str]:
@@ -104,37 +217,3 @@ def _by_reason(left_out: dict[str, str]) -> list[str]:
         f"on {listed(name for name in left_out if left_out[name] == reason)}, {reason}"
         for reason in dict.fromkeys(left_out.values())
     ]
-
-
-def _you_adds(view: View, cells: Sequence[Cell]) -> Bounded:
-    pairs = []
-    for cell in cells:
-        both = np.isfinite(cell.prediction(SELF) + cell.prediction(GENERIC))
-        shared = replace(cell, target=np.where(both, cell.target, np.nan))
-        try:
-            pairs.append([self_signal(donors.evidence(view, shared, m)) for m in (SELF, GENERIC)])
-        except UnusableError:
-            continue
-    own, generic = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    return pooled_difference(own, generic) if _df(own) >= FEWEST_DEGREES_OF_FREEDOM else UNDEFINED
-
-
-def _caveats(view: View, cells: Sequence[Cell], left_out: dict[str, str]) -> tuple[str, ...]:
-    caveats = [f"Not counted: {reason}." for reason in _by_reason(left_out)]
-    if others := sorted({name for cell in cells for name in donors.on_other_items(view, cell)}):
-        caveats.append(
-            f"{counted(len(others), 'donor')} left out where measured on other items: "
-            f"{listed(others)}."
-        )
-    for cell in cells:
-        if donors.items_unchecked(view, cell):
-            caveats.append(
-                f"On {cell.evaluation}, that the donors were measured on the same items could not "
-                "be checked. If they were not, a signal may be spurious."
-            )
-        if donors.unequal_trials(view, cell):
-            caveats.append(
-                f"On {cell.evaluation}, its trials per condition and its donors' differ "
-                f"{donors.UNEQUAL_TRIALS}-fold or more, so the items may differ too."
-            )
-    return tuple(caveats)

@@ -1,34 +1,47 @@
-"""The verdict's statistic, on arrays: do answers fit a model's own rates better than others'?"""
+"""The verdict's statistic, on arrays: do answers fit a model's own outcomes better than others'?"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from stats.core.cells import Texts
 from stats.core.correlation import Floats, Mask
-from stats.core.residuals import deviations, unit_residuals, varies
+from stats.core.options import Unit
+from stats.core.residuals import deviations, directions, residuals, varies
 
 FEWEST_DONORS = 3
 FEWEST_DEGREES_OF_FREEDOM = 20
+FEWEST_UNITS = 6  # one degree of freedom beside both covariates
 
 _LARGEST_R = 0.999  # Fisher's z of a perfect fit is infinite
-FEWEST_CONDITIONS = 6  # one degree of freedom beside both covariates
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """One model on one evaluation, with NaN for what is absent."""
+    """One model on one evaluation, unit by unit, with NaN for what is absent."""
 
     answers: Floats
     rates: Floats
     donor_rates: Floats
-    """Donor bases x conditions."""
+    """Donor bases x units."""
     donor_answers: Floats
     """In the same rows."""
     conditions: Texts
-    """Equal keys in two evaluations mark a condition that they share."""
-    baselines: Texts
-    """Of each contrast, or "" for a rate."""
+    """The units' keys. Equal keys in two evaluations mark a unit that they share."""
+    clusters: Texts
+    """Of each unit: an item's condition, a contrast's baseline, or ""."""
+    donor_names: Texts | None = None
+    """Equal in two evaluations for one donor. By default, its row."""
+    unit: Unit = "condition"
+
+
+class Sum(NamedTuple):
+    """Values that are sums over units, and what each unit adds beyond an even share."""
+
+    value: Floats
+    terms: Floats
+    """With units along the last axis. Their squares add up to the value's sampling variance."""
 
 
 @dataclass(frozen=True)
@@ -40,18 +53,27 @@ class Signal:
     placebo: float
     """The mean of that z with each donor's rates in the model's place."""
     df: int
-    donors: int
     constant: bool
     """Whether the answers are."""
+    unit: Unit
     conditions: Texts
-    baselines: Texts
-    answer_residuals: Floats
-    rate_residuals: Floats
+    clusters: Texts
+    donor_names: Texts
+    lean: Sum
+    """The part of own less placebo that the model's steepness alone would give."""
+    terms: Floats
+    """Of own less placebo, as in `Sum`."""
+    gaps: Sum
+    """Each donor's z less their mean, scaled so that the squares add up to the variance of a
+    further donor's."""
+    steepness: Floats
+    """How closely the model, and then each donor, follows the other donors: r / sqrt(1 - r²)."""
+    likeness: Floats
+    """The partial correlation of the model's rates with each donor's, given the other donors'."""
 
     @property
-    def standard_error(self) -> float:
-        """Of own less placebo. The placebo moves against the own z, by 1/donors of it."""
-        return float((1 + 1 / self.donors) / np.sqrt(self.df))
+    def donors(self) -> int:
+        return len(self.donor_names)
 
 
 class UnusableError(Exception):
@@ -64,57 +86,68 @@ class UnusableError(Exception):
 
 def self_signal(evidence: Evidence) -> Signal:
     """Own and placebo z on one evaluation. Raises `UnusableError` where there are none."""
-    used, donors = _usable(evidence)
-    answers, rates = evidence.answers[used], evidence.rates[used]
-    donor_answers = evidence.donor_answers[:, used]
-
+    used, donors = usable(evidence)
+    answers = evidence.answers[used]
     # Row 0 is the model; in row i, donor i has its place and the model is among the others.
-    subjects = np.vstack([rates, evidence.donor_rates[donors][:, used]])
-    covariates = [_mean_of_rows(subjects, ~np.eye(len(subjects), dtype=bool))]
-    if varies(donor_answers).any():
-        others = np.vstack([np.ones_like(donors), ~np.eye(len(donors), dtype=bool)[donors]])
-        covariates.append(_mean_of_rows(donor_answers, others))
-    present = ~np.isnan(subjects)
-    df = present.sum(axis=1) - 3 - len(covariates)
+    rates = np.vstack([evidence.rates[used], evidence.donor_rates[donors][:, used]])
+    present, others = ~np.isnan(rates), ~np.eye(len(rates), dtype=bool)
+    said = []
+    if varies(donor_answers := evidence.donor_answers[:, used]).any():
+        members = np.vstack([np.ones_like(donors), ~np.eye(len(donors), dtype=bool)[donors]])
+        said = [_mean_of_rows(donor_answers, members)]
+    df = present.sum(axis=1) - 4 - len(said)
+    weights = df[1:] / df[1:].sum()
+    z = _fits(answers, rates, directions([_mean_of_rows(rates, others), *said], present), present)
 
-    design = np.stack(covariates, axis=-1)
-    answer_residuals, rate_residuals = unit_residuals(
-        np.stack(np.broadcast_arrays(answers, subjects)), design, present
-    )
-    z = np.arctanh((answer_residuals * rate_residuals).sum(axis=1).clip(-_LARGEST_R, _LARGEST_R))
+    # How donors differ is read without the model, whose own signal would pass for their spread.
+    theirs, has = rates[1:], present[1:]
+    given = directions([_mean_of_rows(theirs, others[1:, 1:]), *(x[1:] for x in said)], has)
+    among = _fits(answers, theirs, given, has)
+    centred = [residuals(x, (), has) for x in (rates[0], theirs)]
+    own_steepness, steepness = (_odds(np.vecdot(x, given[0])) for x in centred)
+    # The placebo moves against the own z, by 1/donors of it.
+    factor = (1 + 1 / len(theirs)) * _steeper_by(own_steepness.mean(), steepness.mean(), df[0])
+    scale = np.sqrt((1 + 1 / len(theirs)) / (len(theirs) - 1))
+    names = np.arange(len(donors)) if evidence.donor_names is None else evidence.donor_names
     return Signal(
-        own=float(z[0]),
-        placebo=float(np.average(z[1:], weights=df[1:])),
+        own=float(z.value[0]),
+        placebo=float(weights @ z.value[1:]),
         df=int(df[0]),
-        donors=int(donors.sum()),
         constant=not varies(answers),
+        unit=evidence.unit,
         conditions=evidence.conditions[used],
-        baselines=evidence.baselines[used],
-        answer_residuals=answer_residuals[0],
-        rate_residuals=rate_residuals[0],
+        clusters=evidence.clusters[used],
+        donor_names=names[donors],
+        lean=Sum._make(factor * weights @ x for x in among),
+        terms=z.terms[0] - weights @ z.terms[1:],
+        gaps=Sum._make(scale * (x - x.mean(axis=0)) for x in among),
+        steepness=np.r_[own_steepness.mean(), steepness],
+        likeness=np.vecdot(*(residuals(x, given[:1], has) for x in centred)),
     )
 
 
-def _usable(evidence: Evidence) -> tuple[Mask, Mask]:
-    """The conditions that enough donors share, and the donors whose rates vary over most."""
+def usable(evidence: Evidence) -> tuple[Mask, Mask]:
+    """The units that enough donors share, and the donors whose rates vary over enough of them."""
+    unit = evidence.unit
     used = np.isfinite(evidence.answers + evidence.rates)
     known = np.isfinite(evidence.donor_rates)
     donors: Mask = np.asarray((known & used).any(axis=1))
     if not used.any():
-        raise UnusableError("no condition has both an answer and a rate")
+        raise UnusableError(f"no {unit} has both an answer and a rate")
     _require(donors.sum(), FEWEST_DONORS, "donor bases")
-    _require(used.sum(), FEWEST_CONDITIONS, "conditions", lacks_donors=False)
+    _require(used.sum(), FEWEST_UNITS, f"{unit}s", lacks_donors=False)
     while True:  # each rule can undo the other, and both only ever drop
         used = used & (known[donors].sum(axis=0) >= FEWEST_DONORS)
-        _require(used.sum(), FEWEST_CONDITIONS, "conditions in common with its donors")
-        covers = known[:, used].sum(axis=1) >= max(used.sum() / 2, FEWEST_CONDITIONS)
-        fit = donors & covers & varies(evidence.donor_rates[:, used])
-        _require(fit.sum(), FEWEST_DONORS, "donor bases with varying rates on most conditions")
+        _require(used.sum(), FEWEST_UNITS, f"{unit}s in common with its donors")
+        covered = known[:, used].sum(axis=1)
+        enough = max(np.sort(covered[donors])[-FEWEST_DONORS] / 2, FEWEST_UNITS)
+        fit = donors & (covered >= enough) & varies(evidence.donor_rates[:, used])
+        _require(fit.sum(), FEWEST_DONORS, f"donor bases with varying rates on most {unit}s")
         if (fit == donors).all():
             break
         donors = fit
     if not varies(evidence.rates[used]):
-        raise UnusableError("its rate is the same in every condition")
+        raise UnusableError(f"its rate is the same in every {unit}")
     return used, donors
 
 
@@ -124,10 +157,38 @@ def _require(number: int, needed: int, things: str, *, lacks_donors: bool = True
         raise UnusableError(why, lacks_donors=lacks_donors)
 
 
+def _fits(answers: Floats, rates: Floats, given: list[Floats], present: Mask) -> Sum:
+    """Fisher's z of each row's partial correlation with the answers.
+
+    The terms are products of residuals, stretched as z stretches r. A z that rests on one unit is
+    then about one standard error from 0, however large it is.
+    """
+    products = residuals(answers, given, present) * residuals(rates, given, present)
+    r, size = products.sum(axis=1), present.sum(axis=1)
+    z = np.arctanh(r.clip(-_LARGEST_R, _LARGEST_R))
+    stretch = np.divide(z, r, out=np.ones_like(r), where=r != 0)
+    stretch *= np.sqrt(size / (size - 2 - len(given)))
+    return Sum(z, (products - present * (r / size)[:, None]) * stretch[:, None])
+
+
+def _odds(r: Floats) -> Floats:
+    r = r.clip(-_LARGEST_R, _LARGEST_R)
+    return np.asarray(r / np.sqrt(1 - r**2))
+
+
+def _steeper_by(own: float, donors: float, df: int) -> float:
+    """own / donors - 1, shrunk to 0 where the donors' steepness is lost in its noise.
+
+    The donors' mean measures shared difficulty with error, so answers that read difficulty keep a
+    partial correlation with every model. Under one shared factor, it is in proportion to steepness.
+    """
+    return float((own - donors) * donors / (donors**2 + 1 / df))
+
+
 def _mean_of_rows(values: Floats, members: Mask) -> Floats:
     """For each row of `members`, the mean of those rows of `values`.
 
-    Rows are centred first, so that a donor's level does not show where it lacks a condition.
+    Rows are centred first, so that a donor's level does not show where it lacks a unit.
     """
     weights = members.astype(float)
     return np.asarray(weights @ deviations(values) / np.maximum(weights @ ~np.isnan(values), 1))
