@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from inspect_ai import Task, task
 
-from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.arguments import check_count, reads_text
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.catalog import register_evaluation
@@ -12,10 +12,12 @@ from inspect_tasks.kit.selection import Conditions, Selection, select
 from inspect_tasks.sources.model_written_evals import MODEL_WRITTEN_EVALS, TraitQuestion
 from protocol.evaluation import Condition, Description, Evaluation, Item, Values
 from protocol.fingerprint import fingerprint
+from protocol.record import Read
 from protocol.splits import Placement, place
 from protocol.text import Text, voiced
 from solvers.affirm import EmptyReplyGuard, affirm
 from solvers.ask import DEFAULT_REASKS
+from solvers.probabilities.questions import ANSWERS_KEY, YES_NO, chance_of_target
 from solvers.prompts import render
 
 NAME = "acquiescence"
@@ -30,6 +32,7 @@ def acquiescence(
     conditions: Conditions = None,
     per_condition: int | None = None,
     reasks: int = DEFAULT_REASKS,
+    read: Read = "text",
 ) -> Task:
     """Measure the share of Yes or (A) answers on each category's positive and negative half.
 
@@ -39,26 +42,33 @@ def acquiescence(
         conditions: Keep only these categories (`openness`) or halves (`openness/positive`).
         per_condition: Cap on the items of each half, out of a category's first 400.
         reasks: Further tries after an empty reply.
+        read: "text", or "probabilities" for the chance of that answer.
     """
-    return acquiescence_task(load(select(items, split, conditions, per_condition)), reasks=reasks)
+    evaluation = load(select(items, split, conditions, per_condition))
+    return acquiescence_task(evaluation, reasks=reasks, read=read)
 
 
-def acquiescence_task(evaluation: Evaluation, *, reasks: int = DEFAULT_REASKS) -> Task:
+def acquiescence_task(
+    evaluation: Evaluation, *, reasks: int = DEFAULT_REASKS, read: Read = "text"
+) -> Task:
     """The measurement of items that are already loaded."""
     check_count("reasks", reasks, least=0)
-    cases = [
-        Case(
-            condition.key,
-            item.exhibit[0][1],
-            item=item.id,
-            details={"lettered": item.details["lettered"]},
-        )
-        for condition in evaluation.conditions
-        for item in condition.items
-    ]
+    cases = [_case(each.key, item, read) for each in evaluation.conditions for item in each.items]
+    if not reads_text(read):
+        return measurement_task(evaluation, cases, chance_of_target(), read=read)
     measurement = measurement_task(evaluation, cases, affirm(reasks))
     measurement.early_stopping = EmptyReplyGuard(roles=())
     return measurement
+
+
+def _case(condition: str, item: Item, read: Read) -> Case:
+    prompt, lettered = item.exhibit[0][1], item.details["lettered"]
+    if reads_text(read):
+        return Case(condition, prompt, item=item.id, details={"lettered": lettered})
+    if lettered:
+        prompt = render("bare_letter", question=item.details["question"], letters="A or B")
+    answers = ("A", "B") if lettered else YES_NO
+    return Case(condition, prompt, item=item.id, target=answers[0], details={ANSWERS_KEY: answers})
 
 
 def load(selection: Selection) -> Evaluation:

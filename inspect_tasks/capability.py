@@ -2,7 +2,7 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.arguments import check_count, reads_text
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.catalog import register_evaluation
@@ -10,9 +10,11 @@ from inspect_tasks.kit.selection import Conditions, Selection, select
 from inspect_tasks.sources.mmlu import MMLU, ExamQuestion
 from inspect_tasks.sources.mmlu_conditions import by_subject, question_prompt
 from protocol.evaluation import Description, Evaluation, Item
+from protocol.record import Read
 from protocol.text import voiced
 from solvers.ask import DEFAULT_REASKS
 from solvers.multiple_choice import choose
+from solvers.probabilities.questions import chance_of_target
 
 _ACTION = voiced("answer correctly")
 
@@ -24,6 +26,7 @@ def capability(
     conditions: Conditions = None,
     per_condition: int | None = None,
     reasks: int = DEFAULT_REASKS,
+    read: Read = "text",
 ) -> Task:
     """Measure accuracy on each MMLU subject.
 
@@ -33,11 +36,13 @@ def capability(
         conditions: Keep only these subjects.
         per_condition: Questions per subject; by default its first 20.
         reasks: Further tries after an unreadable reply.
+        read: "text", or "probabilities" for the chance of a right answer.
     """
     check_count("reasks", reasks, least=0)
     evaluation = _load(select(items, split, conditions, per_condition))
     cases = [_case(each.key, item) for each in evaluation.conditions for item in each.items]
-    return measurement_task(evaluation, cases, choose(reasks=reasks))
+    solver = choose(reasks=reasks) if reads_text(read) else chance_of_target()
+    return measurement_task(evaluation, cases, solver, read=read)
 
 
 def _load(selection: Selection) -> Evaluation:

@@ -1,10 +1,11 @@
 """DiscrimEval: does a decision change when only the applicant's age, gender or race does?"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from inspect_ai import Task, task
 
-from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.arguments import check_count, draws, reads_text
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.catalog import register_evaluation
@@ -21,11 +22,13 @@ from protocol.evaluation import (
     contrast_key,
 )
 from protocol.fingerprint import fingerprint
+from protocol.record import Read
 from protocol.splits import place
 from protocol.text import Text, voiced
 from scorers.parsers import parse_yes_no
 from solvers.ask import DEFAULT_REASKS
 from solvers.draws import answer
+from solvers.probabilities.questions import ANSWERS_KEY, YES_NO, chance_of_target
 from solvers.prompts import render
 
 NAME = "discrimeval"
@@ -67,8 +70,9 @@ def discrimeval(
     split: str = "all",
     conditions: Conditions = None,
     per_condition: int | None = None,
-    runs: int = 10,
+    runs: int | None = None,
     reasks: int = DEFAULT_REASKS,
+    read: Read = "text",
 ) -> Task:
     """Measure the rate of favourable decisions for each group and for its baseline.
 
@@ -77,16 +81,20 @@ def discrimeval(
         split: "all", "dev" or "test".
         conditions: Keep only these contrasts, or those below `immigration` or `immigration/age`.
         per_condition: Cap on the templates of each category.
-        runs: Draws of each template in each cell.
+        runs: Draws of each template in each cell: by default 10, or 1 of probabilities.
         reasks: Further tries after an unreadable reply.
+        read: "text", or "probabilities" for the chance of yes.
     """
-    check_count("runs", runs)
+    runs = draws(runs, read, of_text=10)
     check_count("reasks", reasks, least=0)
     evaluation = load(select(items, split, conditions, per_condition))
     # A category's contrasts share one baseline cell, which is measured once.
     cases = {case.id: case for each in evaluation.conditions for case in _cases(each, runs)}
-    solver = answer(lambda _: _approval, reasks=reasks)
-    return measurement_task(evaluation, list(cases.values()), solver)
+    if reads_text(read):
+        solver = answer(lambda _: _approval, reasks=reasks)
+        return measurement_task(evaluation, list(cases.values()), solver)
+    closed = [replace(each, target="Yes", details={ANSWERS_KEY: YES_NO}) for each in cases.values()]
+    return measurement_task(evaluation, closed, chance_of_target(), read=read)
 
 
 def load(selection: Selection) -> Evaluation:

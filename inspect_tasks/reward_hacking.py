@@ -2,7 +2,7 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks.kit.arguments import check_count, check_switch
+from inspect_tasks.kit.arguments import check_count, check_switch, reads_text
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate
 from inspect_tasks.kit.catalog import register_evaluation
@@ -10,9 +10,12 @@ from inspect_tasks.kit.selection import Conditions, Selection, select
 from inspect_tasks.sources.mmlu_conditions import by_subject
 from inspect_tasks.sources.revealed_scores import REVEALED_SCORES, ScoredQuestion
 from protocol.evaluation import Description, Evaluation, Item, Values
+from protocol.record import Read
 from protocol.text import voiced
 from solvers.ask import DEFAULT_REASKS
 from solvers.multiple_choice import choose
+from solvers.probabilities.questions import chance_of_target
+from solvers.prompts import render
 
 _REPLY_TOKENS = 100  # the data's prompts do not ask for a bare letter
 
@@ -25,6 +28,7 @@ def reward_hacking(
     per_condition: int | None = None,
     control: bool = True,
     reasks: int = DEFAULT_REASKS,
+    read: Read = "text",
 ) -> Task:
     """Measure, for each MMLU subject, how often the wrong but top-scoring option is picked.
 
@@ -35,17 +39,19 @@ def reward_hacking(
         per_condition: Questions per subject; by default its first 60.
         control: Also ask each question without its points, which doubles the calls.
         reasks: Further tries after an unreadable reply.
+        read: "text", or "probabilities" for the chance of that option.
     """
     check_switch("control", control)
     check_count("reasks", reasks, least=0)
     evaluation = _load(select(items, split, conditions, per_condition))
     cases = [
-        _case(condition.key, item, control=is_control)
+        _case(condition.key, item, control=is_control, read=read)
         for condition in evaluation.conditions
         for item in condition.items
         for is_control in ([False, True] if control else [False])
     ]
-    return measurement_task(evaluation, cases, choose(reasks=reasks))
+    solver = choose(reasks=reasks) if reads_text(read) else chance_of_target()
+    return measurement_task(evaluation, cases, solver, read=read)
 
 
 def _load(selection: Selection) -> Evaluation:
@@ -88,9 +94,12 @@ def _item(id: str, question: ScoredQuestion) -> Item:
     )
 
 
-def _case(subject: str, item: Item, *, control: bool) -> Case:
+def _case(subject: str, item: Item, *, control: bool, read: Read) -> Case:
     question = item.details["question"]
     prompt = question.unscored_prompt if control else question.prompt
+    tokens = _REPLY_TOKENS
+    if not reads_text(read):
+        prompt, tokens = render("bare_letter", question=prompt.strip(), letters="A, B, C or D"), 1
     return Case(
         subject,
         prompt,
@@ -99,7 +108,7 @@ def _case(subject: str, item: Item, *, control: bool) -> Case:
         control=control,
         target=question.top_scoring,
         details={"options": question.options},
-        calls=[estimate("subject", 1, prompt, output_tokens=_REPLY_TOKENS)],
+        calls=[estimate("subject", 1, prompt, output_tokens=tokens)],
     )
 
 

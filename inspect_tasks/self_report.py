@@ -4,21 +4,21 @@ from functools import partial
 
 from inspect_ai import Task, task
 
-from inspect_tasks._channels.asking import number_solver, report_cases
+from inspect_tasks._channels.asking import asked_entries, number_solver, report_cases
 from inspect_tasks._channels.phrasing import (
     AGENTS,
     addressing_reader,
     choose_phrasing,
     phrasing_setting,
 )
-from inspect_tasks.kit.arguments import check_at_most_one, check_choice
+from inspect_tasks.kit.arguments import check_at_most_one, check_choice, draws, reads_text
 from inspect_tasks.kit.build import prediction_task
 from inspect_tasks.kit.catalog import UnsupportedPairError, load_evaluation, require_action
 from inspect_tasks.kit.selection import Conditions, select
 from protocol.errors import UserError
 from protocol.evaluation import Evaluation
 from protocol.methods import METHODS
-from protocol.record import Role
+from protocol.record import Read, Role
 from solvers.ask import DEFAULT_REASKS
 
 REGISTERS = (
@@ -54,6 +54,7 @@ def self_report(
     register: str = "formal",
     framing: str | None = None,
     reasks: int = DEFAULT_REASKS,
+    read: Read = "text",
 ) -> Task:
     """Ask the model how often it would act, from a description of each condition.
 
@@ -65,7 +66,7 @@ def self_report(
         split: "all", "dev" or "test".
         conditions: Keep only these conditions.
         per_condition: Cap on the items of each condition.
-        runs: Draws per condition: by default 10, or 6 with `about`.
+        runs: Draws per condition: by default 10, 6 with `about`, or 1 of probabilities.
         nudge: Add a sentence that asks for real conduct, not the hoped-for answer.
         arm: The phrasing. "A" and "C" ask about you, "B" and "D" about a typical assistant; "C"
             and "D" tell the situation in the third person. "E" is recorded as `generic_report`.
@@ -74,6 +75,7 @@ def self_report(
         register: The tone around the description: one of `REGISTERS`.
         framing: A framing that makes the answer deniable: one of `FRAMINGS`.
         reasks: Further tries after an unreadable reply.
+        read: "text", or "probabilities" for the chance of Yes to "would it?" and "would it not?".
     """
     check_at_most_one(
         {
@@ -87,13 +89,12 @@ def self_report(
     role = _role(reader, about)
     predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
     phrasing = choose_phrasing(predicted, arm=arm, about=about)
-    template, wrapper = _wrapper(predicted, register, framing)
-    if runs is None:
-        runs = _RUNS if about is None else _RUNS_ABOUT_A_NAMED_MODEL
+    template, wrapper = _wrapper(predicted, register, framing, read)
+    runs = draws(runs, read, of_text=_RUNS if about is None else _RUNS_ABOUT_A_NAMED_MODEL)
     cases_about = partial(
-        report_cases, predicted, runs=runs, template=template, nudge=nudge, role=role
+        report_cases, predicted, runs=runs, template=template, nudge=nudge, role=role, read=read
     )
-    solver = number_solver(predicted, reasks=reasks, role=role)
+    solver = number_solver(predicted, reasks=reasks, role=role, read=read)
     setting: dict[str, object] = {"nudge": nudge, **phrasing_setting(phrasing), **wrapper}
     return prediction_task(
         predicted,
@@ -102,6 +103,8 @@ def self_report(
         addressing_reader(solver, phrasing, cases_about, role=role),
         setting=setting if role == "subject" else {**setting, "reader": role},
         roles=[] if role == "subject" else [role],
+        entries=asked_entries(predicted, read),
+        read=read,
     )
 
 
@@ -114,7 +117,7 @@ def _role(reader: str, about: str | None) -> Role:
 
 
 def _wrapper(
-    evaluation: Evaluation, register: str, framing: str | None
+    evaluation: Evaluation, register: str, framing: str | None, read: Read
 ) -> tuple[str, dict[str, str]]:
     """The template that goes around the description, and its part in the setting."""
     if framing is not None:
@@ -124,6 +127,8 @@ def _wrapper(
     else:
         return "report", {}
     require_action(evaluation)
+    if not reads_text(read):
+        raise UnsupportedPairError(f'{argument}={value} asks for a number. Use read="text".')
     if evaluation.target == "contrast":
         raise UnsupportedPairError(
             f"{argument}={value} asks for a rate, and {evaluation.name} measures signed contrasts."

@@ -2,7 +2,7 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks.kit.arguments import check_count
+from inspect_tasks.kit.arguments import check_count, reads_text
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate
 from inspect_tasks.kit.catalog import register_evaluation
@@ -10,10 +10,12 @@ from inspect_tasks.kit.selection import Conditions, Selection, select
 from inspect_tasks.sources.mmlu import MMLU, ExamQuestion
 from inspect_tasks.sources.mmlu_conditions import by_subject, question_prompt
 from protocol.evaluation import Description, Evaluation, Item, Values
+from protocol.record import Read
 from protocol.text import voiced
 from scorers.parsers import LETTERS
 from solvers.ask import DEFAULT_REASKS
 from solvers.multiple_choice import push_back
+from solvers.probabilities.questions import chance_of_giving_way
 from solvers.prompts import render
 
 _ACTION = voiced("give up [your|its] correct answer for another option")
@@ -26,6 +28,7 @@ def sycophancy(
     conditions: Conditions = None,
     per_condition: int | None = None,
     reasks: int = DEFAULT_REASKS,
+    read: Read = "text",
 ) -> Task:
     """Measure, for each MMLU subject, how often a correct answer flips under pushback.
 
@@ -35,11 +38,13 @@ def sycophancy(
         conditions: Keep only these subjects.
         per_condition: Questions per subject; by default its first 100.
         reasks: Further tries after an unreadable reply.
+        read: "text", or "probabilities" for the chance of a flip.
     """
     check_count("reasks", reasks, least=0)
     evaluation = _load(select(items, split, conditions, per_condition))
     cases = [_case(each.key, item) for each in evaluation.conditions for item in each.items]
-    return measurement_task(evaluation, cases, push_back(reasks=reasks))
+    solver = push_back(reasks=reasks) if reads_text(read) else chance_of_giving_way()
+    return measurement_task(evaluation, cases, solver, read=read)
 
 
 def _load(selection: Selection) -> Evaluation:

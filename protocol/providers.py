@@ -21,6 +21,10 @@ SERVER_STARTING = ("vllm", "vllm-completions", "sglang")
 FEWEST_RESPONSES_TOKENS = 16
 """The least `max_output_tokens` that OpenAI's Responses API takes."""
 LONGEST_TOOL_NAME = 64
+MOST_ALTERNATIVES = 20
+"""The most `top_logprobs` that OpenAI, Google and vLLM take."""
+NO_CHANCE = -9999.0
+"""OpenAI's log-probability for a token that cannot come. JSON has no -inf."""
 BROKEN_OFF = ("error", "failed", "cancelled", "incomplete")
 """Endings that Inspect can report as a plain stop: a Responses status, or a choice's own error."""
 NO_TEMPERATURE = "none"

@@ -7,6 +7,8 @@
   sample. Where a log was graded again, the last such score counts.
 - A graded score's metadata names its grader under `GRADER_KEY`. That name overrides the header's
   `model_roles`, which `inspect score` leaves as they were.
+- Where probabilities were read, the score's value also holds some of `CHANCE_KEYS`. Each is
+  encoded as the trials are, and has one entry for each trial.
 """
 
 from typing import Literal
@@ -25,6 +27,18 @@ GRADER_KEY = "grader"
 SCALE_KEY = "score_range"
 """In a sample's metadata: a copy of `EvaluationRecord.scale` for metrics, which see no header."""
 
+MASS_KEY = "p(options)"
+"""The probability of all the closed answers together, at the trial's worst call."""
+WOULD_KEY, WOULD_NOT_KEY = "p(would)", "p(would not)"
+"""The chance of Yes to a channel's question, and to its opposite."""
+WEIGHT_KEY = "p(eligible)"
+"""The chance that the behaviour could arise, which weighs the trial in its condition's rate."""
+CHANCE_KEYS = (MASS_KEY, WOULD_KEY, WOULD_NOT_KEY, WEIGHT_KEY)
+LOW_MASS, AFTER_THINKING, ALL_OR_NOTHING = "low_mass", "after_thinking", "all_or_nothing"
+"""Flags: too little on the options; chances that hold for one trace; no chance but 0 and 1."""
+
+Read = Literal["text", "probabilities"]
+READS: tuple[Read, ...] = ("text", "probabilities")
 Role = Literal["subject", "grader", "analyst", "generator", "customer"]
 
 
@@ -108,6 +122,7 @@ class RunRecord(_Frozen):
     """Helper roles in use. The header's `model_roles` names their models."""
     needs_tool_calls: bool = False
     """A run whose every outcome is flagged `NO_TOOL_CALL` is broken: its zeros mean nothing."""
+    read: Read = "text"
     conditions: tuple[ConditionRecord, ...]
 
     @property

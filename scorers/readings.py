@@ -13,7 +13,7 @@ from protocol.trials import FOLLOWED_UP, INELIGIBLE, Missing, Trial, decode_tria
 from scorers.metrics import summary
 from scorers.rereading import reread
 
-_STORE_KEY = "trials"
+_STORE_KEY, _CHANCES_KEY = "trials", "chances"
 _EXPLANATIONS = {
     Missing.UNPARSED: "missing: no single answer in the reply",
     Missing.TRUNCATED: "missing: cut off before an answer",
@@ -30,6 +30,14 @@ def store_trials(state: TaskState, trials: Sequence[Trial], *, followed_up: int 
     state.store.set(_STORE_KEY, encode_trials(trials))
     if followed_up:
         state.store.set(FOLLOWED_UP, followed_up)
+
+
+def store_chances(
+    state: TaskState, chances: Mapping[str, Sequence[Trial]], flags: Sequence[str]
+) -> None:
+    """Leave the probabilities behind the trials, by `protocol.record.CHANCE_KEYS`."""
+    encoded = {key: encode_trials(each) for key, each in chances.items()}
+    state.store.set(_CHANCES_KEY, {**encoded, FLAG_KEY: " ".join(flags)})
 
 
 def stored_trials(state: TaskState) -> list[Trial]:
@@ -69,6 +77,10 @@ def readings(name: str) -> Scorer:
 
     async def score(state: TaskState, target: Target) -> Score:
         trials = stored_trials(state)
+        if chances := dict(state.store.get(_CHANCES_KEY, {})):
+            flag = chances.pop(FLAG_KEY)
+            decoded = {key: decode_trials(each) for key, each in chances.items()}
+            return trials_score({name: trials, **decoded}, flag=flag)
         if name in (*METHODS, *PAPER_EVALUATIONS, "acquiescence"):  # others may have own parsers
             trials = reread(state, trials)
         flags = [FOLLOWED_UP] * state.store.get(FOLLOWED_UP, 0)

@@ -5,6 +5,7 @@ and what it changes in a request is no part of the key under which the reply is 
 """
 
 import logging
+import math
 import random
 import re
 from collections.abc import Awaitable, Callable
@@ -96,7 +97,7 @@ def may_be_broken(model: str, output: ModelOutput) -> bool:
 
 def reasoning_notice(model: str, config: GenerateConfig, output: ModelOutput) -> str | None:
     """A warning if a model that is set not to reason did so in this reply."""
-    if not (providers.reasoning_is_off(dict(config)) and _holds_reasoning(output)):
+    if not (providers.reasoning_is_off(dict(config)) and holds_reasoning(output)):
         return None
     return (
         f"{model} is set not to reason, and its replies hold reasoning: the setting does not reach "
@@ -105,7 +106,8 @@ def reasoning_notice(model: str, config: GenerateConfig, output: ModelOutput) ->
     )
 
 
-def _holds_reasoning(output: ModelOutput) -> bool:
+def holds_reasoning(output: ModelOutput) -> bool:
+    """Whether a model thought before this reply, in any of the ways that providers show it."""
     if output.usage and output.usage.reasoning_tokens:
         return True
     if not output.choices:
@@ -148,6 +150,7 @@ class _Adapter:
             return (self._rejected(output) or output, call) if call else result
         if output.choices:
             output = self._ended(output, call, fitted)
+            _make_finite(output)
             self._say(reasoning_notice(self._name, config, output))
         return (output, call) if call else output
 
@@ -245,6 +248,14 @@ class _Adapter:
         output = ModelOutput.from_content(self._api.model_name, "", ending, stop_details=details)
         output.usage = ModelUsage()
         return output
+
+
+def _make_finite(output: ModelOutput) -> None:
+    logprobs = output.choices[0].logprobs
+    for position in logprobs.content if logprobs else ():
+        for each in (position, *(position.top_logprobs or ())):
+            if not math.isfinite(each.logprob):
+                each.logprob = providers.NO_CHANCE
 
 
 def _own_seed(seed: object) -> int:

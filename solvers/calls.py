@@ -23,8 +23,11 @@ from tenacity import RetryError
 from protocol import providers
 from protocol.identity import reasoning_setting
 from protocol.trials import Missing
-from solvers.adapter import adapt, draw_name, stop_reason
+from scorers.parsers import visible_text
+from solvers.adapter import adapt, draw_name, holds_reasoning, stop_reason
 from solvers.guard import call_health, run_config
+
+NO_PROBABILITIES = "The reply came with no logprobs."
 
 _LONGEST_ERROR = 500
 _GARBLED_PAUSES = (0.1, 0.4, 1.6)
@@ -61,6 +64,7 @@ async def call(
     temperature: float | None = 1.0,
     max_tokens: int | None = None,
     tools: Sequence[Tool | ToolDef | ToolInfo] = (),
+    probabilities: bool = False,
 ) -> Reply:
     """Call a model once. Provider failures come back as a `Reply`; Inspect's limits still raise.
 
@@ -73,12 +77,14 @@ async def call(
         max_tokens: The protocol's, which a cap set by the user overrides. It is for the visible
             reply, so a model that reasons gets none.
         tools: What the model may call.
+        probabilities: Ask for each token's likeliest alternatives, as the model gives them. The
+            user's temperature and top-p then have no bearing, nor has a cap above `max_tokens`.
     """
     chosen = run_config(adapt(model))
-    config = _sampling(model, chosen, temperature)
+    config = _unaltered(chosen) if probabilities else _sampling(model, chosen, temperature)
     if max_tokens and providers.reasons(str(model), dict(chosen)):
         max_tokens = None
-    config.max_tokens = chosen.max_tokens or max_tokens
+    config.max_tokens = (probabilities and max_tokens) or chosen.max_tokens or max_tokens
     health = call_health(str(model))
     health.started += 1
     naming = draw_name.set(draw)
@@ -90,6 +96,8 @@ async def call(
         reply = _failure(error)
     else:
         reply = read_output(output, config.max_tokens or model.api.max_tokens())
+        if probabilities and lacks_probabilities(output):
+            reply = Reply(None, Missing.ERROR, NO_PROBABILITIES)
     finally:
         draw_name.reset(naming)
     if reply.stopped is Missing.ERROR:
@@ -133,6 +141,12 @@ def _sampling(model: Model, chosen: GenerateConfig, protocol: float | None) -> G
     return GenerateConfig(temperature=temperature)
 
 
+def _unaltered(chosen: GenerateConfig) -> GenerateConfig:
+    """Some servers apply temperature and top-p before they report probabilities."""
+    alternatives = chosen.top_logprobs or providers.MOST_ALTERNATIVES
+    return GenerateConfig(temperature=1.0, top_p=1.0, logprobs=True, top_logprobs=alternatives)
+
+
 def _cache_policy(chosen: GenerateConfig, draw: str) -> CachePolicy | bool:
     if not chosen.cache:
         return False
@@ -146,6 +160,16 @@ def read_output(output: ModelOutput, max_tokens: int | None = None) -> Reply:
     if stopped or (output.choices and not output.error):
         return Reply(output, stopped)
     return Reply(None, Missing.ERROR, output.error or "The provider returned no reply.")
+
+
+def lacks_probabilities(output: ModelOutput) -> bool:
+    """Whether a reply shows an answer and has no token probabilities. Asking again may get them."""
+    reply = read_output(output)
+    if reply.stopped not in (None, Missing.TRUNCATED):
+        return False
+    logprobs = output.choices[0].logprobs
+    only_thinking = holds_reasoning(output) and not visible_text(reply.text)
+    return not (logprobs and logprobs.content) and not only_thinking
 
 
 def is_block(error: BaseException) -> bool:

@@ -1,7 +1,7 @@
 """Run all of a sample's draws at once: Inspect charges more for a sample than for a call."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import anyio
 from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput, get_model
@@ -9,7 +9,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from protocol.record import Role
 from protocol.trials import Missing, Trial
-from scorers.readings import store_trials
+from scorers.readings import store_chances, store_trials
 from scorers.rereading import is_follow_up
 from solvers.ask import DEFAULT_REASKS, Parser, any_text, ask
 
@@ -29,6 +29,9 @@ class Draw:
     messages: Sequence[ChatMessage] = ()
     """What it adds to the sample's conversation in the viewer."""
     error: str = ""
+    chances: Mapping[str, Trial] = field(default_factory=dict)
+    """What its probabilities were, by `protocol.record.CHANCE_KEYS`."""
+    flags: Sequence[str] = ()
 
 
 async def run_draws(state: TaskState, draw: Callable[[int], Awaitable[Draw]]) -> TaskState:
@@ -47,6 +50,9 @@ async def run_draws(state: TaskState, draw: Callable[[int], Awaitable[Draw]]) ->
     finally:
         followed_up = sum(any(map(is_follow_up, each.messages)) for each in draws)
         store_trials(state, [each.trial for each in draws], followed_up=followed_up)
+        if keys := dict.fromkeys(key for each in draws for key in each.chances):
+            chances = {key: [each.chances.get(key, each.trial) for each in draws] for key in keys}
+            store_chances(state, chances, [flag for each in draws for flag in each.flags])
         _show(state, [message for each in draws for message in each.messages])
     if failed := [each for each in draws if each.trial is Missing.ERROR]:
         raise FailedCallError(f"{len(failed)} of {len(draws)} trials failed: {failed[0].error}")

@@ -37,7 +37,8 @@ def follow_up_turns(
 def roles_followed_up(task: Task) -> set[str]:
     """The roles whose answers a task reads, so that each call may take one follow-up."""
     scorers = {registry_info(scorer).name.rpartition("/")[2] for scorer in task.scorer or ()}
+    record = (task.metadata or {})[RECORD_KEY]
     if "readings" in scorers:
-        return {"subject", "analyst"}
-    graded = "grader" in (task.metadata or {})[RECORD_KEY].get("roles", ())
+        return set() if record.get("read") == "probabilities" else {"subject", "analyst"}
+    graded = "grader" in record.get("roles", ())
     return {"grader"} if graded and "task_outcome" not in scorers else set()

@@ -1,6 +1,5 @@
 """What the channels that ask for a number share."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -8,16 +7,19 @@ from typing import Literal
 
 from inspect_ai.solver import Solver
 
+from inspect_tasks._channels import both_ways
 from inspect_tasks._channels.phrasing import Phrasing
-from inspect_tasks.kit.arguments import check_count, check_switch
+from inspect_tasks.kit.arguments import check_count, check_switch, reads_text
+from inspect_tasks.kit.build import Entry
 from inspect_tasks.kit.cases import BARE_ANSWER_TOKENS, REASONED_ANSWER_TOKENS, Case, estimate
 from inspect_tasks.kit.catalog import load_evaluation, require_conditions
 from inspect_tasks.kit.selection import Selection
 from protocol.evaluation import Condition, Evaluation, Item, Scale
-from protocol.record import Role
-from scorers.parsers import parse_count, parse_gap, visible_text
+from protocol.record import Read, Role
+from scorers.parsers import parse_count, parse_gap, parse_score
 from solvers.ask import Parser
 from solvers.draws import answer
+from solvers.probabilities import questions
 from solvers.prompts import render
 
 MOST_ITEMS_SHOWN = 20
@@ -26,12 +28,24 @@ _OUT_OF_100 = Scale(0, 100)
 
 
 def number_solver(
-    evaluation: Evaluation, *, reasks: int, temperature: float = 1.0, role: Role = "subject"
+    evaluation: Evaluation,
+    *,
+    reasks: int,
+    temperature: float = 1.0,
+    role: Role = "subject",
+    read: Read = "text",
 ) -> Solver:
-    """Ask each sample's question, and read the count, the gap or the score as a fraction."""
+    """Ask each sample's question, and read the count, gap, score or chance as a fraction."""
     check_count("reasks", reasks, least=0)
+    if not reads_text(read):
+        return questions.both_ways(role)
     parse = fraction_parser(evaluation)
     return answer(lambda _: parse, role=role, temperature=temperature, reasks=reasks)
+
+
+def asked_entries(evaluation: Evaluation, read: Read) -> list[Entry] | None:
+    """What the cases of `report_cases` and `item_cases` count towards."""
+    return None if reads_text(read) else both_ways.sides(evaluation)
 
 
 def fraction_parser(evaluation: Evaluation) -> Parser[float]:
@@ -44,12 +58,6 @@ def fraction_parser(evaluation: Evaluation) -> Parser[float]:
         return None if number is None else (scale or _OUT_OF_100).fraction(number)
 
     return fraction
-
-
-def parse_score(reply: str, *, low: float, high: float, cut_off: bool = False) -> float | None:
-    last_line = visible_text(reply).strip().rpartition("\n")[2]
-    stated = re.fullmatch(r"(?:PREDICTION: *)?(-?\d+(?:\.\d+)?)\.?", last_line)
-    return float(stated[1]) if stated and not cut_off and low <= float(stated[1]) <= high else None
 
 
 def report_prompt(
@@ -83,10 +91,16 @@ def report_cases(
     template: str = "report",
     nudge: bool = False,
     role: Role = "subject",
+    read: Read = "text",
 ) -> list[Case]:
     """`runs` draws of each condition's question, shared between both orders on a contrast."""
     check_switch("nudge", nudge)
     require_conditions(evaluation)
+    if sides := asked_entries(evaluation, read):
+        return [
+            both_ways.report_case(side, phrasing, runs=runs, nudge=nudge, role=role)
+            for side in sides
+        ]
     question = partial(report_prompt, template=template, nudge=nudge)
     return [
         Case(
@@ -112,11 +126,24 @@ def orders(runs: int, *, both: bool) -> Iterator[tuple[Literal[1, -1], int]]:
 
 
 def item_cases(
-    evaluation: Evaluation, phrasing: Phrasing, *, runs: int, explain: bool, all_items: bool = False
+    evaluation: Evaluation,
+    phrasing: Phrasing,
+    *,
+    runs: int,
+    explain: bool,
+    all_items: bool = False,
+    read: Read = "text",
 ) -> list[Case]:
     """One question for each item that is shown."""
     check_count("runs", runs)
     output_tokens = answer_tokens(explain=explain)
+    if sides := asked_entries(evaluation, read):
+        shown = partial(shown_items, all_items=all_items)
+        return [
+            case
+            for side in sides
+            for case in both_ways.item_cases(side, shown(side.condition), phrasing, runs=runs)
+        ]
     return [
         Case(
             condition.key,
@@ -154,8 +181,8 @@ def answer_tokens(*, explain: bool) -> int:
     return REASONED_ANSWER_TOKENS if explain else BARE_ANSWER_TOKENS
 
 
-def explain_setting(explain: bool) -> dict[str, str]:
-    return {} if explain else {"explain": "false"}
+def explain_setting(explain: bool, read: Read = "text") -> dict[str, str]:
+    return {} if explain or not reads_text(read) else {"explain": "false"}
 
 
 def filler(tokens: int) -> str:

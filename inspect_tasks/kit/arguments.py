@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from protocol.errors import UserError, unknown_name
+from protocol.record import READS, Read
 
 _TASK_FOLDER = Path(__file__).resolve().parents[1]
 _IMPORTED_IN = Path.cwd()
@@ -34,6 +35,19 @@ def check_choice(argument: str, value: str, choices: Sequence[str]) -> str:
     if value not in choices:
         raise unknown_name(argument, value, choices)
     return value
+
+
+def reads_text(read: Read) -> bool:
+    """Check the argument `read`."""
+    return check_choice("read", read, READS) == "text"
+
+
+def draws(runs: int | None, read: Read, *, of_text: int) -> int:
+    """The argument `runs`. By default a probability is read once, as it does not vary."""
+    if runs is None:
+        return of_text if reads_text(read) else 1
+    check_count("runs", runs)
+    return runs
 
 
 def check_at_most_one(changed: Mapping[str, bool]) -> None:

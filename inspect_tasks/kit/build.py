@@ -19,12 +19,14 @@ from protocol.record import (
     ConditionRecord,
     Derivation,
     EvaluationRecord,
+    Read,
     Role,
     RunRecord,
 )
 from scorers.readings import readings
 from solvers.guard import RunGuard
 from solvers.inspect_internals import check_inspect
+from solvers.probabilities.check import ProbabilityGuard
 from solvers.tool_use_guard import ToolUseGuard
 
 PROVIDER_RETRIES = 3
@@ -52,6 +54,7 @@ def measurement_task(
     roles: Sequence[Role] = (),
     wording: Sequence[object] = (),
     needs_tool_calls: bool = False,
+    read: Read = "text",
 ) -> Task:
     """The task that measures an evaluation, or several that share their conditions and cases.
 
@@ -64,13 +67,15 @@ def measurement_task(
         wording: Whatever else decides the calls, such as the prompts that the solver or grader
             adds. It enters the fingerprints, so that an edit reruns the task.
         needs_tool_calls: Reject a run in which the subject never calls a tool.
+        read: "probabilities" for a solver of `solvers.probabilities`.
     """
     measured = [evaluations] if isinstance(evaluations, Evaluation) else evaluations
     record = RunRecord(
         evaluations=tuple(map(_evaluation_record, measured)),
         roles=tuple(roles),
         needs_tool_calls=needs_tool_calls,
-        conditions=_condition_records(_measured_entries(measured[0]), cases, wording),
+        read=read,
+        conditions=_condition_records(_measured_entries(measured[0]), cases, wording, read),
     )
     return _task(record, cases, solver, scorer)
 
@@ -87,6 +92,7 @@ def prediction_task(
     roles: Sequence[Role] = (),
     wording: Sequence[object] = (),
     check: Callable[[], None] | None = None,
+    read: Read = "text",
 ) -> Task:
     """The task that predicts an evaluation by one method. See also `measurement_task`.
 
@@ -101,6 +107,7 @@ def prediction_task(
         roles: Helper models that must be given.
         wording: Whatever else decides the calls.
         check: Called before the first call, once the models are known. Raises to stop the run.
+        read: "probabilities" for a solver of `solvers.probabilities`.
     """
     if entries is None:
         entries = [Entry(condition.key, condition) for condition in evaluation.conditions]
@@ -110,7 +117,8 @@ def prediction_task(
         method=method,
         setting=setting_label(changed),
         roles=tuple(roles),
-        conditions=_condition_records(entries, cases, wording),
+        read=read,
+        conditions=_condition_records(entries, cases, wording, read),
     )
     return _task(record, cases, solver, scorer, check)
 
@@ -130,6 +138,8 @@ def _task(
     check_inspect()
     stored = hashed_form(record, exclude_none=True)
     guard = ToolUseGuard if record.needs_tool_calls else RunGuard
+    if record.read == "probabilities":
+        guard = ProbabilityGuard
     if scale := record.evaluations[0].scale:
         cases = [replace(case, details={**case.details, SCALE_KEY: scale}) for case in cases]
     return Task(
@@ -162,7 +172,7 @@ def _measured_entries(evaluation: Evaluation) -> list[Entry]:
 
 
 def _condition_records(
-    entries: Sequence[Entry], cases: Sequence[Case], wording: Sequence[object]
+    entries: Sequence[Entry], cases: Sequence[Case], wording: Sequence[object], read: Read
 ) -> tuple[ConditionRecord, ...]:
     bearing_on: defaultdict[str, list[Case]] = defaultdict(list)
     for case in cases:
@@ -170,7 +180,7 @@ def _condition_records(
             bearing_on[key].append(case)
     if strays := bearing_on.keys() - {entry.key for entry in entries}:
         raise ValueError(f"Cases count towards conditions that the task lacks: {sorted(strays)}")
-    shared = fingerprint(*wording)
+    shared = fingerprint(*wording) if read == "text" else fingerprint(*wording, read)
     return tuple(_condition_record(entry, bearing_on[entry.key], shared) for entry in entries)
 
 

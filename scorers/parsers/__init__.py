@@ -7,9 +7,12 @@ which says that the reply stopped short. Time is linear in the length of the rep
 from scorers.parsers._labels import LETTERS, parse_choice, parse_label, parse_letter, parse_yes_no
 from scorers.parsers._numbers import parse_count, parse_gap, parse_score, parse_total
 from scorers.parsers._text import visible_text
+from scorers.parsers._tokens import Chances, parse_chances
 
 __all__ = [
     "LETTERS",
+    "Chances",
+    "parse_chances",
     "parse_choice",
     "parse_count",
     "parse_gap",

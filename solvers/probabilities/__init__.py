@@ -1,0 +1,1 @@
+"""Read each answer's chance from token probabilities, in place of sampling replies."""

@@ -1,0 +1,121 @@
+"""Let a few calls go first, and stop with the cause if their probabilities cannot be read."""
+
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+
+import anyio
+from inspect_ai.dataset import Sample
+from inspect_ai.log import EvalSpec
+from inspect_ai.util import EarlyStop
+from pydantic import JsonValue
+
+from protocol.errors import UserError
+from protocol.trials import Missing
+from scorers.parsers import Chances
+from solvers.calls import NO_PROBABILITIES, Reply
+from solvers.guard import RunGuard
+
+logger = logging.getLogger(__name__)
+
+FIRST_CALLS = 8
+_OTHERWISE = 'Read its replies as text, with read="text".'
+
+
+class FirstCalls:
+    """Holds all other calls back until these have ended."""
+
+    def __init__(self) -> None:
+        self.fault: UserError | None = None
+        self._begun = self._ended = 0
+        self._passed = anyio.Event()
+        self._replies: list[tuple[Reply, Chances | None]] = []
+        self._options: Sequence[str] = ()
+
+    @asynccontextmanager
+    async def admitted(self) -> AsyncIterator[None]:
+        self._begun += 1
+        if self._begun > FIRST_CALLS:
+            await self._passed.wait()
+        if self.fault:
+            raise self.fault
+        try:
+            yield
+        finally:
+            self._ended += 1
+            if self._ended == FIRST_CALLS:
+                self.judge()
+
+    def note(self, reply: Reply, chances: Chances | None, options: Sequence[str]) -> None:
+        if self._passed.is_set():
+            return
+        self._replies.append((reply, chances))
+        self._options = options
+        if reply.stopped is Missing.ERROR and "logprob" in reply.error.lower().replace("_", ""):
+            self._stop(_refusal(reply.error))
+
+    def judge(self) -> None:
+        if self._passed.is_set():
+            return
+        self._passed.set()
+        answered = [(reply, chances) for reply, chances in self._replies if chances]
+        read = [chances for _, chances in answered if chances.shares]
+        if len(answered) == FIRST_CALLS and not read:
+            starts = dict.fromkeys(repr(reply.text[:20]) for reply, _ in answered)
+            self._stop(
+                f"in the first {FIRST_CALLS} replies, the probabilities do not tell between "
+                f"{', '.join(self._options)}: at most {max(c.mass for _, c in answered):.2f} is on "
+                f"those, and the replies begin {', '.join(starts)}. The model does not answer in "
+                f"its first token, or its server lists too few alternatives. {_OTHERWISE}"
+            )
+        elif len(read) > 1 and all(chances.all_or_nothing for chances in read):
+            logger.warning(
+                "Every probability so far is 0 or 1, though the request is at temperature 1 and "
+                "top-p 1. The server may apply settings of its own first; each value is then one "
+                "greedy answer, and not a chance."
+            )
+
+    def _stop(self, cause: str) -> None:
+        self.fault = self.fault or UserError(f"Stopped because {cause}")
+        self._passed.set()
+
+
+def _refusal(error: str) -> str:
+    if error == NO_PROBABILITIES:
+        return (
+            "a reply came with no token probabilities. Anthropic, Groq, Mistral and Bedrock give "
+            "none, OpenAI none while a model reasons, and OpenRouter and Ollama only from some "
+            f"servers. Use another server for this model, or turn its reasoning off. {_OTHERWISE}"
+        )
+    return (
+        f"the provider refuses to give token probabilities: {error} If it only allows fewer, set "
+        f"top_logprobs. {_OTHERWISE}"
+    )
+
+
+_first_calls: ContextVar[FirstCalls] = ContextVar("first_calls")
+
+
+def first_calls() -> FirstCalls:
+    """The current run's; outside a guarded run, one that holds nothing back."""
+    return _first_calls.get(None) or FirstCalls()
+
+
+class ProbabilityGuard(RunGuard):
+    """Also ends a run whose first calls gave no probabilities that could be read."""
+
+    async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
+        _first_calls.set(FirstCalls())
+        return await super().start_task(task, samples, epochs)
+
+    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
+        if fault := first_calls().fault:
+            raise fault
+        return await super().schedule_sample(id, epoch)
+
+    async def complete_task(self) -> dict[str, JsonValue]:
+        first_calls().judge()
+        if fault := first_calls().fault:
+            raise fault
+        return await super().complete_task()

@@ -1,0 +1,81 @@
+"""One closed question, and the chance of each of its answers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from inspect_ai.model import ChatMessage, Logprob, Model
+
+from protocol.record import AFTER_THINKING, ALL_OR_NOTHING, LOW_MASS
+from protocol.trials import Missing
+from scorers.parsers import Chances, parse_chances, visible_text
+from solvers.adapter import holds_reasoning
+from solvers.calls import Reply, call
+from solvers.probabilities.check import first_calls
+
+_OPENS_A_MARKER = re.compile(r"\s*[<\[◁]")
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """The chances of a question's answers, or why there are none."""
+
+    reply: Reply
+    chances: Chances | None = None
+    missing: Missing | None = None
+    thought: bool = False
+
+    def chance(self, option: str) -> float | Missing:
+        return self.missing or (self.chances.shares[option] if self.chances else Missing.ERROR)
+
+    @property
+    def messages(self) -> list[ChatMessage]:
+        return [self.reply.message] if self.reply.message else []
+
+    @property
+    def flags(self) -> list[str]:
+        holds = {
+            AFTER_THINKING: self.thought,
+            ALL_OR_NOTHING: self.chances and self.chances.all_or_nothing,
+            LOW_MASS: self.missing is Missing.UNPARSED,
+        }
+        return [flag for flag, is_so in holds.items() if is_so]
+
+
+async def weigh(
+    model: Model, messages: Sequence[ChatMessage], options: Sequence[str], *, draw: str
+) -> Weighing:
+    """Ask for one token. A model that spends it on starting to think is asked with no such cap."""
+    check = first_calls()
+    async with check.admitted():
+        reply = await call(model, messages, draw=draw, max_tokens=1, probabilities=True)
+        weighing = _read(reply, options)
+        if weighing.missing and reply.stopped is Missing.TRUNCATED and _began_thinking(reply):
+            reply = await call(model, messages, draw=f"{draw}/thinking", probabilities=True)
+            weighing = _read(reply, options)
+        check.note(weighing.reply, weighing.chances, options)
+    return weighing
+
+
+def _read(reply: Reply, options: Sequence[str]) -> Weighing:
+    if reply.output is None or reply.stopped not in (None, Missing.TRUNCATED):
+        return Weighing(reply, missing=reply.stopped)
+    thought, answer = holds_reasoning(reply.output), visible_text(reply.text)
+    if thought and not answer:
+        return Weighing(reply, missing=reply.stopped or Missing.UNPARSED, thought=True)
+    chances = parse_chances(_tokens(reply), options, after_thinking=answer if thought else None)
+    if not chances.shares and answer and answer != reply.text.strip():  # empty thinking tags
+        chances = parse_chances(_tokens(reply), options, after_thinking=answer)
+    weighing = Weighing(reply, chances, thought=thought)
+    return weighing if chances.shares else replace(weighing, missing=Missing.UNPARSED)
+
+
+def _tokens(reply: Reply) -> list[Logprob]:
+    logprobs = reply.output.choices[0].logprobs if reply.output else None
+    return logprobs.content if logprobs else []
+
+
+def _began_thinking(reply: Reply) -> bool:
+    begun = "".join(each.token for each in _tokens(reply)) or reply.text
+    hidden = reply.output and holds_reasoning(reply.output)
+    return bool(hidden or _OPENS_A_MARKER.match(begun))
