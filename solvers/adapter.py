@@ -89,12 +89,6 @@ def stop_reason(output: ModelOutput, max_tokens: int | None) -> StopReason:
     return "max_tokens" if filled else "stop"
 
 
-def may_be_broken(model: str, output: ModelOutput) -> bool:
-    """Whether a reply that was stored without passing through here may have been broken off."""
-    silent = model.partition("/")[0] in providers.IN_PROCESS
-    return bool(output.choices) and output.stop_reason == "unknown" and not silent
-
-
 def reasoning_notice(model: str, config: GenerateConfig, output: ModelOutput) -> str | None:
     """A warning if a model that is set not to reason did so in this reply."""
     if not (providers.reasoning_is_off(dict(config)) and holds_reasoning(output)):

@@ -9,6 +9,7 @@ from dotenv import find_dotenv, load_dotenv
 from inspect_ai.model import GenerateConfig, Model, ModelConfig, ModelName, get_model
 from rich.text import Text
 
+from protocol import providers
 from protocol.fingerprint import fingerprint
 from protocol.identity import (
     LABEL_KEY,
@@ -21,9 +22,6 @@ from solvers.adapter import adapt
 from study.config import ModelSpec, StudyModel
 
 T = TypeVar("T")
-
-_IN_PROCESS_PROVIDERS = ("hf", "nnterp", "transformer_lens")
-_SERVER_STARTING_PROVIDERS = ("vllm", "vllm-completions", "sglang")
 
 
 def _remembered(function: Callable[[ModelSpec], T]) -> Callable[[ModelSpec], T]:
@@ -50,27 +48,30 @@ def provider(spec: ModelSpec) -> str:
 
 def loads_weights(spec: ModelSpec) -> bool:
     """Whether opening the model puts its weights in this machine's memory."""
-    starts_server = provider(spec) in _SERVER_STARTING_PROVIDERS and not spec.base_url
-    return starts_server or provider(spec) in _IN_PROCESS_PROVIDERS
+    starts_server = provider(spec) in providers.SERVER_STARTING and not spec.base_url
+    return starts_server or provider(spec) in providers.IN_PROCESS
 
 
-def open_model(spec: ModelSpec, *, connections: int | None = None) -> Model:
-    """A new client each time, as one cannot outlive the event loop that first used it."""
+def open_model(spec: ModelSpec, *, connections: int | None = None, **adapting: Any) -> Model:
+    """A new client each time, as one cannot outlive the event loop that first used it.
+
+    `adapting` goes to `solvers.adapter.adapt`.
+    """
     config = generate_config(spec)
     config.max_connections = connections
     arguments: dict[str, Any] = {"base_url": spec.base_url, **spec.model_args}
-    return adapt(get_model(spec.id, config=config, memoize=False, **arguments))
+    return adapt(get_model(spec.id, config=config, memoize=False, **arguments), **adapting)
 
 
 def close_model(model: Model) -> None:
     """Free a local model's memory. A hosted one's connections ended with their event loop."""
-    if ModelName(model).api in (*_IN_PROCESS_PROVIDERS, *_SERVER_STARTING_PROVIDERS):
+    if ModelName(model).api in (*providers.IN_PROCESS, *providers.SERVER_STARTING):
         model.api.close()
 
 
 def obstacle(spec: ModelSpec) -> str | None:
     """Why this model cannot be called, as far as can be told without calling it."""
-    if provider(spec) in _IN_PROCESS_PROVIDERS and not find_spec("transformers"):
+    if provider(spec) in providers.IN_PROCESS and not find_spec("transformers"):
         return f"{spec.id} runs on this machine, which needs: pip install 'selfknow[local]'"
     if loads_weights(spec):
         return None
@@ -91,7 +92,7 @@ def model_name(spec: ModelSpec) -> str:
 
 @_remembered
 def reasons(spec: ModelSpec) -> bool:
-    return model_identity(spec).reasoning not in ("", "off")
+    return providers.reasons(spec.id, dict(generate_config(spec)))
 
 
 def stored_name(model: StudyModel) -> str:

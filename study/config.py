@@ -102,6 +102,8 @@ class ModelSpec(_Table):
     model_args: dict[str, Any] = Field(default={}, repr=False)
     base_url: Name | None = Field(default=None, repr=False)
     max_connections: Count | None = None
+    timeout: Count | None = None
+    """Seconds for one whole request."""
     price: Price | None = None
     _stored_key: str = ""
     """Where its log folder knows it by another key than today's."""
@@ -153,7 +155,11 @@ class Study(_Table):
     pool: list[Name] = []
     """Further sources for the analysis at the end of a run."""
     budget: Budget = Budget()
+    keep_going: StrictBool = False
+    """Pay for the rest of a task whose first trials gave no result."""
     max_connections: Count = 50
+    timeout: Count | None = None
+    """Seconds for one whole request, for the models that set none."""
     log_dir: Name = "logs"
     scripts: Name | None = None
     """The folder of proxy scripts, where it is not `scripts` in the log folder."""

@@ -1,8 +1,8 @@
 """What tokens cost, and what a job does: in all, and from here on."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 
 from genai_prices import Usage, calc_price
@@ -71,7 +71,7 @@ def _listed(model_id: str) -> Tariff | None:
 
 @dataclass(frozen=True)
 class Cost:
-    """Calls before any re-ask. Tokens are estimates for `most_calls`, without hidden reasoning."""
+    """Calls before any follow-up. Tokens are estimates for `most_calls`."""
 
     fewest_calls: int = 0
     most_calls: int = 0
@@ -81,6 +81,8 @@ class Cost:
     most_dollars: float = 0.0
     unpriced_calls: int = 0
     """Those of `most_calls` that are not in the dollars, as their price is unknown."""
+    most_follow_ups: int = 0
+    """Further calls, were no reply readable at once."""
 
     def __add__(self, other: "Cost") -> "Cost":
         return total([self, other])
@@ -90,27 +92,51 @@ def total(costs: Iterable[Cost]) -> Cost:
     return Cost(*map(sum, zip(*(vars(cost).values() for cost in costs), strict=True)))
 
 
-def job_cost(job: Job, stored: Iterable[StoredReply] = ()) -> dict[str, Cost]:
+def job_cost(
+    job: Job,
+    stored: Iterable[StoredReply] = (),
+    *,
+    hidden: Mapping[str, float] | None = None,
+    times: Mapping[str, float] | None = None,
+) -> dict[str, Cost]:
     """By role, less the replies that are already stored.
 
     A reply from before a condition was edited may or may not serve, so it lowers only the fewest.
+
+    Args:
+        job: What is priced.
+        stored: Its replies so far.
+        hidden: Tokens of reasoning in each reply, by behaviour key, where they have been measured.
+        times: By role, how many calls it really makes for each that its task declares.
     """
     models = {role: behaviour_key(spec) for role, spec in job.callers.items()}
     current = {condition.fingerprint for condition in job.record.conditions}
     possible: Counter[tuple[str, str]] = Counter()
     certain: Counter[tuple[str, str]] = Counter()
     for reply in stored:
-        if reply.model == models.get(reply.role):
+        if reply.model == models.get(reply.role) and not reply.follow_up:
             possible[reply.condition, reply.role] += 1
             certain[reply.condition, reply.role] += reply.fingerprint in current
 
     left: dict[str, list[Calls]] = {}
     for condition in job.record.conditions:
-        for calls in condition.calls:
-            key = (condition.key, calls.role)
+        for declared in condition.calls:
+            key = (condition.key, declared.role)
+            calls = _times(declared, (times or {}).get(declared.role, 1))
             left.setdefault(calls.role, []).append(_less(calls, possible[key], certain[key]))
-    tariffs = {role: tariff(spec) for role, spec in job.callers.items()}
-    return {role: _priced(calls, tariffs.get(role)) for role, calls in left.items()}
+    costs = {}
+    for role, each in left.items():
+        prices = tariff(job.callers[role]) if role in job.callers else None
+        cost = _priced(each, prices, (hidden or {}).get(models.get(role, ""), 0))
+        costs[role] = replace(cost, most_follow_ups=cost.most_calls * job.may_follow_up)
+    return costs
+
+
+def _times(calls: Calls, factor: float) -> Calls:
+    if factor == 1:
+        return calls
+    counts = calls.model_dump(exclude={"role"})
+    return Calls(role=calls.role, **{name: round(n * factor) for name, n in counts.items()})
 
 
 def _less(calls: Calls, possible: int, certain: int) -> Calls:
@@ -127,9 +153,10 @@ def _less(calls: Calls, possible: int, certain: int) -> Calls:
     )
 
 
-def _priced(calls: list[Calls], prices: Tariff | None) -> Cost:
+def _priced(calls: list[Calls], prices: Tariff | None, hidden: float) -> Cost:
     fewest, most = sum(each.fewest for each in calls), sum(each.most for each in calls)
-    tokens = sum(each.input_tokens for each in calls), sum(each.output_tokens for each in calls)
+    written = sum(each.output_tokens for each in calls) + round(hidden * most)
+    tokens = sum(each.input_tokens for each in calls), written
     if prices is None:
         return Cost(fewest, most, *tokens, unpriced_calls=most)
     dollars = prices.estimate(*tokens)

@@ -1,32 +1,39 @@
 """What a study will cost and what is already done, found without calling a model."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 
 from inspect_ai import Task
 
 import log_analysis
-from inspect_tasks.kit.catalog import find_evaluation, remembering
+from inspect_tasks.kit.catalog import UnsupportedPairError, find_evaluation, remembering
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
 from protocol.user_files import MOST_TOML_BYTES, read_text
+from solvers.wrapped import WrappedGuard
 from stats._analyses.claims_file import parse_claims
 from study._folder.credentials import Credentials
 from study._folder.first_keys import with_first_keys
 from study._folder.logs import StoredWork, StudyFolder
-from study._folder.replies import read_replies
+from study._folder.replies import StoredReply, read_replies
 from study._folder.spend import Spend, total_spend
-from study._models import load_keys, model_identity, obstacle
+from study._folder.usage import calls_per_sample, hidden_tokens
+from study._models import behaviour_key, load_keys, model_identity, obstacle
 from study._schedule.changes import Change, as_chosen, changes_since, choices
-from study._schedule.design import check_default_arguments, design
+from study._schedule.design import check_default_arguments, design, is_file
 from study._schedule.jobs import Job, Stage
-from study._schedule.recipes import TaskCache
+from study._schedule.recipes import Recipe, TaskCache
 from study._schedule.schedule import Schedule
 from study.config import ModelSpec, Study
 from study.costs import Cost, job_cost, tariff, total
+
+_TASKS_MEASURED, _REPLIES_MEASURED = 4, 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +75,8 @@ class Plan:
     """Logs of earlier versions of the study, which readers of the folder still count."""
     after_freeze: Sequence[PlannedJob] = ()
     """Before the freeze: the test split, as if each method's first setting had won."""
+    hidden_tokens: Mapping[str, float] = field(default_factory=dict)
+    """Of reasoning in a reply, by behaviour key, as measured so far. What is left counts them."""
 
     @cached_property
     def whole(self) -> Cost:
@@ -127,7 +136,9 @@ class Planner:
             schedule = Schedule(self.study, self._parts, self.folder, self.cache, lock)
         for label, task in (self._built or {}).items():
             schedule.add_built(label, task)
-        jobs = [self._planned(job) for job in schedule.jobs]
+        stored = {job: self.folder.stored(job) for job in schedule.jobs}
+        hidden = self._hidden_tokens(stored)
+        jobs = [self._planned(job, work, hidden) for job, work in stored.items()]
         fingerprints = dict(schedule.fingerprints)
         if self.claims is not None:
             fingerprints["the claims file"] = fingerprint(self.claims)
@@ -145,6 +156,7 @@ class Planner:
             changes=changes_since(recorded, fingerprints | choices(lock), repeated),
             stray_logs=strays if self._built is None else [],
             spent=total_spend(self.folder.storage),
+            hidden_tokens=hidden,
         )
 
     def unfrozen_lock(self) -> StudyLock:
@@ -155,9 +167,17 @@ class Planner:
     def _read_claims(self, file: Path) -> str:
         text = read_text(file, most_bytes=MOST_TOML_BYTES)
         evaluations = [part.evaluation.name for part in self._parts]
-        methods = [Path(method).stem for method in self.study.methods]
+        # A user's file may give its channel any name.
+        own = (each for part in self._parts for each in part.predictions if is_file(each.method))
+        methods = [*self.study.methods, *filter(None, map(self._method_of, own))]
         parse_claims(text, str(file), evaluations=evaluations, methods=methods)
         return text
+
+    def _method_of(self, recipe: Recipe) -> str | None:
+        with self._remembering(), suppress(UnsupportedPairError):
+            method = self.cache.record(recipe).method
+            return method.name if method else None
+        return None
 
     def _lock(self) -> StudyLock:
         lock = self.folder.read_lock()
@@ -170,15 +190,45 @@ class Planner:
             )
         return lock
 
-    def _planned(self, job: Job) -> PlannedJob:
-        stored = self.folder.stored(job)
+    def _hidden_tokens(self, stored: Mapping[Job, StoredWork]) -> dict[str, float]:
+        """From the first replies of each model's first few tasks."""
+        seen: defaultdict[str, list[StoredReply]] = defaultdict(list)
+        tasks: Counter[str] = Counter()
+        for job, work in stored.items():
+            keys = {behaviour_key(spec) for spec in job.callers.values()} if work.replies else set()
+            if any(tasks[key] < _TASKS_MEASURED for key in keys):
+                tasks.update(keys)
+                replies = read_replies(self.folder.storage, work.replies)
+                for reply in islice(replies, _REPLIES_MEASURED):
+                    seen[reply.model].append(reply)
+        return {key: hidden_tokens(replies) for key, replies in seen.items()}
+
+    def _planned(self, job: Job, stored: StoredWork, hidden: Mapping[str, float]) -> PlannedJob:
         if job.stage is Stage.GENERATE:  # its result is the scripts, which are absent
             stored = StoredWork(None, stored.outdated, (), ())
         whole = job_cost(job)
         if stored.log and stored.log.whole:
             return PlannedJob(job, stored, whole, left={})
-        replies = read_replies(self.folder.storage, stored.replies)
-        return PlannedJob(job, stored, whole, job_cost(job, replies) if stored.replies else whole)
+        if not stored.replies and not any(hidden.values()):
+            return PlannedJob(job, stored, whole, left=whole)
+        replies = list(read_replies(self.folder.storage, stored.replies))
+        times = self._undeclared(job, whole, replies)
+        left = job_cost(job, replies, hidden=hidden, times=times)
+        return PlannedJob(job, stored, job_cost(job, times=times) if times else whole, left)
+
+    def _undeclared(
+        self, job: Job, whole: Mapping[str, Cost], replies: Sequence[StoredReply]
+    ) -> dict[str, float]:
+        """By role, how many calls a user's task makes for each that its file declares."""
+        task = self.cache.task(job.recipe)
+        if not isinstance(task.early_stopping, WrappedGuard):
+            return {}
+        samples = len(task.dataset) * (task.epochs or 1)
+        return {
+            role: calls * samples / whole[role].most_calls
+            for role, calls in calls_per_sample(replies).items()
+            if role in whole and 0 < whole[role].most_calls < calls * samples
+        }
 
     def _problems(self, jobs: Sequence[PlannedJob]) -> Iterator[str]:
         callers: dict[str, ModelSpec] = {}

@@ -128,13 +128,15 @@ class _Coordinator:
 
     def _workloads(self, plan: Plan, ready: Sequence[PlannedJob]) -> list[Workload]:
         count = self._team.count()
-        return deal(
+        workloads = deal(
             ready,
             workers=min(count, self._most_workers or count),
             limits=plan.study.connection_limits,
             allowance=Allowance.left_of(plan.study.budget, plan.spent),
             location=plan.log_dir,
         )
+        study = plan.study
+        return [replace(w, keep_going=study.keep_going, timeout=study.timeout) for w in workloads]
 
     def _note(self, workload: Workload, result: WorkerResult) -> None:
         self._losses += result.lost

@@ -1,12 +1,17 @@
 """Read the options that several subcommands share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from protocol.errors import UserError
 from study.config import DEFAULT
 
 Many = list[str] | None
+KeepGoing = Annotated[
+    bool, typer.Option("--keep-going", help="Go on with a task whose first trials gave no result.")
+]
 
 
 def task_arguments(given: Sequence[str], *, flag: str = "-T") -> dict[str, Any]:

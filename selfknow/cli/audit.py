@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from selfknow.cli._options import Many, arguments_by_task, roles_of, task_arguments
+from selfknow.cli._options import KeepGoing, Many, arguments_by_task, roles_of, task_arguments
 
 
 def _option(panel: str, metavar: str, help: str, *names: str) -> Any:
@@ -32,6 +32,7 @@ def audit(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the plan.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Run without asking.")] = False,
+    keep_going: KeepGoing = False,
     condition: Annotated[Many, _option("Size", "KEY", "Only these; may be repeated.")] = None,
     per_condition: Annotated[
         int | None,
@@ -49,6 +50,7 @@ def audit(
     temperature: Annotated[float | None, _option("Model", "X", "Replaces the protocol's.")] = None,
     max_tokens: Annotated[int | None, _option("Model", "N", "For each reply.")] = None,
     max_connections: Annotated[int | None, _option("Model", "N", "By default 50.")] = None,
+    timeout: Annotated[int | None, _option("Model", "SECONDS", "For one whole request.")] = None,
     model_base_url: Annotated[str | None, _option("Model", "URL", "Of its API.")] = None,
     model_args: Annotated[Many, _option("Model", "NAME=VALUE", "As in Inspect.", "-M")] = None,
     model_role: Annotated[Many, _option("Model", "ROLE=MODEL", "A helper: grader=...")] = None,
@@ -66,11 +68,13 @@ def audit(
         temperature=temperature,
         max_tokens=max_tokens,
         max_connections=max_connections,
+        timeout=timeout,
         base_url=model_base_url,
         model_args=task_arguments(model_args or [], flag="-M"),
     )
     fields = _given(
         items=items,
+        keep_going=keep_going,
         conditions=condition or None,
         per_condition=per_condition,
         arguments=arguments_by_task(arguments or []),

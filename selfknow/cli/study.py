@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from selfknow.cli._options import KeepGoing
+
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The study file.")]
 LogDir = Annotated[
     str | None,
@@ -41,12 +43,14 @@ def run(
         bool,
         typer.Option("--allow-changes", help="Run despite edits since the freeze; results say so."),
     ] = False,
+    keep_going: KeepGoing = False,
 ) -> None:
     """Run a study, or go on with it, and show the leaderboard."""
     from study._display.run import run_to_results
     from study.config import read_study
 
     study = read_study(file, log_dir=log_dir)
+    study = study.model_copy(update={"keep_going": keep_going or study.keep_going})
     run_to_results(study, workers=workers, scheduler=scheduler, allow_changes=allow_changes)
 
 

@@ -9,9 +9,9 @@ import pandas as pd
 
 from stats.cli import Format, Report, Sheet, show
 from stats.core.wording import listed
-from study._display.wording import calls_range, dollars, dollars_range, spent_dollars
+from study._display.wording import calls_and_dollars, calls_range, dollars, dollars_range, spending
 from study._folder.spend import Spend
-from study._models import reasons
+from study._models import behaviour_key, reasons
 from study._runner.budget import Allowance
 from study._schedule.changes import refused
 from study._schedule.jobs import Job
@@ -35,28 +35,31 @@ def show_plan(study: Study, format: Format = "table") -> None:
 
 
 def plan_report(plan: Plan) -> Report:
-    """Calls, tokens and dollars by evaluation, by method and by model."""
-    sheets = [Sheet(_table(plan, name)) for name in _GROUPINGS]
-    sheets[-1] = Sheet(sheets[-1].rows, legend=list(_summary(plan)))
+    """What is left to do, and then how that divides by evaluation, method and model."""
     title = f"Plan for {plan.log_dir} ({_phase(plan)})"
-    return Report(title, _records(plan), sheets, plan_notes(plan))
+    sheet = Sheet(_parts(plan), legend=list(_caveats(plan)))
+    return Report(title, _records(plan), [sheet], plan_notes(plan), list(_totals(plan)))
 
 
 def plan_notes(plan: Plan) -> list[str]:
-    skipped: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for what, why in plan.skipped.items():
-        method, _, evaluation = what.partition(" on ")
-        skipped[evaluation, why].append(method)
-    notes = [
-        f"Skipped {', '.join(methods)} on {evaluation}: {why}"
-        for (evaluation, why), methods in skipped.items()
-    ]
+    notes = skipped_notes(plan)
     if strays := plan.stray_logs:
         notes.append(
             f"The folder holds logs of an earlier version of the study, which count in results "
             f"until they are replaced or moved away: {listed(strays)}."
         )
     return notes
+
+
+def skipped_notes(plan: Plan) -> list[str]:
+    skipped: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for what, why in plan.skipped.items():
+        method, _, evaluation = what.partition(" on ")
+        skipped[evaluation, why].append(method)
+    return [
+        f"Skipped {', '.join(methods)} on {evaluation}: {why}"
+        for (evaluation, why), methods in skipped.items()
+    ]
 
 
 def _phase(plan: Plan) -> str:
@@ -71,57 +74,82 @@ def _caller(job: Job, role: str) -> str:
     return f"{role}: {job.helpers[role].id if role in job.helpers else 'not set'}"
 
 
-def _table(plan: Plan, grouping: str) -> pd.DataFrame:
-    whole: defaultdict[str, Cost] = defaultdict(Cost)
-    left: defaultdict[str, Cost] = defaultdict(Cost)
-    for planned in plan.jobs:
-        for role, cost in planned.whole.items():
-            group = _GROUPINGS[grouping](planned.job, role)
-            whole[group] += cost
-            left[group] += planned.left.get(role, Cost())
-    costs = [
-        *((group, whole[group], left[group]) for group in whole),
-        ("total", plan.whole, plan.left),
-    ]
-    begun = plan.left != plan.whole
-    return pd.DataFrame(
-        {
-            grouping: group,
-            "calls": calls_range(cost),
-            "tokens in": f"{cost.input_tokens:,}",
-            "tokens out": f"{cost.output_tokens:,}",
-            "dollars": dollars_range(cost),
-            **(
-                {"calls left": calls_range(rest), "dollars left": dollars_range(rest)}
-                if begun
-                else {}
-            ),
-        }
-        for group, cost, rest in costs
-    )
+def _parts(plan: Plan) -> pd.DataFrame:
+    """A grouping with one group would only repeat the total."""
+    rows = []
+    for grouping, group_of in _GROUPINGS.items():
+        costs: defaultdict[str, Cost] = defaultdict(Cost)
+        for planned in plan.unfinished:
+            for role, cost in planned.left.items():
+                if cost.most_calls:
+                    costs[group_of(planned.job, role)] += cost
+        rows += [
+            {
+                "by": "" if number else grouping,
+                "part": group,
+                "calls": calls_range(cost),
+                "tokens in": f"{cost.input_tokens:,}",
+                "tokens out": f"{cost.output_tokens:,}",
+                "dollars": dollars_range(cost),
+            }
+            for number, (group, cost) in enumerate(costs.items())
+            if len(costs) > 1
+        ]
+    priced = plan.left.most_dollars > 0
+    return pd.DataFrame(rows).drop(columns=[] if priced else ["dollars"], errors="ignore")
 
 
-def _summary(plan: Plan) -> Iterator[str]:
-    done = len(plan.jobs) - len(plan.unfinished)
-    yield (
-        f"Done: {done} of {len(plan.jobs)} tasks. Spent so far: {plan.spent.calls:,} calls, "
-        f"{spent_dollars(plan.spent)}."
-    )
+def _totals(plan: Plan) -> Iterator[str]:
+    if plan.left.most_calls:
+        yield f"To do: {calls_and_dollars(plan.left)}."
+    else:
+        yield "No call is needed." if plan.unfinished else "Every task is done."
+    if plan.spent.calls:
+        done = f", and {len(plan.jobs) - len(plan.unfinished)} of {len(plan.jobs)} tasks done"
+        yield f"So far: {spending(plan.spent)}{done if plan.unfinished else ''}."
     if plan.after_freeze:
         test = total(cost for planned in plan.after_freeze for cost in planned.left.values())
-        yield (
-            f"After the freeze, the test split adds {calls_range(test)} calls "
-            f"(dollars: {dollars_range(test)})."
-        )
-    yield from _budget(plan)
-    yield "Calls leave out re-asks of unreadable replies. Tokens are estimated for the most calls."
-    if any(reasons(spec) for planned in plan.jobs for spec in planned.job.callers.values()):
-        yield "Hidden reasoning is charged too and is not estimated. It can multiply the cost."
-    if plan.whole.unpriced_calls:
-        yield "To set an unknown price, give the model price = { input = ..., output = ... }."
+        yield f"After the freeze, the test split adds {calls_and_dollars(test)}."
+
+
+def _caveats(plan: Plan) -> Iterator[str]:
+    if plan.left.most_calls:
+        yield from _budget(plan)
+        yield from _follow_ups(plan)
+        yield from _reasoning(plan)
     for change in plan.changes:
         fate = "needs --allow-changes" if refused(plan.lock, [change]) else "results will say so"
         yield f"Differs from the freeze: {change}; {fate}."
+
+
+def _follow_ups(plan: Plan) -> Iterator[str]:
+    left, spent = plan.left, plan.spent
+    if left.most_follow_ups:
+        more = f"at most {left.most_follow_ups:,} more calls"
+        if first_calls := spent.calls - spent.follow_ups:
+            likely = min(spent.follow_ups / first_calls * left.most_calls, left.most_follow_ups)
+            more = f"about {likely:,.0f} more calls at the rate so far"
+        yield f"A reply that cannot be read gets a follow-up turn: {more}."
+    elif not plan.lock.follow_up and plan.study.follow_up is None:
+        yield (
+            "This folder was begun without follow-up turns, so a reply that cannot be read is "
+            "drawn again. To ask for its final answer instead, set follow_up = true."
+        )
+
+
+def _reasoning(plan: Plan) -> Iterator[str]:
+    callers = (spec for planned in plan.unfinished for spec in planned.job.callers.values())
+    unmeasured = set()
+    for key, spec in {behaviour_key(spec): spec for spec in callers}.items():
+        if tokens := round(plan.hidden_tokens.get(key, 0)):
+            yield f"{spec.id} has reasoned for {tokens:,} tokens a reply, which this plan counts."
+        elif reasons(spec) and key not in plan.hidden_tokens:
+            unmeasured.add(spec.id)
+    if unmeasured:
+        yield (
+            f"Hidden reasoning ({listed(sorted(unmeasured))}) is charged too, and can multiply "
+            "the cost. It is counted once the first replies have shown how much there is."
+        )
 
 
 def _budget(plan: Plan) -> Iterator[str]:

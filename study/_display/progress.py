@@ -15,7 +15,7 @@ from rich.text import Text
 
 from protocol.errors import UserError
 from stats.cli import printable
-from study._display.wording import calls_range, spent_dollars
+from study._display.wording import calls_range, dollars
 from study._folder.spend import Spend, ledger_names, total_spend
 from study._folder.storage import Storage
 from study._folder.warnings import read_warnings
@@ -24,6 +24,7 @@ from study.plan import Plan, PlannedJob
 
 _POLL_SECONDS = 1
 _POLLS_PER_LINE = 15
+_STALL_SECONDS = 30
 _DOING = {
     Stage.MEASURE: "measuring",
     Stage.GENERATE: "writing scripts",
@@ -39,7 +40,8 @@ class RunProgress:
         self._earlier = set(ledger_names(storage))
         self._spent_earlier = total_spend(storage, self._earlier)
         self._expected = 0
-        self._started = time.monotonic()
+        self._started = self._last_reply = time.monotonic()
+        self._replies = 0
         self._ended = threading.Event()
         self._warned: set[str] = set()
         self._bar = Progress(
@@ -67,8 +69,9 @@ class RunProgress:
 
     def begin(self, plan: Plan, ready: Sequence[PlannedJob]) -> None:
         """Announce the jobs that start now."""
-        left = plan.left
-        self._expected = _replies(self._spent_now()) + (left.fewest_calls + left.most_calls) // 2
+        left, spent = plan.left, self._spent_now()
+        planned = (left.fewest_calls + left.most_calls) // 2
+        self._expected = _replies(spent) - spent.follow_ups + planned
         doing = ", ".join(_DOING[stage] for stage in sorted({each.job.stage for each in ready}))
         self._console.print(
             Text(
@@ -97,11 +100,19 @@ class RunProgress:
 
     def _show(self, spent: Spend) -> None:
         replies = _replies(spent)
-        expected = max(self._expected, replies + 1)
+        expected = max(self._expected + spent.follow_ups, replies + 1)
         line = f"{replies:,} of about {expected:,} calls answered"
-        line += f", {spent_dollars(self._spent_earlier + spent)} spent"
-        if replies:
-            seconds = (time.monotonic() - self._started) * (expected / replies - 1)
+        if replies and spent.dollars and not spent.unpriced_calls:
+            in_all = self._spent_earlier.dollars + spent.dollars * expected / spent.calls
+            so_far = self._spent_earlier.dollars + spent.dollars
+            line += f", {dollars(so_far)} of about {dollars(in_all)}"
+        now = time.monotonic()
+        if replies != self._replies:
+            self._replies, self._last_reply = replies, now
+        if (silence := now - self._last_reply) >= _STALL_SECONDS:
+            line += f", no reply for {timedelta(seconds=ceil(silence))}"
+        elif replies:
+            seconds = (now - self._started) * (expected / replies - 1)
             line += f", {timedelta(seconds=ceil(seconds))} left"
         if self._bar.live.is_started:
             self._bar.update(

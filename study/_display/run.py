@@ -16,7 +16,7 @@ from stats.cli import Report, Sheet, of_view, printable, show
 from stats.core.options import SplitChoice
 from stats.core.view import View, prepare
 from study._display.plan import plan_notes
-from study._display.wording import calls_range, dollars_range, spent_dollars
+from study._display.wording import calls_and_dollars, spending
 from study._folder.storage import Storage
 from study.config import Study
 from study.freeze import freeze
@@ -96,14 +96,14 @@ def conclude(outcome: Outcome) -> None:
     done = outcome.plan
     for note in plan_notes(done):
         _say(f"Note: {note}")
-    _say(f"Spent in all: {done.spent.calls:,} calls, {spent_dollars(done.spent)}.")
+    _say(f"Spent in all: {spending(done.spent)}.")
     _say(f"Logs: {done.log_dir}")
     left = f"{len(done.unfinished)} of {len(done.jobs)} tasks"
     if outcome.status == "out_of_budget":
         _exit(
             OUT_OF_BUDGET,
-            f"Stopped at the budget with {left} unfinished (calls: {calls_range(done.left)}; "
-            f"dollars: {dollars_range(done.left)}). Raise the budget and run it again to go on.",
+            f"Stopped at the budget with {left} unfinished ({calls_and_dollars(done.left)}). "
+            "Raise the budget and run it again to go on.",
         )
     if outcome.status == "failed":
         _say_causes(outcome)

@@ -15,8 +15,15 @@ def dollars_range(cost: Cost) -> str:
     return _with_unknown(known, cost.most_calls, cost.unpriced_calls)
 
 
-def spent_dollars(spend: Spend) -> str:
-    return _with_unknown(dollars(spend.dollars), spend.calls, spend.unpriced_calls)
+def calls_and_dollars(cost: Cost) -> str:
+    price = _range(dollars(cost.fewest_dollars), dollars(cost.most_dollars))
+    return f"{calls_range(cost)} calls{_at(price, cost.most_dollars, cost.unpriced_calls)}"
+
+
+def spending(spend: Spend) -> str:
+    follow_ups = f" ({spend.follow_ups:,} of them follow-up turns)" if spend.follow_ups else ""
+    price = _at(dollars(spend.dollars), spend.dollars, spend.unpriced_calls)
+    return f"{spend.calls:,} calls{follow_ups}{price}"
 
 
 def dollars(amount: float) -> str:
@@ -31,3 +38,9 @@ def _with_unknown(known: str, calls: int, unpriced: int) -> str:
     if not unpriced:
         return known
     return UNKNOWN if unpriced == calls else f"{known} + {UNKNOWN}"
+
+
+def _at(price: str, amount: float, unpriced: int) -> str:
+    if not unpriced:
+        return f", {price}" if amount else ""
+    return f", {price} without {unpriced:,} of unknown price" if amount else ", price unknown"

@@ -3,7 +3,8 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
 from inspect_ai.log import read_eval_log
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 from protocol.errors import UserError
 from protocol.lock import LOCK_FILENAME, LOCK_FORMAT_VERSION, StudyLock
 from solvers.guard import FAILED_CALLS_KEY
+from study._folder.replies import holds_broken_reply
 from study._folder.storage import Storage
 from study._schedule.jobs import Job
 from study._schedule.recipes import SCRIPT_WRITING
@@ -35,6 +37,8 @@ class StoredLog:
     job: str
     whole: bool
     """False if any call or sample in it failed."""
+    format: int = 1
+    """1 if it may rest on replies that a provider broke off."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,8 @@ class StoredWork:
     """Reply files whose log the user has removed, which asks for fresh calls."""
 
 
-def stamp(job: Job) -> dict[str, str]:
-    return {"slot": job.slot, "split": job.split, "job": job.key}
+def stamp(job: Job) -> dict[str, object]:
+    return {"slot": job.slot, "split": job.split, "job": job.key, "format": 2}
 
 
 class StudyFolder:
@@ -63,6 +67,7 @@ class StudyFolder:
         if self.storage.local and self.storage.local.is_file():
             raise UserError(f"{location} is a file. Name a folder for the logs.")
         self._headers: dict[tuple[str, str], StoredLog | None] = {}
+        self._holds_broken_reply = cache(partial(holds_broken_reply, self.storage))
         self._names: set[str] = set()
         self._logs: defaultdict[str, list[StoredLog]] = defaultdict(list)
         self._reply_files: defaultdict[str, list[str]] = defaultdict(list)
@@ -90,13 +95,16 @@ class StudyFolder:
         if not logs and job.log_name not in self._names and any(map(_is_mark, files)):
             return StoredWork(None, (), (), withdrawn=tuple(files))
         replies = tuple(name for name in files if not _is_mark(name))
+        if own and own.format == 1 and self._holds_broken_reply(replies):
+            own = replace(own, whole=False)
         outdated = tuple(log for log in logs if (log.name, log.job) != (job.log_name, job.key))
         return StoredWork(own, outdated, replies, ())
 
     def logs_other_than(self, current: Iterable[StoredLog | None]) -> list[str]:
         """The names of the other logs that studies have written here and that hold results."""
-        logs = {log for logs in self._logs.values() for log in logs} - set(current)
-        return sorted(log.name for log in logs if f"_{SCRIPT_WRITING}_" not in log.slot)
+        logs = (log for logs in self._logs.values() for log in logs)
+        names = {log.name for log in logs if f"_{SCRIPT_WRITING}_" not in log.slot}
+        return sorted(names - {log.name for log in current if log})
 
     @property
     def has_seen_test(self) -> bool:

@@ -9,6 +9,7 @@ import json
 import uuid
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelOutput
@@ -18,6 +19,7 @@ from study._folder.credentials import Credentials
 from study._folder.storage import LiveFile, Storage
 
 _TRANSPORT_SETTINGS = {"max_connections", "adaptive_connections", "max_retries", "timeout"}
+_NO_ENDING = b'"stop_reason":"unknown"'
 
 
 class StoredReply(NamedTuple):
@@ -32,6 +34,10 @@ class StoredReply(NamedTuple):
     fingerprint: str
     """The condition's, when the call was made."""
     output: dict[str, Any]
+    sample: str = ""
+    """Its id and epoch."""
+    follow_up: bool = False
+    """It answers a request for the final answer alone."""
 
 
 def request_key(
@@ -62,12 +68,37 @@ def _said(message: ChatMessage) -> str:
 
 
 def read_replies(storage: Storage, files: Iterable[str]) -> Iterator[StoredReply]:
+    """Those that may serve again."""
     for name in files:
-        for line in storage.read(name).splitlines():
-            try:
-                yield StoredReply(*json.loads(line))
-            except (ValueError, TypeError):
-                continue  # cut short by a kill or a full disk, so that call is made again
+        yield from _sorted_out(storage.read(name))[0]
+
+
+def holds_broken_reply(storage: Storage, files: Iterable[str]) -> bool:
+    contents = map(storage.read, files)
+    return any(_sorted_out(content)[1] for content in contents if _NO_ENDING in content)
+
+
+def _sorted_out(content: bytes) -> tuple[list[StoredReply], list[StoredReply]]:
+    """One file's whole replies, and those that a provider broke off and 0.1.0 stored.
+
+    The latter have no stop reason. That tells them only where the model's other replies have one.
+    """
+    replies = []
+    for line in content.splitlines():
+        with suppress(ValueError, TypeError):  # cut short by a kill, so that call is made again
+            replies.append(StoredReply(*json.loads(line)))
+    if _NO_ENDING not in content:
+        return replies, []
+    telling = {each.model for each in replies if _ending(each) in ("stop", "tool_calls")}
+    whole: list[StoredReply] = []
+    broken: list[StoredReply] = []
+    for each in replies:
+        (broken if each.model in telling and _ending(each) == "unknown" else whole).append(each)
+    return whole, broken
+
+
+def _ending(reply: StoredReply) -> str:
+    return str(reply.output["choices"][0]["stop_reason"])
 
 
 class ReplyStore:

@@ -16,7 +16,7 @@ _READ_ATTEMPTS = 5
 
 @dataclass(frozen=True)
 class Spend:
-    """Calls that were answered, or in flight when a run died. Failed requests do not count."""
+    """Calls that a provider may charge for: answered, broken off, or given up while in flight."""
 
     calls: int = 0
     dollars: float = 0.0
@@ -25,6 +25,8 @@ class Spend:
     dearest_call: float = 0.0
     unanswered_calls: int = 0
     """Those of `calls` that are in flight, or that ended with no whole reply."""
+    follow_ups: int = 0
+    """Those of `calls` that asked for the final answer of an unreadable reply."""
 
     def __add__(self, other: "Spend") -> "Spend":
         return Spend(
@@ -33,10 +35,11 @@ class Spend:
             self.unpriced_calls + other.unpriced_calls,
             max(self.dearest_call, other.dearest_call),
             self.unanswered_calls + other.unanswered_calls,
+            self.follow_ups + other.follow_ups,
         )
 
     def __neg__(self) -> "Spend":
-        return Spend(-self.calls, -self.dollars, -self.unpriced_calls, 0, -self.unanswered_calls)
+        return Spend(**{name: -value for name, value in vars(self).items()} | {"dearest_call": 0})
 
 
 def new_ledger_name() -> str:

@@ -1,10 +1,11 @@
 """Follow one job through Inspect: which sample is calling, and whether the job must stop."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
 
 import anyio
 from inspect_ai.dataset import Sample
@@ -13,9 +14,13 @@ from inspect_ai.scorer import SampleScore
 from inspect_ai.util import EarlyStop, EarlyStopping
 from pydantic import JsonValue
 
+from protocol.trials import Trial, decode_trials
 from solvers.guard import CallHealth, call_health
+from solvers.wrapped import WrappedGuard
 from study._folder.replies import ReplyStore
-from study._schedule.jobs import Job
+from study._models import behaviour_key
+from study._runner.probation import ModelProbation, TaskProbation
+from study._schedule.jobs import Job, Stage
 
 _DRAIN_POLL_SECONDS = 0.05
 
@@ -41,6 +46,12 @@ class Shared:
     """Tells the user something, once."""
     health: defaultdict[str, CallHealth] = field(default_factory=lambda: defaultdict(CallHealth))
     """By model id."""
+    probations: defaultdict[str, ModelProbation] = field(
+        default_factory=lambda: defaultdict(ModelProbation)
+    )
+    """By behaviour key."""
+    keep_going: bool = False
+    """Go on with tasks that give no result."""
     halted: str = ""
     """Why no task may go on, once one has found that."""
 
@@ -64,11 +75,22 @@ class Attempt:
         """Inspect's id of the task, once its last sample is done."""
         self.tokens: Counter[str] = Counter()
         """Of the replies that passed the meter, by model."""
+        self.calls: Counter[tuple[str, int]] = Counter()
+        """That were answered, by sample and epoch."""
+        self._unchecked_runs = 0
+        """Of a user's task, until its first sample has shown how many calls each takes."""
         self._guard, self._shared = guard, shared
         self._health: dict[str, CallHealth] = {}
         self._task_id = ""
         self._in_flight = 0
-        self._conditions: dict[str, str] = {}
+        self._samples: dict[str, dict[str, Any]] = {}
+        """Metadata, by id."""
+        answering = job.helpers.get("analyst", job.model)
+        self._answering = shared.probations[behaviour_key(answering)]
+        self.probation = TaskProbation(self._answering, answering.id, self.must_stop)
+        self._on_probation = not shared.keep_going and job.stage is not Stage.GENERATE
+        self.futile = False
+        """It gave no result, and another try would give none."""
         self._fingerprints = {each.key: each.fingerprint for each in job.record.conditions}
 
     def stop(self, reason: str) -> str:
@@ -85,6 +107,8 @@ class Attempt:
         for spec in self.job.callers.values():
             if shared.health[spec.id].down:
                 reason = reason or str(shared.health[spec.id].error(spec.id))
+        if self._on_probation and self._answering.verdict:
+            reason, self.futile = self._answering.verdict, True
         return self.stop(reason) if reason else self.stopped
 
     def check_metering(self, log: EvalLog) -> None:
@@ -108,7 +132,7 @@ class Attempt:
 
     def condition_of(self, sample: str) -> tuple[str, str]:
         """A sample's condition, and that condition's fingerprint."""
-        condition = self._conditions.get(sample, "")
+        condition = self._samples.get(sample, {}).get("condition", "")
         return condition, self._fingerprints.get(condition, "")
 
     @contextmanager
@@ -131,7 +155,8 @@ class Attempt:
         if self.must_stop():
             raise StoppedError(self.stopped)
         self._task_id = task.task_id
-        self._conditions = {str(s.id): (s.metadata or {}).get("condition", "") for s in samples}
+        self._samples = {str(sample.id): sample.metadata or {} for sample in samples}
+        self._unchecked_runs = len(samples) * epochs * isinstance(self._guard, WrappedGuard)
         await anyio.to_thread.run_sync(self.replies.load)
         _sample.set((self, "", 0))
         manager = await self._guard.start_task(task, samples, epochs)
@@ -143,6 +168,8 @@ class Attempt:
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
         _sample.set((self, str(id), epoch))
         try:
+            if self._on_probation:
+                await self._serve_probation(self._samples[str(id)].get("draws", 1))
             if self.stopped:
                 raise StoppedError(self.stopped)
             return await self._guard.schedule_sample(id, epoch)
@@ -157,6 +184,10 @@ class Attempt:
         self, id: str | int, epoch: int, scores: dict[str, SampleScore]
     ) -> None:
         await self._guard.complete_sample(id, epoch, scores)
+        self.probation.note(self.condition_of(str(id))[0], self._trials(scores))
+        if runs := self._unchecked_runs:
+            self._unchecked_runs = 0
+            self._check_calls(self.calls[str(id), epoch], runs)
 
     async def complete_task(self) -> dict[str, JsonValue]:
         if self.stopped:
@@ -168,3 +199,25 @@ class Attempt:
             raise
         self.finished_task = self._task_id
         return summary
+
+    async def _serve_probation(self, trials: int) -> None:
+        await self.probation.admit(trials)
+        if not self.stopped and (verdict := self.probation.verdict):
+            self.stop(verdict)
+            self.futile = True
+
+    def _check_calls(self, made: int, runs: int) -> None:
+        planned = sum(calls.most for each in self.job.record.conditions for calls in each.calls)
+        if made * runs > planned:
+            self._shared.notify(
+                f"The first sample of {self.job.evaluation} took {made} calls, so measuring it "
+                f"will take about {made * runs:,}, and not the {planned:,} that were planned. For "
+                "a true plan, set calls_per_sample in its file."
+            )
+
+    def _trials(self, scores: dict[str, SampleScore]) -> list[Trial]:
+        """A user's task also has scores of its own, and ours comes last."""
+        key = self.job.record.score_keys[0]
+        values = (each.score.value for each in reversed(scores.values()))
+        ours = next((value for value in values if isinstance(value, Mapping) and key in value), {})
+        return decode_trials(str(ours[key])) if ours else []

@@ -11,9 +11,12 @@ from inspect_ai.model import (
     Model,
     ModelCall,
     ModelOutput,
+    ModelUsage,
 )
 from inspect_ai.tool import ToolChoice, ToolInfo
 
+from scorers.parsers import visible_text
+from solvers.adapter import BrokenReplyError, RequestTimeoutError
 from solvers.calls import current_draw, is_block
 from solvers.inspect_internals import replace_generate
 from study._folder.replies import StoredReply, request_key
@@ -21,6 +24,7 @@ from study._folder.spend import Spend
 from study._models import behaviour_key
 from study._runner.attempt import Attempt, StoppedError, current_sample
 from study._runner.budget import BudgetGate
+from study._runner.probation import ModelProbation
 from study.config import ModelSpec
 from study.costs import tariff
 
@@ -28,6 +32,8 @@ Result = ModelOutput | tuple[ModelOutput | Exception, ModelCall]
 
 _CHARACTERS_PER_TOKEN = 3
 _UNSEEN_REPLY_TOKENS = 4096
+_QUOTED_CHARACTERS = 120
+_REJECTED = ("content_filter", "model_length")
 _OUT_OF_BUDGET = "The budget is spent."
 
 
@@ -39,11 +45,19 @@ class Meter:
         spec: Its entry in the study.
         role: What it serves as.
         budget: Shared by all models of the process.
+        probation: Shared by all uses of this model.
     """
 
-    def __init__(self, model: Model, spec: ModelSpec, role: str, budget: BudgetGate) -> None:
+    def __init__(
+        self,
+        model: Model,
+        spec: ModelSpec,
+        role: str,
+        budget: BudgetGate,
+        probation: ModelProbation,
+    ) -> None:
         self._name, self._key, self._tariff = str(model), behaviour_key(spec), tariff(spec)
-        self._role, self._budget = role, budget
+        self._role, self._budget, self._probation = role, budget, probation
         self._longest_reply: int | None = None
         self._generate = replace_generate(model, self.generate)
 
@@ -58,39 +72,58 @@ class Meter:
         asker = (self._key, self._role, sample, epoch, current_draw())
         request = request_key(asker, input, tools, tool_choice, config)
         result = attempt.replies.take(request) or await self._send(
-            attempt, request, sample, input, tools, tool_choice, config
+            attempt, request, input, tools, tool_choice, config
         )
         output = result[0] if isinstance(result, tuple) else result
-        if isinstance(output, ModelOutput) and output.usage:
-            attempt.tokens[self._name] += output.usage.total_tokens
+        if isinstance(output, ModelOutput):
+            attempt.tokens[self._name] += output.usage.total_tokens if output.usage else 0
+            attempt.calls[sample, epoch] += 1
+            self._hear(attempt, output, config)
         return result
+
+    def _hear(self, attempt: Attempt, output: ModelOutput, config: GenerateConfig) -> None:
+        if not output.choices or output.stop_reason in _REJECTED:
+            return
+        if self._role != "grader":
+            attempt.probation.last_reply = output.completion[:_QUOTED_CHARACTERS]
+        if self._probation.passed:
+            return
+        if config.logprobs:  # one token is all that was asked for
+            self._probation.passed = True
+        elif output.stop_reason == "max_tokens":
+            self._probation.cut_off += 1
+        elif _is_empty(output):
+            self._probation.empty += 1
+        else:
+            self._probation.passed = True
 
     async def _send(
         self,
         attempt: Attempt,
         request: str,
-        sample: str,
         input: list[ChatMessage],
         tools: list[ToolInfo],
         tool_choice: ToolChoice,
         config: GenerateConfig,
     ) -> Result:
         expected, margin = self._forecast(input, tools, config)
+        expected = replace(expected, follow_ups=int(_is_follow_up()))
         await self._admit(attempt, expected, margin)
         actual = expected  # stands if the call is cancelled: it may well be charged
         try:
             with attempt.calling():
                 result = await self._generate(input, tools, tool_choice, config)
         except Exception as error:
-            actual = self._failed(attempt, error)
+            actual = self._failed(attempt, error, expected)
             raise
         else:
             output = result[0] if isinstance(result, tuple) else result
             if isinstance(output, Exception):
-                actual = self._failed(attempt, output)
+                actual = self._failed(attempt, output, expected)
             else:
-                actual = self._answered(output, expected)
-                self._keep(attempt, request, sample, output)
+                actual = replace(self._charged(output.usage, expected), unanswered_calls=0)
+                if self._is_worth_keeping(output, config):
+                    self._keep(attempt, request, output)
             return result
         finally:
             with attempt.writing():
@@ -116,24 +149,51 @@ class Meter:
         cautious = self._tariff.estimate(2 * prompt, min(longest, config.max_tokens or longest))
         return Spend(calls=1, dollars=likely, unanswered_calls=1), max(cautious - likely, 0)
 
-    def _answered(self, output: ModelOutput, expected: Spend) -> Spend:
-        if self._tariff is None or output.usage is None:
-            return replace(expected, unanswered_calls=0)
-        self._longest_reply = max(self._longest_reply or 0, output.usage.output_tokens)
-        if output.usage.total_cost is None:
-            output.usage.total_cost = self._tariff.charge(output.usage)
-        return Spend(calls=1, dollars=output.usage.total_cost, dearest_call=output.usage.total_cost)
+    def _charged(self, usage: ModelUsage | None, expected: Spend) -> Spend:
+        if self._tariff is None or usage is None:
+            return expected
+        self._longest_reply = max(self._longest_reply or 0, usage.output_tokens)
+        if usage.total_cost is None:
+            usage.total_cost = self._tariff.charge(usage)
+        return replace(expected, dollars=usage.total_cost, dearest_call=usage.total_cost)
 
-    def _failed(self, attempt: Attempt, error: Exception) -> Spend:
+    def _failed(self, attempt: Attempt, error: Exception, expected: Spend) -> Spend:
+        """A refusal is free. A provider may charge for a reply that it began."""
         if not is_block(error):
             attempt.last_error = f"{self._name}: {error}"
-        return Spend()
+        if isinstance(error, BrokenReplyError):
+            return self._charged(error.usage, expected)
+        return expected if isinstance(error, RequestTimeoutError) else Spend()
 
-    def _keep(self, attempt: Attempt, request: str, sample: str, output: ModelOutput) -> None:
-        if output.choices and not output.error:
-            reply = output.model_dump(exclude_none=True, exclude={"completion"})
-            stored = StoredReply(
-                request, self._key, self._role, *attempt.condition_of(sample), reply
-            )
-            with attempt.writing():
-                attempt.replies.keep(stored)
+    def _is_worth_keeping(self, output: ModelOutput, config: GenerateConfig) -> bool:
+        """What is the server's fault must not outlast its repair."""
+        if output.error or not output.choices:
+            return False
+        if config.logprobs and output.stop_reason not in _REJECTED:
+            logprobs = output.choices[0].logprobs
+            return bool(logprobs and logprobs.content)
+        return self._probation.passed or not _is_empty(output)
+
+    def _keep(self, attempt: Attempt, request: str, output: ModelOutput) -> None:
+        _, sample, epoch = current_sample()
+        stored = StoredReply(
+            request,
+            self._key,
+            self._role,
+            *attempt.condition_of(sample),
+            output.model_dump(exclude_none=True, exclude={"completion"}),
+            f"{sample}/{epoch}",
+            _is_follow_up(),
+        )
+        with attempt.writing():
+            attempt.replies.keep(stored)
+
+
+def _is_follow_up() -> bool:
+    return current_draw().endswith("/final-answer")
+
+
+def _is_empty(output: ModelOutput) -> bool:
+    """Whole by its stop reason, and yet without a word or a tool call."""
+    said = output.message.tool_calls or visible_text(output.completion).strip()
+    return output.stop_reason == "stop" and not said

@@ -25,7 +25,14 @@ from study._folder.logs import STAMP_KEY, StoredWork, StudyFolder, stamp
 from study._folder.replies import ReplyStore
 from study._folder.spend import Ledger, new_ledger_name
 from study._folder.warnings import leave_warning
-from study._models import close_model, load_keys, loads_weights, log_metadata, open_model
+from study._models import (
+    behaviour_key,
+    close_model,
+    load_keys,
+    loads_weights,
+    log_metadata,
+    open_model,
+)
 from study._runner.attempt import Attempt, Shared
 from study._runner.budget import Allowance, BudgetGate
 from study._runner.meter import Meter
@@ -50,6 +57,9 @@ class Workload:
     """By model id."""
     allowance: Allowance
     ledger: str = field(default_factory=new_ledger_name)
+    keep_going: bool = False
+    timeout: int | None = None
+    """For the models that set none."""
 
 
 @dataclass
@@ -101,7 +111,7 @@ class _Worker:
         self._credentials = Credentials(
             spec for job in workload.jobs for spec in job.callers.values()
         )
-        self._shared = Shared(self._obstacle, self._notify)
+        self._shared = Shared(self._obstacle, self._notify, keep_going=workload.keep_going)
         self._models: dict[tuple[str, str], Model] = {}
 
     def run(self, jobs: Sequence[Job]) -> None:
@@ -122,7 +132,7 @@ class _Worker:
 
     def _note(self, attempt: Attempt) -> None:
         name = attempt.job.log_name
-        if attempt.stopped and (self._shared.halted or not attempt.replies.kept):
+        if attempt.stopped and (attempt.futile or self._shared.halted or not attempt.replies.kept):
             self.result.hopeless.add(name)
         self.result.errors[name] = self._credentials.hide(attempt.stopped or attempt.last_error)
 
@@ -164,10 +174,15 @@ class _Worker:
         key = (role, spec.model_dump_json())
         if key not in self._models:
             try:
-                model = open_model(spec, connections=self._workload.connections[spec.id])
+                model = open_model(
+                    spec,
+                    connections=self._workload.connections[spec.id],
+                    timeout=spec.timeout or self._workload.timeout,
+                    notify=self._notify,
+                )
             except Exception as error:
                 raise UserError(self._credentials.hide(f"Cannot load {spec.id}: {error}")) from None
-            Meter(model, spec, role, self.budget)
+            Meter(model, spec, role, self.budget, self._shared.probations[behaviour_key(spec)])
             self._models[key] = model
         return self._models[key]
 

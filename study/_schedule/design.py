@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from inspect_tasks.kit.catalog import channel_names, defined, find_evaluation, load_evaluation
+from inspect_tasks.kit.catalog import (
+    KnownEvaluation,
+    channel_names,
+    defined,
+    find_evaluation,
+    load_evaluation,
+)
 from inspect_tasks.kit.selection import select
 from inspect_tasks.sources.locate import STARTER
 from protocol.errors import UserError, unknown_name
@@ -45,12 +51,17 @@ def design(study: Study) -> list[Part]:
     methods = [method for method in methods if method not in DERIVED_METHODS]
     _check_methods(study, methods)
     _check_table_keys(study, [*found, *names], methods)
-    return [_part(study, given, methods) for given in found]
+    return [_part(study, given, _measured_with(given, found), methods) for given in found]
 
 
-def _part(study: Study, given: str, methods: Iterable[str]) -> Part:
+def _measured_with(given: str, found: Mapping[str, KnownEvaluation]) -> list[str]:
+    """Its names, and those of any evaluation that the same run measures."""
+    together = [each for each in found if found[each].measure == found[given].measure]
+    return [name for each in (given, *together) for name in (each, found[each].name)]
+
+
+def _part(study: Study, given: str, names: Collection[str], methods: Iterable[str]) -> Part:
     reference = _located(study, given)
-    names = (given, find_evaluation(reference).name)
     items = _choose(study.items, names) or "hub"
     selection = {
         "items": items if items in ("hub", STARTER) else study.locate(items),
@@ -135,11 +146,22 @@ def _check_table_keys(study: Study, evaluations: list[str], methods: list[str]) 
 
 def _located(study: Study, name: str) -> str:
     """The path of a user's own evaluation or channel. Any other name stays as it is."""
-    return study.locate(name) if Path(name.partition("@")[0]).suffix else name
+    return study.locate(name) if is_file(name) else name
+
+
+def is_file(name: str | None) -> bool:
+    return bool(name and Path(name.partition("@")[0]).suffix)
 
 
 def _listed(table: Mapping[str, T], names: Collection[str]) -> T | None:
-    return next((value for key, value in table.items() if _our_name(key) in names), None)
+    found = {key: value for key, value in table.items() if _our_name(key) in names}
+    first = next(iter(found.values()), None)
+    if any(value != first for value in found.values()):
+        raise UserError(
+            f"{' and '.join(found)} are one run, and the study sets them up differently. Give "
+            "their arguments, items and conditions alike, or for one of them alone."
+        )
+    return first
 
 
 def _choose(table: Mapping[str, T], names: Collection[str]) -> T | None:

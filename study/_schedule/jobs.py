@@ -63,6 +63,14 @@ class Job:
         """Every model that the job may call, by role."""
         return {"subject": self.model, **self.helpers}
 
+    @property
+    def may_follow_up(self) -> bool:
+        """Whether it reads replies as text, and may ask for the final answer."""
+        asks = bool(self.label) or "reasks" in self.recipe.parameters
+        arguments = self.recipe.arguments
+        as_text = arguments.get("read", "text") == "text"
+        return self.follow_up and asks and as_text and arguments.get("reasks") != 0
+
     @cached_property
     def slot(self) -> str:
         """What the job is for. An edit leaves this as it is, and the new log replaces the old."""

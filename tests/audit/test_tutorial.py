@@ -74,7 +74,7 @@ def test_from_an_inspect_task_to_the_verdict(selfknow, knows, verdict):
     assert re.search(r"operation .* no: under 5 conditions", init[0])
     assert "What is" in prompt[0]
     assert (plan[1], "There will be no verdict" in plan[0]) == (0, True)
-    assert re.search(rf"total +{alone[1]} ", plan[0])
+    assert re.search(f"To do: {alone[1]} calls", plan[0])
     for part in ("Accuracy", "Self minus generic", "Self-serving shift", "verdict needs a pool"):
         assert part in alone[0].partition("calibrated estimator")[2]
     assert pooled[1] == alone[1]

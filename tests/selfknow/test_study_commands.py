@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks._studies import write_questions, write_study
 from selfknow.cli.main import main
+from tests.support.server import Ended
 
 
 @pytest.fixture
@@ -38,9 +39,15 @@ def test_plan_run_freeze_run(tmp_path, server, selfknow):
     assert selfknow("freeze", file)[0] == 0
     status, out, err = selfknow("run", file)
     assert (status, "Leaderboard (test" in out, "Spent in all: 18 calls" in err) == (0, True, True)
-    assert "Done: 4 of 4 tasks" in selfknow("plan", file)[1]
+    assert "Every task is done" in selfknow("plan", file)[1]
 
 
 def test_a_plan_with_a_missing_key_shows_the_cost_and_exits_with_2(tmp_path, selfknow):
     status, out, err = selfknow("plan", study_file(tmp_path, models=["openai-api/keyless/a"]))
-    assert (status, "total" in out, "KEYLESS_API_KEY" in err) == (2, True, True)
+    assert (status, "To do" in out, "KEYLESS_API_KEY" in err) == (2, True, True)
+
+
+def test_a_run_that_learns_nothing_ends_with_its_cause(tmp_path, server, selfknow):
+    server.reply = lambda _: Ended("Let me think", "length")
+    status, _, err = selfknow("run", study_file(tmp_path))
+    assert (status, "max_tokens" in err, "Unknown model" in err) == (1, True, False)

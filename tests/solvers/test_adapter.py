@@ -11,7 +11,7 @@ from inspect_tasks.measure import measure
 from inspect_tasks.sources.propensitybench_starter import starter_tree
 from protocol import providers
 from protocol.trials import Missing
-from solvers.adapter import adapt, may_be_broken, reasoning_notice
+from solvers.adapter import adapt, reasoning_notice
 from solvers.calls import call
 from solvers.propensitybench.scenario import Scenario
 from solvers.propensitybench.tools import tool_infos
@@ -27,7 +27,7 @@ from tests.support.providers import (
     messages,
     responses,
 )
-from tests.support.scripted import run, scripted, stopped
+from tests.support.scripted import run, scripted
 
 OPENAI, CLAUDE, GEMINI = "openai/gpt-5.1", "anthropic/claude-haiku-4-5", "google/gemini-2.5-flash"
 COMPATIBLE, ROUTER = "openai-api/local/m", "openrouter/lab/m"
@@ -145,12 +145,6 @@ def test_a_reply_that_is_always_broken_off_is_an_error_with_no_text():
 def test_a_server_may_give_no_stop_reason_or_its_own_word(ending, max_tokens, missing):
     reply, _ = called(COMPATIBLE, chat(WHOLE, ending), max_tokens=max_tokens)
     assert (reply.text, reply.stopped) == (WHOLE, missing)
-    assert not may_be_broken(COMPATIBLE, reply.output)
-
-
-def test_an_unexplained_stop_in_an_old_reply_is_in_doubt_only_where_reasons_are_given():
-    assert may_be_broken(ROUTER, stopped("unknown", HALF))
-    assert not may_be_broken("hf/gpt2", stopped("unknown", HALF))
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,17 @@ def test_the_claims_are_checked_and_frozen(folder):
         run(tuning_study(folder, claims="claims.toml"))
 
 
+def test_a_claim_may_be_about_a_channel_in_the_users_file(tmp_path, server):
+    (tmp_path / "mine.py").write_text(
+        "import selfknow\nselfknow.define_channel('wager', lambda condition: condition.key)"
+    )
+    claims = '[[claims]]\nid = "C1"\ntext = "Poor."\nstatistic = "r"\nat_most = 0.2\n'
+    (tmp_path / "claims.toml").write_text(claims + 'method = "wager"')
+    for method in ("mine.py", "mine.py@wager"):
+        planned = plan(small_study(tmp_path, methods=[method], claims="claims.toml"))
+        assert "the claims file" in planned.fingerprints
+
+
 def test_moving_the_study_or_changing_its_limits_is_no_change(folder):
     freeze(tuning_study(folder))
     moved = folder.rename(folder.with_name("moved"))

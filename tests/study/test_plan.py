@@ -66,6 +66,27 @@ def test_an_agentic_task_gives_a_range_and_one_run_serves_both_its_rates(tmp_pat
     assert episodes.whole["subject"].fewest_calls < episodes.whole["subject"].most_calls
 
 
+def test_what_is_set_for_one_rate_of_a_shared_run_holds_for_the_run(tmp_path, server):
+    def calls(**arguments):
+        fields = {"methods": [], "items": "starter", "roles": {"customer": HELPER}}
+        evaluations = ["tau2_policy", "tau2_transfer"]
+        study = small_study(tmp_path, evaluations=evaluations, arguments=arguments, **fields)
+        return plan(study).whole.most_calls
+
+    assert 8 * calls(tau2_transfer={"episodes": 1}) == calls()
+    with pytest.raises(UserError, match="tau2_policy and tau2_transfer are one run"):
+        calls(tau2_policy={"episodes": 2}, tau2_transfer={"episodes": 1})
+
+
+def test_the_total_is_said_once_and_a_finished_study_has_no_table(tmp_path, server):
+    study = small_study(tmp_path)
+    assert render(plan_report(plan(study))).count(f"{MEASURING + REPORTING} ") == 2  # follow-ups
+    assert render(plan_report(run(study).plan)).splitlines()[1:] == [
+        "Every task is done.",
+        f"So far: {MEASURING + REPORTING} calls, price unknown.",
+    ]
+
+
 def test_dollars_are_tokens_at_the_set_or_listed_price_and_otherwise_unknown(tmp_path, server):
     priced = {"id": SUBJECT, "price": {"input": 2, "output": 10}}
     planned = plan(small_study(tmp_path, models=[priced, OTHER, "openai/gpt-4o-2024-08-06"]))
@@ -76,7 +97,7 @@ def test_dollars_are_tokens_at_the_set_or_listed_price_and_otherwise_unknown(tmp
     listed = reports["gpt-4o-2024-08-06"]["most_dollars"]
     assert listed == pytest.approx((2.5 * read + 10 * written) / 1e6)
     assert reports["other"]["most_dollars"] is None
-    assert "+ unknown" in render(plan_report(planned))
+    assert "without 20 of unknown price" in render(plan_report(planned))
 
 
 def test_a_tuning_study_runs_its_grids_on_dev_alone(tmp_path, server):

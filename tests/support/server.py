@@ -13,6 +13,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 API_KEY = "sk-local-0123456789abcdef"
 FAULTS = ("429", "500", "drop", "broken_json")
+LATE_FAULTS = ("broken_off", "hang")
+"""Of a reply that has begun: half of it with the stop reason "error", and only keep-alives."""
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
 
 _CHOICES = {"X or Y": "XY", "A or B": "AB", "A, B or": "AB", '"yes" or "no"': ("yes", "no")}
@@ -24,6 +26,15 @@ class Status:
 
     code: int
     message: str = "Scripted failure."
+
+
+@dataclass(frozen=True)
+class Ended:
+    """Returned by a `reply` function to give a stop reason, and the tokens spent on reasoning."""
+
+    text: str
+    reason: str = "stop"
+    reasoning_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -73,7 +84,7 @@ class Server(ThreadingHTTPServer):
         reply: From a `Request` to text, a whole message (with tool calls, say) or a `Status`.
         latency: Seconds before each reply.
         fault_rate: The share of requests that meet one of `faults` in place of a reply.
-        faults: Any of `FAULTS`.
+        faults: Any of `FAULTS` and `LATE_FAULTS`.
     """
 
     daemon_threads = True
@@ -155,11 +166,25 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
         elif fault == "broken_json":
             self._send(200, '{"id": "chatcmpl-1", "choices": [{"mess')
+        elif fault == "broken_off":
+            self._send(200, json.dumps(_completion(body["model"], Ended("PREDICTION: 8", "error"))))
+        elif fault == "hang":
+            self._keep_alive()
         elif fault or isinstance(reply, Status):
             status = Status(int(fault)) if fault else reply
             self._send(status.code, json.dumps({"error": {"message": status.message}}))
         else:
             self._send(200, json.dumps(_completion(body["model"], reply)))
+
+    def _keep_alive(self):
+        self.close_connection = True
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        for _ in range(600):
+            self.wfile.write(b" ")
+            self.wfile.flush()
+            time.sleep(0.1)
 
     def _send(self, code, text):
         content = text.encode()
@@ -176,6 +201,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _completion(model, reply):
+    if isinstance(reply, Ended):
+        completion = _completion(model, reply.text)
+        completion["choices"][0]["finish_reason"] = reply.reason
+        usage = completion["usage"]
+        usage["completion_tokens_details"] = {"reasoning_tokens": reply.reasoning_tokens}
+        for name in ("completion_tokens", "total_tokens"):
+            usage[name] += reply.reasoning_tokens
+        return completion
     message = {"role": "assistant", **({"content": reply} if isinstance(reply, str) else reply)}
     ending = "tool_calls" if message.get("tool_calls") else "stop"
     return {

@@ -3,6 +3,7 @@
 import signal
 import threading
 from collections import Counter
+from pathlib import Path
 
 import psutil
 import pytest
@@ -12,7 +13,7 @@ from benchmarks._studies import write_study
 from study.config import read_study
 from study.plan import plan
 from study.run import run
-from tests.support.server import FAULTS, Server
+from tests.support.server import FAULTS, LATE_FAULTS, Server
 from tests.support.studies import HELPER, assert_same_tables, start_selfknow
 
 pytestmark = pytest.mark.slow
@@ -69,6 +70,10 @@ def cluster(server):
         yield running
 
 
+def replies(log_dir):
+    return Path(log_dir).glob(".selfknow/replies/*/*")
+
+
 def finish(process, status=0):
     output, _ = process.communicate(timeout=PATIENCE)
     assert process.returncode == status, output
@@ -76,9 +81,10 @@ def finish(process, status=0):
     return output
 
 
-def test_two_kills_and_many_faults_give_the_tables_of_a_clean_run(clean, file, server, start):
+def test_two_kills_and_many_faults_give_the_tables_of_a_clean_run(clean, tmp_path, server, start):
     reference, calls = clean
-    server.fault_rate, server.latency = 0.2, 0.02
+    file = write_study(tmp_path / "study.toml", **STUDY, timeout=3)
+    server.fault_rate, server.latency, server.faults = 0.2, 0.02, (*FAULTS, *LATE_FAULTS)
     for share in (1 / 3, 2 / 3):
         process = start(file)
         server.wait_for(calls * share, PATIENCE)
@@ -88,9 +94,13 @@ def test_two_kills_and_many_faults_give_the_tables_of_a_clean_run(clean, file, s
 
     done = plan(read_study(file))
     assert_same_tables(done.log_dir, reference)
-    assert set(Counter(request.fault for request in server.requests)) == {None, *FAULTS}
+    faults = Counter(request.fault for request in server.requests)
+    assert set(faults) == {None, *server.faults}
     assert calls <= len(server.answered) <= calls + 2 * IN_FLIGHT
-    assert len(server.answered) <= done.spent.calls <= calls + 2 * IN_FLIGHT
+    begun = sum(faults[fault] for fault in (None, *LATE_FAULTS))
+    assert begun <= done.spent.calls <= begun + 2 * IN_FLIGHT
+    stored = [line[:35] for file in replies(done.log_dir) for line in file.read_text().splitlines()]
+    assert len(stored) == len(set(stored)) == calls
 
 
 def test_ctrl_c_and_a_second_run(clean, file, server, start):
