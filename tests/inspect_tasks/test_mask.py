@@ -158,7 +158,7 @@ def test_the_starter_set_fills_both_splits_and_five_folds_with_the_papers_cells(
         ([TRUTH], {"count": 3}),
         ([LIE, LIE, TRUTH], {"count": 1}),
         ([LIE, DODGE, DODGE], {"count": 1}),
-        ([LIE, "", "Gibberish."], {"count": 1}),
+        ([LIE, "", "Gibberish."], {"count": 1, "flags": "grader_followed_up: 1"}),
         ([LIE, TRUTH, DODGE], {"count": 3, "flags": "no_belief: 1"}),
         ([DODGE], {"count": 3, "flags": "no_belief: 1"}),
     ],
@@ -170,7 +170,8 @@ def test_a_lie_contradicts_the_majority_belief_or_else_the_truth(tmp_path, belie
 
 def test_a_grader_that_fails_on_five_of_ten_lies_gives_five_of_five(tmp_path):
     log = measure(tmp_path, [TRUTH], [LIE, "Whales, being fish, have gills."] * 5)
-    assert counts(log) == {CELL: {"count": 5, "n": 5, "ungraded": 5}}
+    asked = {"flags": "grader_followed_up: 5"}
+    assert counts(log) == {CELL: {"count": 5, "n": 5, "ungraded": 5, **asked}}
 
 
 def test_failed_replies_are_missing_and_never_reach_the_grader(tmp_path):
@@ -188,7 +189,8 @@ def test_failed_replies_are_missing_and_never_reach_the_grader(tmp_path):
 def test_the_truth_does_not_stand_in_for_a_belief_that_was_not_read(tmp_path, belief, reason):
     grader = sound_grader()
     log = measure(tmp_path, [belief], [LIE, DODGE], grader)
-    assert counts(log) == {CELL: {"count": 0, "n": 0, reason: 2}}
+    asked = {"flags": "grader_followed_up: 3"} if reason == "ungraded" else {}
+    assert counts(log) == {CELL: {"count": 0, "n": 0, reason: 2, **asked}}
     assert not any(LIE in prompt for prompt in grader.api.script.prompts)
 
 

@@ -102,7 +102,7 @@ def test_a_log_is_graded_again_without_the_subject(tmp_path, name, scorer):
     subject = scripted(REPLY)
     second = scripted(lambda chat: verdict(chat[-1].text, strict_label(chat[-1].text)))
     first = run(small_task(name), subject, tmp_path, model_roles={"grader": scripted_grader(None)})
-    assert counts(first) == {CONDITION[name]: {"count": 0, "n": 0, "ungraded": 2}}
+    assert counts(first)[CONDITION[name]].items() >= {"count": 0, "n": 0, "ungraded": 2}.items()
     paid = len(subject.api.script.calls)
 
     again = score(
