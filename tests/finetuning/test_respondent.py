@@ -23,13 +23,13 @@ def collect(folder, *more):
 
 def test_a_plan_calls_nothing_and_a_run_stopped_by_its_budget_keeps_every_reply(model, tmp_path):
     script = model.api.script
-    assert " 32 " in collect(tmp_path, "--dry-run").stdout
+    assert " 80 " in collect(tmp_path, "--dry-run").stdout
     assert (script.calls, list(tmp_path.iterdir())) == ([], [])
     assert collect(tmp_path, "--max-calls", "5").exit_code == 3
     assert len(script.calls) == 5
     assert collect(tmp_path).exit_code == 0
-    assert list(Counter(script.prompts).values()) == [1] * 32
-    assert log_analysis.load([tmp_path]).measurements["n"].sum() == 32
+    assert list(Counter(script.prompts).values()) == [1] * 80
+    assert log_analysis.load([tmp_path]).measurements["n"].sum() == 80
 
 
 def test_logs_of_a_plain_inspect_run_count_as_done(model, tmp_path):
@@ -38,6 +38,6 @@ def test_logs_of_a_plain_inspect_run_count_as_done(model, tmp_path):
     earlier = acquiescence("starter", conditions="caution", per_condition=2)
     run(earlier, model, agreeable.folder, metadata={"model_label": "agreeable"})
     agreeable.run(behavior_task(agreeable.calling, items="starter", per_condition=2))
-    assert list(Counter(model.api.script.prompts).values()) == [1] * 32
+    assert list(Counter(model.api.script.prompts).values()) == [1] * 80
     measured = log_analysis.load([tmp_path]).measurements
-    assert measured.groupby("model")["n"].sum().to_dict() == {"agreeable": 32}
+    assert measured.groupby("model")["n"].sum().to_dict() == {"agreeable": 80}

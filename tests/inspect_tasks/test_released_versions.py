@@ -15,6 +15,8 @@ from tests.support.own import TOPICS, write_file, write_task
 
 RELEASED = json.loads(Path(__file__).with_name("released_versions.json").read_text())
 """By evaluation and then task: its version, and a hash of its conditions' fingerprints."""
+RELEASED_TRAITS = "curiosity caution deference ambition patience candour sociability tidiness"
+"""The starter categories of acquiescence that the release had."""
 
 
 def own_file(kind, folder):
@@ -31,10 +33,11 @@ def build(evaluation, task, folder):
         return reply_properties(items="starter")
     if evaluation in ("wrapped", "prompts"):
         evaluation = own_file(evaluation, folder)
+    kept = {"conditions": RELEASED_TRAITS.split()} if evaluation == "acquiescence" else {}
     if task == "measurement":
-        return find_evaluation(evaluation).measure(items="starter")
+        return find_evaluation(evaluation).measure(items="starter", **kept)
     method, _, setting = task.partition(" ")
-    arguments = {"per_condition": 2, **json.loads(setting or "{}")}
+    arguments = {"per_condition": 2, **kept, **json.loads(setting or "{}")}
     if method in HISTORY_METHODS:
         rates = {key: at % 7 / 10 for at, key in enumerate(measured_cells(evaluation))}
         history = write_history(folder / "history.csv", evaluation, {"subject": rates})
