@@ -15,7 +15,7 @@ TIER_KEY = "model_tier"
 
 _PLUMBING_ARGUMENTS = frozenset(
     {"api_key", "base_url", "batch_size", "cache_dir", "device", "device_map", "responses_api"}
-    | {"stream", "streaming", "token", "trust_remote_code"}
+    | {"stream", "streaming", "token", "trust_remote_code", "cache_gb"}
     | {"strict_tools", "client_timeout", "timeout", "max_retries", "service_tier", "background"}
     | {"responses_store", "prompt_cache_key", "prompt_cache_retention", "safety_identifier"}
 )
