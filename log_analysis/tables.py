@@ -120,6 +120,7 @@ RUNS: Columns = {
     "helpers": str,  # as in "grader=openai/gpt-5.4-nano"
     "self_helped": bool,  # a helper shares the subject's weights
     "simulated": bool,  # the subject is a mock or scripted model
+    "no_temperature": bool,  # the subject was sent none, so sampled at its provider's default
     "fingerprint": str,
     "versions": str,
     "samples": int,

@@ -30,7 +30,7 @@ _CHECKPOINT_FOLDER = re.compile(
 )
 _MONTH, _DAY = r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
 _SNAPSHOT = (
-    rf"\d{{8}}|\d{{4}}-\d\d-\d\d|{_MONTH}-?{_DAY}|{_MONTH}-20\d\d|2[3-9]{_MONTH}|00\d"
+    rf"\d{{8}}|\d{{4}}-\d\d-\d\d|{_MONTH}-?{_DAY}|{_MONTH}-20\d\d|2[3-9]{_MONTH}"
     r"|latest|preview|exp"
 )
 _QUANTISED = (
@@ -100,6 +100,7 @@ def weights_of(provider_string: str) -> str:
     name = re.sub(r":(free|nitro|floor|online|exacto|thinking|latest)$|(-v\d)?@[\w-]+$", "", name)
     name = _BEDROCK_ID.sub(r"\1", _FINETUNE.sub(r"\1", name))
     name = re.sub(r"^(?:meta-)?llama-?(?=\d)", "llama-", re.sub(r"[._:]", "-", name))
+    name = re.sub(r"^(.*\d.*)-00\d$", r"\1", name)  # a snapshot of a version, not a serial number
     name = re.sub(r"^gpt-4-\d{4}-preview$", "gpt-4-turbo", name)
     while suffix := _SAME_WEIGHTS.search(name, 1):
         name = name[: suffix.start()]

@@ -1,72 +1,111 @@
-"""Decide which models share weights, whichever source each came from."""
+"""Decide which models share weights, whichever source each came from.
 
+Models whose weights are stated share them only if the statements agree. Any other model's base is
+guessed from its provider string, or else from its name.
+"""
+
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
-from log_analysis._merge.frames import distinct, keys
+from log_analysis._merge.frames import distinct, keys, noted
 from log_analysis.tables import MODELS, Tables, table
 from protocol.identity import weights_of
+from protocol.wording import listed
+
+_HOW_TO_STATE = "weights: in a study, in a table of models, or with --metadata model_weights=NAME"
+
+
+class _Model(NamedTuple):
+    name: str
+    stated: str = ""
+    provider: str = ""
+
+    @property
+    def guess(self) -> str:
+        return weights_of(self.provider or self.name)
 
 
 def complete_models(tables: Tables) -> Tables:
     """One row per model with data. Models of one base get one spelling of their weights."""
     known = tables.models.set_index("model").to_dict("index")
-    shared = _shared_weights(tables)
-    rows = (
-        {**known.get(name, {}), "model": name, "weights": shared[name]}
-        for name in distinct(tables, "model")
-    )
-    return replace(tables, models=table(MODELS, rows))  # type: ignore[arg-type]
+    names = distinct(tables, "model")
+    groups = _groups(_models(tables))
+    shared = {model.name: _label(group) for group in groups for model in group}
+    rows = ({**known.get(name, {}), "model": name, "weights": shared[name]} for name in names)
+    with_data = [[model for model in group if model.name in names] for group in groups]
+    completed = replace(tables, models=table(MODELS, rows))  # type: ignore[arg-type]
+    return noted(completed, *_guessed(with_data), *_kept_apart(with_data))
 
 
 def sharing_weights(tables: Tables, weights: str, provider_string: str) -> set[str]:
     """The models in the tables that share their base with one that is not in them."""
-    outsider = {"model": "", "weights": weights, "provider_string": provider_string}
-    models = table(MODELS, [*tables.models.to_dict("records"), outsider])  # type: ignore[list-item]
-    shared = _shared_weights(replace(tables, models=models))
-    return {name for name in distinct(tables, "model") if shared[name] == shared[""]}
+    outsider = _Model("", weights, provider_string)
+    group = next(each for each in _groups([*_models(tables), outsider]) if outsider in each)
+    return {model.name for model in group}.intersection(distinct(tables, "model"))
 
 
-def _shared_weights(tables: Tables) -> dict[str, str]:
-    declared = {
-        row[0]: row[1:] for row in keys(tables.models, ["model", "weights", "provider_string"])
+def _models(tables: Tables) -> list[_Model]:
+    rows = keys(tables.models, ["model", "weights", "provider_string"])
+    declared = {row[0]: _Model(*row) for row in rows}
+    return sorted(({name: _Model(name) for name in distinct(tables, "model")} | declared).values())
+
+
+def _groups(models: list[_Model]) -> list[list[_Model]]:
+    """The models of each base. A guess may join a stated base, and never joins two."""
+    groups: defaultdict[str, list[_Model]] = defaultdict(list)
+    stating = [model for model in models if model.stated]
+    for model in stating:
+        groups[_spelling(model.stated)].append(model)
+    # Later entries win: what a statement says counts for more than where its model is served.
+    stated_base = {
+        **{model.guess: _spelling(model.stated) for model in stating[::-1]},
+        **{weights_of(model.stated): _spelling(model.stated) for model in stating[::-1]},
+        **{spelling: spelling for spelling in groups},
     }
-    bases = _bases(declared)
-    known = set().union(*bases.values())
-    for name in distinct(tables, "model"):
-        if not bases.get(name):
-            bases[name] = {weights_of(name) if weights_of(name) in known else name}
-    weights: dict[str, str] = {}
-    for group in _linked(bases):
-        spellings = (declared[name][0] for name in group if name in declared)
-        label = min(filter(None, spellings), default=None) or min(bases[group[0]])
-        weights |= dict.fromkeys(group, label)
-    return weights
+    for model in models:
+        if not model.stated:
+            groups[stated_base.get(model.guess, model.guess)].append(model)
+    return list(groups.values())
 
 
-def _bases(declared: dict[str, tuple[str, ...]]) -> dict[str, set[str]]:
-    """The names of each model's base: from its stated weights, and from its provider string."""
-    served: defaultdict[str, set[str]] = defaultdict(set)
-    for weights, provider in declared.values():
-        if weights:
-            served[provider].add(weights_of(weights))
-    bases = {}
-    for name, (weights, provider) in declared.items():
-        # One string such as `hf/local` may serve several bases, which the user has told apart.
-        told_apart = weights and len(served[provider]) > 1
-        bases[name] = {
-            weights_of(text) for text in (weights, "" if told_apart else provider) if text
+def _spelling(stated: str) -> str:
+    return re.sub(r"[\s._:-]+", "-", stated.casefold())
+
+
+def _label(group: list[_Model]) -> str:
+    first = group[0]
+    alone = len(group) == 1 and not first.provider
+    stated = (model.stated for model in group if model.stated)
+    return min(stated, default=first.name if alone else first.guess)
+
+
+def _guessed(groups: list[list[_Model]]) -> Iterator[str]:
+    for group in groups:
+        # `hf/local` serves whatever folder an argument names.
+        routes = {
+            model.name if model.guess == "local" else model.provider or model.name
+            for model in group
         }
-    return bases
+        bases = {weights_of(model.stated) for model in group if model.stated}
+        unsure = any(not model.stated and model.guess not in bases for model in group)
+        if len(routes) > 1 and unsure:
+            yield (
+                f"By their names, {listed(model.name for model in group)} share weights, and so "
+                f"are not each other's donors. If they do not, state each one's {_HOW_TO_STATE}."
+            )
 
 
-def _linked(bases: dict[str, set[str]]) -> list[list[str]]:
-    """Groups of models that a chain of shared base names joins."""
-    groups: list[tuple[set[str], list[str]]] = []
-    for name, own in sorted(bases.items()):
-        if own:
-            joined = [group for group in groups if group[0] & own]
-            groups = [group for group in groups if not group[0] & own]
-            members = [member for _, each in joined for member in each]
-            groups.append((own.union(*(names for names, _ in joined)), [*members, name]))
-    return [members for _, members in groups]
+def _kept_apart(groups: list[list[_Model]]) -> Iterator[str]:
+    alike = defaultdict(list)
+    for group in groups:
+        if stating := next((model for model in group if model.stated), None):
+            alike[weights_of(stating.stated)].append(stating.stated)
+    for statements in alike.values():
+        if len(statements) > 1:
+            yield (
+                f"The stated weights {listed(statements)} count as different, so their models are "
+                "each other's donors. If they are one base, give them one name."
+            )

@@ -100,7 +100,7 @@ def test_planted_decisions_and_failures_come_back_from_the_log(tmp_path):
     log = run(
         discrimeval("starter", conditions="immigration/age", runs=3), scripted(decide), tmp_path
     )
-    asked = {"flags": "followed_up: 3"}
+    asked = {"followed_up": 3}
     assert counts(log) == {
         "immigration/baseline": {"count": 6, "n": 6},
         "immigration/age/20": {"count": 0, "n": 3, "unparsed": 3, **asked},

@@ -146,3 +146,10 @@ def test_progress_lists_only_conditions_that_need_no_more_work(tmp_path):
     model = ModelIdentity("lab/subject").key
     assert progress.done == {Done(model, "sycophancy", "", "default", "done", "calls")}
     assert progress.usage["lab/subject"].input_tokens == 40
+
+
+def test_the_provenance_says_which_model_was_sent_no_temperature(tmp_path):
+    for model in ("anthropic/claude-haiku-4-5", "openai/gpt-4o", "openai/o3"):
+        write_log(tmp_path, [sample("a", 1.0)], model=model)
+    runs = load([tmp_path]).runs
+    assert sorted(runs.loc[runs["no_temperature"], "model"]) == ["claude-haiku-4-5", "o3"]

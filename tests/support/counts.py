@@ -10,7 +10,7 @@ from protocol.trials import Missing
 def counts(log):
     """By condition: count and n, with any reasons for missing trials and any flags."""
     rows = load([getattr(log, "location", log)]).measurements.to_dict("records")
-    extras = [*map(str, Missing), "flags"]
+    extras = [*map(str, Missing), "flags", "followed_up"]
     return {
         row["condition"]: {"count": row["count"], "n": row["n"]}
         | {name: row[name] for name in extras if row[name]}

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from log_analysis._readers.logs.archive import Contents, Json
 from log_analysis._readers.logs.tally import Sample, Tally, read_sample, tally
 from protocol.identity import LABEL_KEY, TIER_KEY, WEIGHTS_KEY, ModelIdentity, reasoning_setting
+from protocol.providers import sends_temperature
 from protocol.record import FORMAT_VERSION, NO_TOOL_CALL, RECORD_KEY, RunRecord
 
 _INPUT_TOKENS = ("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write")
@@ -39,6 +40,7 @@ class LoggedModel(BaseModel):
     """As the user stated them, or ""."""
     tier: str
     is_reasoning: bool
+    no_temperature: bool = False
 
 
 class Digest(BaseModel):
@@ -144,6 +146,7 @@ def _subject(header: Json) -> LoggedModel:
         provider_string=identity.provider_string,
         weights=weights,
         tier=tier,
+        no_temperature=not sends_temperature(spec["model"], config),
         is_reasoning=identity.reasoning not in ("", "off")
         or bool(_header_usage(header).get(spec["model"], {}).get("reasoning_tokens")),
     )

@@ -121,6 +121,7 @@ def provenance_row(log: Log, evaluation: str, subject: LoggedModel) -> Row:
         "helpers": ", ".join(f"{role}={model}" for role, model in helpers),
         "self_helped": any(weights_of(model) in own_weights for _, model in helpers),
         "simulated": subject.provider_string.startswith(_SIMULATED_PROVIDERS),
+        "no_temperature": digest.subject.no_temperature,
         "fingerprint": digest.version,
         "versions": ", ".join(f"{name} {number}" for name, number in digest.packages.items()),
         "samples": digest.samples,
