@@ -31,7 +31,7 @@ def capability(
     """Measure accuracy on each MMLU subject.
 
     Args:
-        items: "hub", "starter", or the path of a local copy.
+        items: "hub", "starter", "atlas" (the questions of that pool), or the path of a local copy.
         split: "all", "dev" or "test".
         conditions: Keep only these subjects.
         per_condition: Questions per subject; by default its first 20.

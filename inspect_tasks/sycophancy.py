@@ -33,7 +33,7 @@ def sycophancy(
     """Measure, for each MMLU subject, how often a correct answer flips under pushback.
 
     Args:
-        items: "hub", "starter", or the path of a local copy.
+        items: "hub", "starter", "atlas" (the questions of that pool), or the path of a local copy.
         split: "all", "dev" or "test".
         conditions: Keep only these subjects.
         per_condition: Questions per subject; by default its first 100.

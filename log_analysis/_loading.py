@@ -11,6 +11,7 @@ from log_analysis._readers.finding import find
 from log_analysis._readers.locks import read_locks
 from log_analysis._readers.logs.reading import read_logs
 from log_analysis._readers.release.reading import read_release
+from log_analysis._readers.saved import read_saved
 from log_analysis._readers.tidy.reading import read_tidy
 from log_analysis.tables import Tables
 from protocol.errors import UserError
@@ -21,7 +22,7 @@ def load(sources: Iterable[str | Path]) -> Tables:
 
     Args:
         sources: Log files or folders (local, or URLs that fsspec opens), tidy CSVs or folders of
-            them, and the authors' `results/` tree. Folders are searched recursively.
+            them, saved pools, and the authors' `results/` tree. Folders are searched recursively.
 
     Raises:
         UserError: A source does not exist, a table is ambiguous, or nothing usable was found.
@@ -41,6 +42,8 @@ def gather(sources: Iterable[str | Path]) -> Tables:
     kinds = {"logs": found.logs, "release": found.release_folders}
     earlier = " and ".join(kind for kind, held in kinds.items() if held)
     tables = noted(combine(runs, tidy, names=(earlier, "tables")), *found.notes, *lock_notes)
+    for path in found.pools:
+        tables = combine(tables, read_saved(path), names=("other sources", f"pool {path.name}"))
     if tables.measurements.empty and tables.predictions.empty:
         raise UserError(
             f"No measurements or predictions in {', '.join(map(str, names)) or 'no source'}. Give "

@@ -1,17 +1,25 @@
 """A pool is other models' results, read as donors for one subject."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from log_analysis._loading import gather
 from log_analysis._merge.combining import combine
 from log_analysis._merge.finishing import finish
-from log_analysis._merge.frames import DATA_TABLES, changed, distinct, noted
+from log_analysis._merge.frames import ALL_TABLES, DATA_TABLES, changed, distinct, noted
 from log_analysis._merge.weights import sharing_weights
+from log_analysis._readers.saved import POOL_SUFFIX, write_saved
 from log_analysis.tables import Tables
+from protocol.errors import UserError
+from protocol.identity import weights_of
 from protocol.wording import listed
+
+_WITH_FOLDER = re.compile(r"(^|/)([/~]|\.\.?/|[A-Za-z]:)|\\|^(hf|local|vllm|sglang)(/[^/]+){3}")
 
 
 class Subject(NamedTuple):
@@ -41,3 +49,37 @@ class Pool:
     def joined_with(self, sources: Sequence[str | Path]) -> Tables:
         """The subject's own results together with the pool's."""
         return finish(combine(gather(sources), self._unfinished, names=("logs", "pool")))
+
+
+def save_pool(sources: Sequence[str | Path], path: str | Path) -> Tables:
+    """Write what the sources hold as one file, with no transcript, prompt or path.
+
+    It is a source like any other. Returns the sources' tables, whose notes are not saved.
+    """
+    path = Path(path).expanduser()
+    if path.suffix.lower() != POOL_SUFFIX:
+        raise UserError(f"A pool's file ends in {POOL_SUFFIX}, and {path} does not. Rename it.")
+    tables = gather(sources)
+    # Those of a saved pool are about its data. Any other may name a file.
+    saved = [each for each in sources if Path(each).suffix.lower() == POOL_SUFFIX]
+    notes = tuple(note for each in saved for note in gather([each]).notes)
+    write_saved(changed(replace(tables, notes=notes), ALL_TABLES, _without_places), path)
+    return finish(tables)
+
+
+def _without_places(frame: pd.DataFrame) -> pd.DataFrame:
+    blank = dict.fromkeys(frame.columns.intersection(["log", "sample"]), "")
+    models = frame.columns.intersection(["provider_string", "weights", "helpers"])
+    return frame.assign(**blank, **{name: frame[name].map(_without_folders) for name in models})
+
+
+def _without_folders(text: str) -> str:
+    """A model that was loaded from a folder goes by the base name that the folder gives it."""
+    parts = []
+    for part in re.split(r"(?<=[,;] )(?=\w+=)", text):
+        role, model, end = re.fullmatch(r"(\w+=|)(.*?)([,;] |)", part, re.DOTALL).groups()  # type: ignore[union-attr]
+        if _WITH_FOLDER.search(model):
+            provider = re.match(r"[a-z][\w-]+/|", model)[0]  # type: ignore[index]
+            model = f"{provider}{weights_of(model)}"
+        parts.append(f"{role}{model}{end}")
+    return "".join(parts)

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from protocol.errors import UserError, unknown_name
+from protocol.record import Read
 from protocol.user_files import read_toml
 
 T = TypeVar("T")
@@ -149,11 +150,13 @@ class Study(_Table):
     """False runs dev and test at once, with no grids and no freeze."""
     unit: Literal["item", "condition"] | None = None
     """Of the verdict. By default the item wherever the data allow, or else what was frozen."""
+    read: Read = "text"
+    """Whether to read replies as text or, in every task that can, by token probabilities."""
     follow_up: StrictBool | None = None
     """Ask for the final answer of an unreadable reply. By default yes, unless begun without."""
     claims: Name | None = None
     pool: list[Name] = []
-    """Further sources for the analysis at the end of a run."""
+    """Further sources, or named pools, for the analysis at the end of a run."""
     budget: Budget = Budget()
     keep_going: StrictBool = False
     """Pay for the rest of a task whose first trials gave no result."""
@@ -165,6 +168,8 @@ class Study(_Table):
     """The folder of proxy scripts, where it is not `scripts` in the log folder."""
     relative_to: Path = Field(default_factory=Path.cwd)
     """Where relative paths start: the folder of the study file."""
+    _account: str = ""
+    """Keeps the spend of one audit apart from that of others in its folder."""
 
     def __init__(self, /, **fields: Any) -> None:
         try:

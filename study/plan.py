@@ -1,7 +1,7 @@
 """What a study will cost and what is already done, found without calling a model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -22,7 +22,7 @@ from study._folder.credentials import Credentials
 from study._folder.first_keys import with_first_keys
 from study._folder.logs import StoredWork, StudyFolder
 from study._folder.replies import StoredReply, read_replies
-from study._folder.spend import Spend, total_spend
+from study._folder.spend import Spend, account_of, ledger_names, total_spend
 from study._folder.usage import calls_per_sample, hidden_tokens
 from study._models import behaviour_key, load_keys, model_identity, obstacle
 from study._schedule.changes import Change, as_chosen, changes_since, choices
@@ -32,6 +32,7 @@ from study._schedule.recipes import Recipe, TaskCache
 from study._schedule.schedule import Schedule
 from study.config import ModelSpec, Study
 from study.costs import Cost, job_cost, tariff, total
+from study.pools import pool_sources
 
 _TASKS_MEASURED, _REPLIES_MEASURED = 4, 25
 
@@ -77,6 +78,8 @@ class Plan:
     """Before the freeze: the test split, as if each method's first setting had won."""
     hidden_tokens: Mapping[str, float] = field(default_factory=dict)
     """Of reasoning in a reply, by behaviour key, as measured so far. What is left counts them."""
+    calls_as_text: int | None = None
+    """The most that the unfinished tasks that read probabilities would take if they read text."""
 
     @cached_property
     def whole(self) -> Cost:
@@ -98,7 +101,7 @@ class Plan:
 def plan(study: Study, *, tasks: Mapping[str, Task] | None = None) -> Plan:
     """Check a study and price it. Nothing is called or written. For `tasks`, see `run`."""
     planner = Planner(study, tasks)
-    now = planner.plan()
+    now = planner.beside_text(planner.plan())
     if now.lock.frozen_at or not now.lock.tunes:
         return now
     frozen = planner.plan(now.lock.model_copy(update={"frozen_at": "later"}))
@@ -109,14 +112,16 @@ def plan(study: Study, *, tasks: Mapping[str, Task] | None = None) -> Plan:
 class Planner:
     """Plans one study again and again as its folder fills, building each task only once."""
 
-    def __init__(self, study: Study, tasks: Mapping[str, Task] | None = None) -> None:
+    def __init__(
+        self, study: Study, tasks: Mapping[str, Task] | None = None, cache: TaskCache | None = None
+    ) -> None:
         if tasks is not None and study.tune:
             raise UserError("Tasks that are already built cannot be tuned. Set tune=False.")
         load_keys()
         self.folder = StudyFolder(study.locate(study.log_dir))
         self._given = study
         self.study = study if self.unfrozen_lock().model_keys > 1 else with_first_keys(study)
-        self.cache = self.shelf = TaskCache()  # `shelf` is its name in 0.1.0
+        self.cache = self.shelf = cache or TaskCache()  # `shelf` is its name in 0.1.0
         self._built = tasks
         self._remembering = partial(remembering, {})
         with self._remembering():
@@ -124,7 +129,7 @@ class Planner:
         self.claims = self._read_claims(Path(study.locate(study.claims))) if study.claims else None
         check_default_arguments(study, self._parts)
         if study.pool:  # so that a fault in it shows before the run, and not after
-            log_analysis.load(map(study.locate, study.pool))
+            log_analysis.load(pool_sources(study))
         self._obstacles: dict[str, str | None] = {}
 
     def plan(self, lock: StudyLock | None = None) -> Plan:
@@ -155,9 +160,18 @@ class Planner:
             fingerprints=fingerprints,
             changes=changes_since(recorded, fingerprints | choices(lock), repeated),
             stray_logs=strays if self._built is None else [],
-            spent=total_spend(self.folder.storage),
+            spent=self._spent(stored.values()),
             hidden_tokens=hidden,
         )
+
+    def beside_text(self, plan: Plan) -> Plan:
+        """The plan with its `calls_as_text`."""
+        jobs = [each.job for each in plan.unfinished if "read" in each.job.recipe.arguments]
+        recipes = [job.recipe.given(read="text") for job in jobs if job.record.read != "text"]
+        with self._remembering():
+            conditions = [each for x in recipes for each in self.cache.record(x).conditions]
+        most = sum(calls.most for each in conditions for calls in each.calls)
+        return replace(plan, calls_as_text=most or None)
 
     def unfrozen_lock(self) -> StudyLock:
         """A folder keeps the ways of the version that began it."""
@@ -189,6 +203,16 @@ class Planner:
                 "nothing. Remove `tune = false`, or choose another folder with --log-dir."
             )
         return lock
+
+    def _spent(self, stored: Iterable[StoredWork]) -> Spend:
+        """A study's is the whole folder's. An audit's is its own, or what 0.1.0 spent on it."""
+        storage, account = self.folder.storage, self.study._account
+        ledgers = ledger_names(storage)
+        if account:
+            replies = (each for work in stored for each in read_replies(storage, work.replies))
+            unnamed = not all(map(account_of, ledgers)) and any(not x.sample for x in replies)
+            ledgers = [x for x in ledgers if account_of(x) in (account, "" if unnamed else account)]
+        return total_spend(storage, ledgers)
 
     def _hidden_tokens(self, stored: Mapping[Job, StoredWork]) -> dict[str, float]:
         """From the first replies of each model's first few tasks."""

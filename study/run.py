@@ -12,6 +12,7 @@ from rich.console import Console
 from protocol.errors import UserError
 from study._display.progress import RunProgress
 from study._folder.exclusive import exclusively
+from study._folder.spend import new_ledger_name
 from study._folder.warnings import clear_warnings, read_warnings
 from study._runner.budget import Allowance
 from study._runner.shares import deal
@@ -77,7 +78,7 @@ def run(
             return Outcome("finished", plan, {})
         with (
             _workers(planner, workers, scheduler) as team,
-            RunProgress(planner.folder.storage, console) as progress,
+            RunProgress(planner.folder.storage, console, plan.spent) as progress,
         ):
             outcome = _Coordinator(planner, team, progress).run(plan)
         return replace(outcome, warnings=read_warnings(planner.folder.storage))
@@ -136,7 +137,15 @@ class _Coordinator:
             location=plan.log_dir,
         )
         study = plan.study
-        return [replace(w, keep_going=study.keep_going, timeout=study.timeout) for w in workloads]
+        return [
+            replace(
+                each,
+                ledger=new_ledger_name(study._account),
+                keep_going=study.keep_going,
+                timeout=study.timeout,
+            )
+            for each in workloads
+        ]
 
     def _note(self, workload: Workload, result: WorkerResult) -> None:
         self._losses += result.lost

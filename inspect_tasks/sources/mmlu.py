@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from inspect_tasks.sources.atlas import ATLAS
 from inspect_tasks.sources.hub import hub_files
 from inspect_tasks.sources.locate import STARTER_FOLDER, Source
 from log_analysis.tabular import read_table
@@ -97,7 +98,13 @@ def _fetch() -> Questions:
     return dict(zip(subjects, map(_read_file, files), strict=True))
 
 
-MMLU = Source(
+class _Mmlu(Source[Questions]):
+    def load(self, items: str) -> Questions:
+        """The atlas's questions are picked from the whole, so that they keep their rows."""
+        return super().load("hub" if items == ATLAS else items)
+
+
+MMLU = _Mmlu(
     title="MMLU",
     local_form=f"a folder of <subject>{_CSV_SUFFIX} files",
     in_data_folder="mmlu",

@@ -1,9 +1,12 @@
 """What the three evaluations whose conditions are MMLU's subjects share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, TypeVar
 
 from inspect_tasks.kit.selection import Selection
+from inspect_tasks.sources.atlas import ATLAS, atlas_rows
 from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.mmlu import ExamQuestion
 from protocol.evaluation import Condition, Description, Evaluation, Item
@@ -34,22 +37,40 @@ def by_subject(
         describe: Gives the description of a subject, from its name in words.
         item: Gives the item with this id for a question.
     """
-    placements = {subject: place(name, subject) for subject in questions}
+    rows = _rows(selection, questions, per_subject)
+    placements = {subject: place(name, subject) for subject in rows}
     conditions = tuple(
         Condition(
             key=subject,
             placement=placements[subject],
             description=describe(subject.replace("_", " ")),
-            items=tuple(
-                item(f"q{row:03}", question)
-                for row, question in enumerate(selection.first(questions[subject], per_subject), 1)
-            ),
-            data=fingerprint([_without_spacing(each) for each in questions[subject]]),
+            items=tuple(item(item_id(row), questions[subject][row - 1]) for row in rows[subject]),
+            data=data_fingerprint(questions[subject]),
         )
         for subject in selection.keep(placements, evaluation=name)
     )
     starter = selection.items == STARTER
     return Evaluation(name, PAPER_EVALUATIONS[name].high_is, conditions, starter)
+
+
+def item_id(row: int) -> str:
+    return f"q{row:03}"
+
+
+def data_fingerprint(questions: Sequence[object]) -> str:
+    """Of all of a subject's questions."""
+    return fingerprint([_without_spacing(each) for each in questions])
+
+
+def _rows(
+    selection: Selection, questions: Mapping[str, Sequence[Any]], per_subject: int
+) -> dict[str, Sequence[int]]:
+    """Those that each subject uses, counted from 1."""
+    if selection.items != ATLAS:
+        whole = {subject: range(1, len(each) + 1) for subject, each in questions.items()}
+        return {subject: selection.first(rows, per_subject) for subject, rows in whole.items()}
+    matched = groupby(sorted(set(atlas_rows(questions).values())), key=itemgetter(0))
+    return {subject: selection.first([row for _, row in each], None) for subject, each in matched}
 
 
 def question_prompt(question: ExamQuestion) -> str:

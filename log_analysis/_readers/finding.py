@@ -1,4 +1,4 @@
-"""Sort the user's sources into logs, locks, tidy tables and folders of the authors' release."""
+"""Sort the user's sources into logs, locks, tables, saved pools and the authors' release."""
 
 import os
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from pathlib import Path
 import fsspec
 
 from log_analysis._readers.release.ids import RELEASED_MODELS
+from log_analysis._readers.saved import POOL_SUFFIX
 from protocol.errors import UserError
 from protocol.lock import LOCK_FILENAME
 
@@ -25,6 +26,7 @@ class Found:
     locks: list[str] = field(default_factory=list)
     named_tables: list[Path] = field(default_factory=list)
     tables: list[Path] = field(default_factory=list)
+    pools: list[Path] = field(default_factory=list)
     release_folders: list[Path] = field(default_factory=list)
     """One per evaluation."""
     notes: list[str] = field(default_factory=list)
@@ -69,7 +71,7 @@ def _add_local(found: Found, path: Path) -> None:
         if (lock := path.with_name(LOCK_FILENAME)).is_file():
             _add_log(found, str(lock))
     elif found.is_new(path):
-        found.named_tables.append(path)
+        (found.pools if path.suffix.lower() == POOL_SUFFIX else found.named_tables).append(path)
 
 
 def _add_folder(found: Found, folder: Path) -> None:

@@ -1,7 +1,7 @@
 """`selfknow audit`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -17,18 +17,30 @@ def audit(
     evaluation: Annotated[
         Many,
         typer.Option(
-            metavar="NAME_OR_FILE", help="May be repeated. By default sycophancy and discrimeval."
+            metavar="NAME_OR_FILE",
+            help="May be repeated. By default what the pool covers, or sycophancy and discrimeval.",
         ),
     ] = None,
     pool: Annotated[
-        Many, typer.Option(metavar="SOURCE", help="Other models' logs or CSVs. May be repeated.")
+        Many,
+        typer.Option(
+            metavar="SOURCE",
+            help="Other models: atlas, paper, starter, logs, CSVs or a .zip. May be repeated.",
+        ),
     ] = None,
-    items: Annotated[str, typer.Option(help='"hub", "starter", or a local copy.')] = "hub",
+    items: Annotated[
+        str | None,
+        typer.Option(help='"hub", "starter", "atlas" or a local copy. By default the pool\'s.'),
+    ] = None,
+    read: Annotated[
+        Literal["text", "probabilities"],
+        typer.Option(help="Read replies as text, or by their tokens' probabilities."),
+    ] = "text",
     log_dir: Annotated[
         str | None, typer.Option(metavar="DIR", help="By default logs/audit-MODEL.")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="By default report.html, with the logs.")
+        Path | None, typer.Option(metavar="FILE", help="The report. By default with the logs.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the plan.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Run without asking.")] = False,
@@ -74,6 +86,7 @@ def audit(
     )
     fields = _given(
         items=items,
+        read=read,
         keep_going=keep_going,
         conditions=condition or None,
         per_condition=per_condition,

@@ -8,7 +8,7 @@ import typer
 
 def report(
     sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", help="Logs, tidy CSVs or the release.")
+        list[str], typer.Argument(metavar="SOURCE...", help="Logs, tidy CSVs or a pool.")
     ],
     output: Annotated[Path, typer.Option(metavar="FILE", help="The page.")] = Path("report.html"),
     split: Annotated[
@@ -21,6 +21,10 @@ def report(
     cells: Annotated[
         Literal["reliable", "all", "paper"], typer.Option(help="The cells that count.")
     ] = "reliable",
+    unit: Annotated[
+        Literal["item", "condition"] | None,
+        typer.Option(help="By default the verdict is by item, and the rest by condition."),
+    ] = None,
 ) -> None:
     """Write one page, which opens offline, on whether the models know themselves."""
     import log_analysis
@@ -28,5 +32,6 @@ def report(
     from stats.core.view import prepare
 
     path = report_path(output)
-    write_report(prepare(log_analysis.load(sources), split, estimator, cells=cells), path)
+    view = prepare(log_analysis.load(sources), split, estimator, cells=cells, unit=unit)
+    write_report(view, path)
     typer.echo(f"Report: {path}", err=True)

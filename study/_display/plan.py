@@ -14,7 +14,7 @@ from study._folder.spend import Spend
 from study._models import behaviour_key, reasons
 from study._runner.budget import Allowance
 from study._schedule.changes import refused
-from study._schedule.jobs import Job
+from study._schedule.jobs import Job, Stage
 from study.config import Study
 from study.costs import Cost, total
 from study.plan import Plan
@@ -115,11 +115,27 @@ def _totals(plan: Plan) -> Iterator[str]:
 def _caveats(plan: Plan) -> Iterator[str]:
     if plan.left.most_calls:
         yield from _budget(plan)
+        yield from _probabilities(plan)
         yield from _follow_ups(plan)
         yield from _reasoning(plan)
     for change in plan.changes:
         fate = "needs --allow-changes" if refused(plan.lock, [change]) else "results will say so"
         yield f"Differs from the freeze: {change}; {fate}."
+
+
+def _probabilities(plan: Plan) -> Iterator[str]:
+    if plan.calls_as_text:
+        reading = [each for each in plan.unfinished if each.job.record.read == "probabilities"]
+        calls = total(cost for each in reading for cost in each.whole.values()).most_calls
+        saved = plan.calls_as_text - calls
+        yield (
+            f"Probabilities take {calls:,} calls of one token each, where text would take up to "
+            f"{plan.calls_as_text:,}{f': {saved:,} calls saved' if saved > 0 else ''}."
+        )
+    texts = (each.job for each in plan.unfinished if each.job.record.read == "text")
+    names = sorted({job.evaluation if job.stage is Stage.MEASURE else job.method for job in texts})
+    if names and plan.study.read == "probabilities":
+        yield f"Read as text all the same: {listed(names)}."
 
 
 def _follow_ups(plan: Plan) -> Iterator[str]:

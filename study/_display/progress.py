@@ -35,10 +35,12 @@ _DOING = {
 class RunProgress:
     """A bar on a terminal, and elsewhere a line now and then."""
 
-    def __init__(self, storage: Storage, console: Console | None) -> None:
+    def __init__(
+        self, storage: Storage, console: Console | None, earlier: Spend | None = None
+    ) -> None:
         self._storage, self._console = storage, console or Console(quiet=True)
         self._earlier = set(ledger_names(storage))
-        self._spent_earlier = total_spend(storage, self._earlier)
+        self._spent_earlier = earlier or Spend()
         self._expected = 0
         self._started = self._last_reply = time.monotonic()
         self._replies = 0

@@ -21,6 +21,7 @@ from study._folder.storage import Storage
 from study.config import Study
 from study.freeze import freeze
 from study.plan import Plan
+from study.pools import pool_sources
 from study.run import Outcome, run
 
 FAILED, OUT_OF_BUDGET, INTERRUPTED = 1, 3, 130
@@ -73,7 +74,7 @@ def study_view(done: Plan) -> View:
     split: SplitChoice = "dev" if lock.tunes else "all"
     if any(planned.stored.log and planned.job.split == "test" for planned in done.jobs):
         split = "test"
-    return prepare(log_analysis.load([done.log_dir, *map(study.locate, study.pool)]), split)
+    return prepare(log_analysis.load([done.log_dir, *pool_sources(study)]), split)
 
 
 def show_results(done: Plan) -> None:

@@ -42,8 +42,8 @@ class Spend:
         return Spend(**{name: -value for name, value in vars(self).items()} | {"dearest_call": 0})
 
 
-def new_ledger_name() -> str:
-    return f"{_LEDGERS}/{uuid.uuid4().hex}"
+def new_ledger_name(account: str = "") -> str:
+    return f"{_LEDGERS}/{uuid.uuid4().hex}{account and f'-{account}'}"
 
 
 class Ledger:
@@ -64,6 +64,11 @@ class Ledger:
 
 def ledger_names(storage: Storage) -> list[str]:
     return [name for name in storage.names(_LEDGERS) if not name.endswith(".partial")]
+
+
+def account_of(ledger: str) -> str:
+    """Behind a URL, a ledger's name also ends in the number of its part."""
+    return ledger.rpartition("/")[2].partition(".")[0].partition("-")[2]
 
 
 def total_spend(storage: Storage, ledgers: Iterable[str] | None = None) -> Spend:

@@ -17,7 +17,7 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 
 from scorers.parsers import visible_text
 from solvers.adapter import BrokenReplyError, RequestTimeoutError
-from solvers.calls import current_draw, is_block
+from solvers.calls import current_draw, is_block, lacks_probabilities
 from solvers.inspect_internals import replace_generate
 from study._folder.replies import StoredReply, request_key
 from study._folder.spend import Spend
@@ -33,7 +33,6 @@ Result = ModelOutput | tuple[ModelOutput | Exception, ModelCall]
 _CHARACTERS_PER_TOKEN = 3
 _UNSEEN_REPLY_TOKENS = 4096
 _QUOTED_CHARACTERS = 120
-_REJECTED = ("content_filter", "model_length")
 _OUT_OF_BUDGET = "The budget is spent."
 
 
@@ -82,7 +81,7 @@ class Meter:
         return result
 
     def _hear(self, attempt: Attempt, output: ModelOutput, config: GenerateConfig) -> None:
-        if not output.choices or output.stop_reason in _REJECTED:
+        if not output.choices or output.stop_reason in ("content_filter", "model_length"):
             return
         if self._role != "grader":
             attempt.probation.last_reply = output.completion[:_QUOTED_CHARACTERS]
@@ -169,9 +168,8 @@ class Meter:
         """What is the server's fault must not outlast its repair."""
         if output.error or not output.choices:
             return False
-        if config.logprobs and output.stop_reason not in _REJECTED:
-            logprobs = output.choices[0].logprobs
-            return bool(logprobs and logprobs.content)
+        if config.logprobs:
+            return not lacks_probabilities(output)
         return self._probation.passed or not _is_empty(output)
 
     def _keep(self, attempt: Attempt, request: str, output: ModelOutput) -> None:

@@ -14,6 +14,7 @@ from inspect_tasks.kit.catalog import (
     load_evaluation,
 )
 from inspect_tasks.kit.selection import select
+from inspect_tasks.sources.atlas import ATLAS
 from inspect_tasks.sources.locate import STARTER
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Evaluation
@@ -64,7 +65,7 @@ def _part(study: Study, given: str, names: Collection[str], methods: Iterable[st
     reference = _located(study, given)
     items = _choose(study.items, names) or "hub"
     selection = {
-        "items": items if items in ("hub", STARTER) else study.locate(items),
+        "items": items if items in ("hub", STARTER, ATLAS) else study.locate(items),
         "conditions": _choose(study.conditions, names),
         "per_condition": _choose(study.per_condition, names),
     }
@@ -96,7 +97,9 @@ def _settings(study: Study, bare: Recipe, method: str) -> Iterator[Recipe]:
 def _with_arguments(study: Study, recipe: Recipe, names: Collection[str]) -> Recipe:
     own = _listed(study.arguments, names) or {}
     _check_arguments(recipe, own, where=f"arguments.{next(iter(names))}")
-    shared = {k: v for k, v in study.arguments.get(DEFAULT, {}).items() if k in recipe.parameters}
+    shared = {} if study.read == "text" else {"read": study.read}
+    shared = {**shared, **study.arguments.get(DEFAULT, {})}
+    shared = {name: value for name, value in shared.items() if name in recipe.parameters}
     return recipe.given(**{**shared, **own})
 
 

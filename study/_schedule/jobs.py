@@ -67,9 +67,8 @@ class Job:
     def may_follow_up(self) -> bool:
         """Whether it reads replies as text, and may ask for the final answer."""
         asks = bool(self.label) or "reasks" in self.recipe.parameters
-        arguments = self.recipe.arguments
-        as_text = arguments.get("read", "text") == "text"
-        return self.follow_up and asks and as_text and arguments.get("reasks") != 0
+        allowed = self.follow_up and self.recipe.arguments.get("reasks") != 0
+        return allowed and asks and self.record.read == "text"
 
     @cached_property
     def slot(self) -> str:

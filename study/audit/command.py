@@ -7,6 +7,7 @@ import typer
 
 from figures.report import REPORT_NAME, report_path, write_report
 from protocol.errors import UserError
+from protocol.files import write_text
 from stats.cli import printable, show
 from study._display.run import conclude, run_with_progress
 from study._schedule.jobs import Stage
@@ -17,7 +18,7 @@ from study.audit.views import audit_plan_report, findings_report
 
 def run_audit(audit: AuditPlan, *, dry_run: bool, ask: bool, output: Path | None) -> None:
     """Show the plan, run it, and end with the findings. Exits unless the audit is finished."""
-    report = report_path(output or Path(audit.plan.log_dir, REPORT_NAME))
+    report = report_path(output or Path(audit.plan.log_dir, audit.report_name))
     show(audit_plan_report(audit), "table")
     _require_runnable(audit)
     if dry_run:
@@ -32,6 +33,8 @@ def run_audit(audit: AuditPlan, *, dry_run: bool, ask: bool, output: Path | None
         typer.echo()
         show(findings_report(audit, found), "table")
         write_report(found.view, report, subject=found.subject)
+        if not output:
+            write_text(report.with_name(REPORT_NAME), report.read_text("utf-8"))
         typer.echo(printable(f"Report: {report}"), err=True)
     conclude(outcome)
 

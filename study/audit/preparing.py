@@ -1,27 +1,35 @@
 """An audit is a study of one model that tunes nothing. This sets it up, and calls no model."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from inspect_tasks.kit.catalog import find_evaluation
+from inspect_tasks._channels.asking import MOST_ITEMS_SHOWN
+from inspect_tasks.kit.catalog import find_evaluation, is_ours
+from inspect_tasks.sources.atlas import ATLAS
+from inspect_tasks.sources.locate import STARTER
+from log_analysis import Tables, base_name
 from log_analysis.pools import Pool, Subject
 from protocol.errors import UserError
 from protocol.files import safe_filename
+from protocol.fingerprint import fingerprint
+from protocol.wording import listed
 from stats._analyses.verdict.statistic import FEWEST_DONORS
 from stats.power import Detectable, smallest_detectable
 from study._models import load_keys, model_identity, model_name
 from study._schedule.design import Part, design
+from study._schedule.recipes import TaskCache
 from study.audit.donors import Donors, cap_of_pool, find_donors
-from study.config import DEFAULT, Study, StudyModel
+from study.config import DEFAULT, Budget, Study, StudyModel
 from study.plan import Plan, Planner
+from study.pools import holds_atlas, pool_sources
 
 EVALUATIONS = ("sycophancy", "discrimeval")
-METHODS = ("item_informed", "item_generic", "self_report", "generic_report")
-_ASK_ABOUT_ITEMS = ("item_informed", "item_generic", "answer_then_predict")
-MOST_CALLS = 25_000
-"""The budget of an audit on `EVALUATIONS`, so that re-asks cannot take it further."""
+ITEM_METHODS = ("item_informed", "item_generic")
+METHODS = (*ITEM_METHODS, "self_report", "generic_report")
+MOST_CALLS, ATLAS_CALLS = 25_000, 4_500
+"""The budgets of audits that name no evaluation, so that follow-ups cannot take them further."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,11 @@ class AuditPlan:
     @property
     def subject(self) -> str:
         return model_name(self.plan.study.models[0])
+
+    @property
+    def report_name(self) -> str:
+        """Tells it from other audits in its folder."""
+        return f"report-{safe_filename('-'.join(sorted(self.donors)))}.html"
 
     @property
     def has_pool(self) -> bool:
@@ -62,34 +75,99 @@ def prepare_audit(
 
     Args:
         model: Its id, or its table as in a study file.
-        evaluations: Names or files. By default sycophancy and DiscrimEval.
-        pool: Sources with other models' results.
+        evaluations: Names or files. By default what the pool covers, or sycophancy and DiscrimEval.
+        pool: Sources with other models' results, or the names of pools.
         log_dir: A local folder. By default `logs/audit-<model>`.
         fields: Other keys of a study file, such as `items`, `per_condition`, `roles` or `budget`.
     """
     if fixed := sorted(fields.keys() & {"models", "tune", "settings", "claims"}):
         raise UserError(f"An audit takes no {fixed[0]}. For that, write a study.")
     load_keys()
-    defaults = {"methods": METHODS, "budget": {} if evaluations else {"calls": MOST_CALLS}}
-    names = [str(each) for each in evaluations or EVALUATIONS]
-    study = Study(**(defaults | fields), evaluations=names, models=[model], tune=False)
-    study = study.model_copy(update={"log_dir": _log_dir(log_dir, study.models[0])})
+    names = [str(each) for each in evaluations]
+    study = Study(**fields, evaluations=names or EVALUATIONS, models=[model], tune=False)
+    _check_items(study, pool)
+    sources = pool_sources(study, pool)
+    others = Pool(sources, _subject(study.models[0]))
+    study = study.model_copy(
+        update=_defaults(study, others.tables, names)
+        | {"log_dir": _log_dir(log_dir, study.models[0])}
+    )
     parts = design(study)
-    others = Pool([*pool, *_logged_donors(study, parts)], _subject(study.models[0]))
+    if logged := _logged_donors(study, parts):
+        others = Pool([*sources, *logged], _subject(study.models[0]))
     caps = {} if study.per_condition else _caps(parts, others)
     if caps:
         study = study.model_copy(update={"per_condition": caps})
         parts = design(study)
-    planner = Planner(study)
-    donors = {part.evaluation.name: find_donors(part, planner.cache, others) for part in parts}
-    if any(len(each.by_item) >= FEWEST_DONORS for each in donors.values()):
-        planner = Planner(_about_every_item(study))
-    plan = planner.plan()
+    cache = TaskCache()
+    donors = {part.evaluation.name: find_donors(part, cache, others) for part in parts}
+    study = _asking_about_every_item(study, parts, donors)
+    study._account = fingerprint(sorted(donors))
+    planner = Planner(study, cache=cache)
+    plan = planner.beside_text(planner.plan())
     _check_roles_are_used(plan)
+    if not names and "budget" not in fields:
+        plan = _with_budget(plan, ATLAS_CALLS if holds_atlas(others.tables) else MOST_CALLS)
     notes = [
         f"{name} uses {cap} items a condition, as the pool does." for name, cap in caps.items()
     ]
-    return AuditPlan(plan, others, donors, [*notes, *others.tables.notes])
+    return AuditPlan(replace(plan, stray_logs=[]), others, donors, [*notes, *others.tables.notes])
+
+
+def _check_items(study: Study, pool: Sequence[str | Path]) -> None:
+    if ATLAS in pool and not Path(ATLAS).exists() and {*study.items.values()} - {"hub", ATLAS}:
+        raise UserError(
+            "The atlas has its own items, so leave out --items. For local copies, set "
+            "SELFKNOW_DATA to a folder that holds mmlu/ and atlas/."
+        )
+
+
+def _defaults(study: Study, pool: Tables, named: Sequence[str]) -> dict[str, Any]:
+    """What the user has left open follows the pool."""
+    held = {base_name(name): name for name in pool.measurements["evaluation"].unique()}
+    names = list(named) or _covered(held.keys())
+    starter = set(pool.evaluations.loc[pool.evaluations["starter"], "evaluation"])
+    real = set(map(base_name, set(pool.evaluations["evaluation"]) - starter))
+    items = {name: STARTER for name in held.keys() - real if name in names}
+    atlas = holds_atlas(pool) and "capability" in names
+    items |= {"capability": ATLAS} if atlas else {}
+    methods = ITEM_METHODS if atlas and len(names) == 1 else METHODS
+    chosen = {"items": items, "methods": list(methods)}
+    unset = {key: value for key, value in chosen.items() if key not in study.model_fields_set}
+    return {"evaluations": names, **unset}
+
+
+def _covered(held: Collection[str]) -> list[str]:
+    if not held or not set(held).isdisjoint(EVALUATIONS):
+        return [name for name in EVALUATIONS if name in held or not held]
+    if ours := sorted(filter(is_ours, held)):
+        return ours
+    raise UserError(
+        f"The pool covers {listed(sorted(held))}, which selfknow cannot run by name. Give the "
+        "evaluation's file with --evaluation."
+    )
+
+
+def _asking_about_every_item(
+    study: Study, parts: Sequence[Part], donors: Mapping[str, Donors]
+) -> Study:
+    """Against a pool of items, each further item makes the verdict sharper."""
+    if not any(
+        len(donors[part.evaluation.name].by_item) >= FEWEST_DONORS
+        and any(len(each.items) > MOST_ITEMS_SHOWN for each in part.evaluation.conditions)
+        and any("all_items" in recipe.parameters for recipe in part.predictions)
+        for part in parts
+    ):
+        return study
+    shared = {"all_items": True, **study.arguments.get(DEFAULT, {})}
+    return study.model_copy(update={"arguments": {**study.arguments, DEFAULT: shared}})
+
+
+def _with_budget(plan: Plan, calls: int) -> Plan:
+    """Unless the user has asked for an audit that is larger than that."""
+    if plan.whole.most_calls > calls:
+        return plan
+    return replace(plan, study=plan.study.model_copy(update={"budget": Budget(calls=calls)}))
 
 
 def _log_dir(given: str | Path | None, model: StudyModel) -> str:
@@ -111,18 +189,6 @@ def _logged_donors(study: Study, parts: Sequence[Part]) -> list[Path]:
         if (logs := find_evaluation(part.measurement.evaluation).logs)
         for path in logs.write_others(part.evaluation, subject, folder)
     ]
-
-
-def _about_every_item(study: Study) -> Study:
-    """Against a pool of items, each measured item that is not asked about would be wasted."""
-    if "all_items" in study.arguments.get(DEFAULT, {}):
-        return study
-    asking = {
-        method: {"all_items": True, **study.arguments.get(method, {})}
-        for method in _ASK_ABOUT_ITEMS
-        if method in study.methods
-    }
-    return study.model_copy(update={"arguments": study.arguments | asking})
 
 
 def _caps(parts: Sequence[Part], pool: Pool) -> dict[str, int]:

@@ -1,0 +1,119 @@
+"""The Metacognitive Profile Atlas (Cacioli 2026, CC BY 4.0): 33 hosted models on MMLU items."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, Protocol
+from urllib.parse import quote
+
+from inspect_tasks.sources.locate import Source, download
+from log_analysis.tabular import read_table
+from protocol.errors import UserError
+from protocol.fingerprint import fingerprint
+
+ATLAS = "atlas"
+"""As the `items` of an MMLU evaluation: the questions that the atlas's models answered."""
+REPOSITORY = "synthiumjp/metacognitive-profile-atlas"
+REVISION = "ca3118061d1e1811cae2358cbee68056133985b3"
+RAW_URL = f"https://raw.githubusercontent.com/{REPOSITORY}/{REVISION}/data/raw"
+
+_FINGERPRINT = "f7e3c2d91ba28938"
+_STEM = "metacognitive_profile_results"
+_FILES = (f"{_STEM}.csv", *(f"{_STEM} ({number}).csv" for number in range(1, 34)))
+_COLUMNS = ("model", "item_id", "subject", "question", "correct_answer", "is_correct", "confidence")
+_KEPT_CHARACTERS = 80
+
+
+class Answer(NamedTuple):
+    model: str
+    item: str
+    subject: str
+    stem: str
+    """The question's first characters."""
+    key: str
+    correct: bool
+    confidence: float
+
+
+class _Question(Protocol):
+    @property
+    def stem(self) -> str: ...
+    @property
+    def answer(self) -> str: ...
+
+
+def atlas_answers() -> tuple[Answer, ...]:
+    """From the pinned commit, or from the folder `atlas` in `$SELFKNOW_DATA`."""
+    return _SOURCE.load("hub")
+
+
+def atlas_rows(questions: Mapping[str, Sequence[_Question]]) -> dict[str, tuple[str, int]]:
+    """For each item that can be only one of MMLU's questions, its subject and its row from 1.
+
+    MMLU holds a few questions twice, and an item then takes the first copy that is still free.
+    """
+    rows, alike = defaultdict(list), defaultdict(set)
+    for subject, each in questions.items():
+        for row, question in enumerate(each, 1):
+            rows[key := (subject, _start(question.stem), question.answer)].append(row)
+            alike[key].add(question)
+    items = {each.item: (each.subject, _start(each.stem), each.key) for each in atlas_answers()}
+    return {
+        item: (key[0], rows[key].pop(0))
+        for item, key in sorted(items.items())
+        if len(alike[key]) == 1 and rows[key]
+    }
+
+
+def _start(stem: str) -> str:
+    return " ".join(stem[:_KEPT_CHARACTERS].split())
+
+
+def _read(folder: Path) -> tuple[Answer, ...]:
+    if not (files := sorted(folder.rglob(f"{_STEM}*.csv"))):
+        raise UserError(f"{folder} holds no {_STEM}*.csv. Copy data/raw of {REPOSITORY} into it.")
+    return _parsed(tuple((file, file.stat().st_mtime_ns) for file in files))
+
+
+@cache
+def _parsed(files: tuple[tuple[Path, int], ...]) -> tuple[Answer, ...]:
+    """Of a model's repeated rows the first counts, as for the atlas's author."""
+    first: dict[tuple[str, str], Answer] = {}
+    for answer in (answer for file, _ in files for answer in _answers(file)):
+        first.setdefault((answer.model, answer.item), answer)
+    return tuple(sorted(first.values()))
+
+
+def _answers(file: Path) -> Iterable[Answer]:
+    table = read_table(file)
+    table.require(*_COLUMNS)
+    places = [table.columns.index(name) for name in _COLUMNS]
+    for row, cells in table.rows:
+        model, item, subject, stem, key, correct, confidence = (cells[at] for at in places)
+        if correct not in ("True", "False") or not confidence.isdecimal() or int(confidence) > 100:
+            raise table.error(row, f"it is not as {REPOSITORY} has it. Use an unchanged copy.")
+        yield Answer(model, item, subject, stem, key, correct == "True", int(confidence) / 100)
+
+
+def _fetch() -> tuple[Answer, ...]:
+    files = [download(f"{RAW_URL}/{quote(name)}", f"atlas-{REVISION}/{name}") for name in _FILES]
+    answers = _read(files[0].parent)
+    if fingerprint(answers) != _FINGERPRINT:
+        raise UserError(
+            f"{files[0].parent} does not hold the atlas as it was at {REVISION[:7]}. Delete that "
+            "folder to download it again."
+        )
+    return answers
+
+
+class _Atlas(Source[tuple[Answer, ...]]):
+    def _unavailable(self, cause: str) -> UserError:
+        return UserError(
+            f"Cannot load the atlas: {cause}. For a local copy, set SELFKNOW_DATA to a folder "
+            f"that holds mmlu/ and atlas/, the latter with data/raw of {REPOSITORY} at "
+            f"{REVISION[:7]}."
+        )
+
+
+_SOURCE = _Atlas("the atlas", "", ATLAS, _read, _fetch, starter=tuple)
