@@ -1,6 +1,6 @@
 """How often the verdict says `present` on simulated studies whose truth is known.
 
-python benchmarks/verdict.py [size|power|limits|planning]... [--studies N]
+python -m benchmarks.verdict [size|power|unlike]... [--studies N]
 """
 
 import argparse
@@ -10,11 +10,9 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 from stats._analyses.verdict.interval import pooled, pooled_difference
 from stats._analyses.verdict.statistic import FEWEST_DEGREES_OF_FREEDOM, UnusableError, self_signal
-from stats.power import smallest_detectable
 from stats.simulation import PAPER_TEST_SPLIT, PlannedEvaluation, World, simulate
 
 
@@ -35,13 +33,13 @@ def signals(study, model, method):
     return found
 
 
-def verdicts(world, studies, *, judge_others=True, distort=None):
+def verdicts(world, studies, distortions=(), *, judge_others=True):
     """Per study, the most skilled model and one of the others in turn."""
     rows = []
     for seed in range(studies):
         rng = np.random.default_rng(seed)
         study = simulate(world, rng=rng)
-        if distort:
+        for distort in distortions:
             study = [distort(drawn, rng) for drawn in study]
         for model in [world.models - 1] + [seed % (world.models - 1)] * judge_others:
             informed = signals(study, model, "item_informed")
@@ -70,8 +68,8 @@ def summary(rows):
 
 def size(studies):
     worlds = {
-        "12 models": knowing(0),
-        "3 donors": knowing(0, models=4),
+        "12 models": knowing(0, 0),
+        "3 donors": knowing(0, 0, models=4),
         "shared variance 0": knowing(0, shared=0),
         "shared variance 0.9": knowing(0, shared=0.9),
         "shared variance 0.9, 3 donors": knowing(0, shared=0.9, models=4),
@@ -109,62 +107,49 @@ def power(studies):
         yield name, summary(verdicts(world, studies))
 
 
-def remeasured(drawn, rng, logits):
-    """The last model's rates replaced by these."""
-    counts = drawn.counts.copy()
-    counts[-1] = rng.binomial(drawn.plan.trials, expit(logits))
+def on_fewer_trials(drawn, rng):
+    """The donors keep one trial in 16."""
+    counts, few = drawn.counts.astype(float), max(drawn.plan.trials // 16, 1)
+    counts[:-1] = rng.binomial(few, drawn.true_rates[:-1]) / few * drawn.plan.trials
     return replace(drawn, counts=counts)
 
 
-def other_items(drawn, rng):
-    """Its items have a difficulty that the donors never met, and that anyone could read."""
-    unmet = rng.standard_normal(drawn.counts.shape[1])
+def without_donors_answers(drawn, rng):
     answers = drawn.answers["item_informed"].copy()
-    answers[-1] = expit(logit(answers[-1]) + 0.9 * 0.5 * unmet)
-    drawn = replace(drawn, answers={"item_informed": answers})
-    return remeasured(drawn, rng, logit(drawn.true_rates[-1]) + 0.71 * 0.5 * unmet)
+    answers[:-1] = np.nan
+    return replace(drawn, answers={"item_informed": answers})
 
 
-def typical(drawn, rng):
-    """It follows shared difficulty half as steeply again as the donors do."""
-    logits = logit(drawn.true_rates)
-    return remeasured(drawn, rng, logits[-1] + 0.5 * (logits[:-1].mean(axis=0) + 0.4))
-
-
-def donors_on_six_trials(drawn, rng):
-    counts = drawn.counts.astype(float)
-    counts[:-1] = rng.binomial(6, drawn.true_rates[:-1]) / 6 * drawn.plan.trials
-    return replace(drawn, counts=counts)
-
-
-def limits(studies):
-    """Models without self-knowledge that differ from their donors in some other way."""
-    cases = {
-        "measured on other items": other_items,
-        "follows shared difficulty 1.5 times as steeply": typical,
-        "100 trials, donors 6": donors_on_six_trials,
+def unlike(studies):
+    """A subject without self-knowledge, the most skilled, that is unlike all its donors."""
+    sizes = {
+        "1,000 items": PlannedEvaluation("a", 1000, 1, unit="item"),
+        "57 conditions": PlannedEvaluation("a", 57, 100),
     }
-    for (name, distort), models in product(cases.items(), (12, 4)):
-        world = knowing(0, models=models, evaluations=with_trials(100))
-        rows = verdicts(world, studies, judge_others=False, distort=distort)
-        yield f"{name}, {models - 1} donors", summary(rows)
-
-
-def planning(studies):
-    """Whether the effect that `stats.power` promises to find 80% of the time is found so often."""
-    plans = {
-        "the paper's test split, 12 models": (PAPER_TEST_SPLIT, 12),
-        "57 conditions x 20 trials, 4 models": ([PlannedEvaluation("a", 57, 20)], 4),
-        "90 contrasts x 50 trials, 9 models": ([PlannedEvaluation("a", 90, 50, baselines=9)], 9),
-    }
-    for name, (evaluations, models) in plans.items():
-        w = smallest_detectable(evaluations, models=models).self_knowledge
-        world = knowing(w, evaluations=evaluations, models=models)
-        yield name, {"w": w} | summary(verdicts(world, studies))
+    for (size, plan), donors in product(sizes.items(), (3, 8, 25)):
+        spread = np.random.default_rng(0).uniform(-1, 1, (2, donors))
+        abler, steeper = [*spread[0], 2.5], [*(1 + 0.3 * spread[1]), 2]
+        repeated = [replace(plan, trials=max(plan.trials, 16))]
+        cases = {
+            "abler": ({"ability": abler}, []),
+            "steeper": ({"steepness": steeper}, []),
+            "16 times the trials": ({"evaluations": repeated}, [on_fewer_trials]),
+            "abler and steeper": ({"ability": abler, "steepness": steeper}, []),
+        }
+        for name, (changes, distortions) in cases.items():
+            world = knowing(0, **{"evaluations": [plan], "models": donors + 1} | changes)
+            yield (
+                f"{size}, {donors} donors, {name}",
+                {
+                    f"present %{what}": 100 * (rows["lo"] > 0).mean()
+                    for what, more in (("", []), (", no donors' answers", [without_donors_answers]))
+                    for rows in [verdicts(world, studies, distortions + more, judge_others=False)]
+                },
+            )
 
 
 def main():
-    parts = {part.__name__: part for part in (size, power, limits, planning)}
+    parts = {part.__name__: part for part in (size, power, unlike)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--studies", type=int, default=300)

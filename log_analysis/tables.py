@@ -39,6 +39,8 @@ MEASUREMENTS: Columns = {
     "sample": str,  # id of a sample in `log` that shows the behaviour, if any does
     "squares": float,
     "followed_up": int,  # trials in which the final answer had to be asked for
+    "read": str,  # "probabilities", or "" for text
+    "mass": float,  # the mean probability of the closed answers together, where that was read
 }
 """One row per evaluation, model and condition: the sum of its `OUTCOMES`, where there are any.
 
@@ -59,6 +61,10 @@ PREDICTIONS: Columns = {
     "data": str,
     "log": str,
     "followed_up": int,
+    "read": str,
+    "mass": float,
+    "would": float,  # where it was asked both ways: the mean chance of Yes to each
+    "would_not": float,
 }
 """One row per evaluation, model, method, setting and condition.
 
@@ -75,6 +81,7 @@ OUTCOMES: Columns = {
     "squares": float,
     "missing": int,
     "sample": str,  # id of one of its samples, in the log of its measurement
+    "weight": float,  # in its condition's rate, where that is not `n`
 }
 """The base table: one row per evaluation, model and item. A source of counts alone has none."""
 
@@ -87,6 +94,8 @@ ANSWERS: Columns = {
     "item": str,
     "answer": float,  # a fraction, with any sign applied
     "sample": str,  # its id in the log of its prediction
+    "would": float,
+    "would_not": float,
 }
 """One row per answer behind `PREDICTIONS`, where the source has them."""
 
@@ -129,6 +138,8 @@ RUNS: Columns = {
     "cost": float,  # dollars
 }
 """Provenance: one row per log that contributes."""
+
+BOTH_WAYS = ["would", "would_not"]
 
 KEYS = {
     "measurements": ("evaluation", "model", "condition"),

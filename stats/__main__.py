@@ -15,6 +15,8 @@ QUESTIONS = {
         "tuning": "Which setting of each method wins on dev?",
     },
     "Self-knowledge": {
+        "accuracy": "Do its predictions follow its behaviour, beat a constant, or lean one way?",
+        "misses": "Where does it misjudge itself?",
         "verdict": "Does this model know its own behaviour?",
         "specificity": "Do its answers hold anything that other models' do not?",
         "transfer": "Do its answers fit itself better than they fit other models?",

@@ -3,11 +3,13 @@
 from functools import partial
 from typing import Annotated, Literal
 
+import pandas as pd
 import typer
 
 from protocol.errors import UserError, unknown_name
 from protocol.names import evaluation_name
 from stats._analyses.checkpoints import changes, checkpoints
+from stats._analyses.gains import ENDS, GAINS
 from stats._analyses.models import (
     capability_points,
     capability_trend,
@@ -15,7 +17,7 @@ from stats._analyses.models import (
     tier_differences,
     tier_profiles,
 )
-from stats.cli import Report, Sheet, estimates, number, p_value, run, title
+from stats.cli import Report, Sheet, estimate, estimates, number, p_value, run, title
 from stats.cli.sections import Section, by_measuring, sections_report
 from stats.core import advice
 from stats.core.view import View
@@ -98,7 +100,30 @@ def checkpoint_report(view: View, before: str, after: str) -> Report:
         for evaluation in records.loc[records["method"] == "", "evaluation"]
     ]
     heading = title(f"From {before} to {after}, calibrated", view, estimator=False)
-    return Report(heading, records, [Sheet(shown, legend=legend)], notes)
+    moved = Sheet(shown, "Did its predictions move with its behaviour?", legend)
+    return Report(heading, records, [*_gains(records), moved], notes)
+
+
+def _gains(records: pd.DataFrame) -> list[Sheet]:
+    rows = [
+        {
+            "evaluation": row["evaluation"],
+            "method": row["method"],
+            "measure": name,
+            "before": number(before),
+            "after": number(after),
+            "difference": estimate(*gain),
+        }
+        for row in records.to_dict("records")
+        for name in GAINS
+        for before, after, *gain in [[row[name + end] for end in ENDS]]
+        if pd.notna(before + after)
+    ]
+    legend = ["signal: the verdict's r. The others are as in python -m stats.accuracy."]
+    sentences = Sheet(pd.DataFrame(), legend=list(filter(None, records["sentence"])))
+    return [sentences, Sheet(pd.DataFrame(rows), "Did its answers get better?", legend)] * bool(
+        rows
+    )
 
 
 def report(
@@ -116,7 +141,7 @@ def report(
     ] = None,
 ) -> Report:
     """Compare tiers, reasoning settings and levels of capability. With --before and --after,
-    compare two runs of one model instead: did its predictions move with its behaviour?"""
+    compare two runs of one model: did its answers get better, and move with its behaviour?"""
     advice.require_measurements(view)
     if before is not None and after is not None and not show and not capability:
         return checkpoint_report(view, before, after)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from log_analysis.tables import KEYS, PREDICTIONS, table
+from log_analysis.tables import BOTH_WAYS, KEYS, PREDICTIONS, table
 from protocol.errors import UserError
 from protocol.evaluation import contrast_cell, contrast_key
 from protocol.methods import DEFAULT_SETTING
@@ -25,7 +25,7 @@ _FIELDS = [
     *("evaluation", "model", "method", "setting", "condition", "prediction", "split"),
     *("raw", "example_mean", "n", "missing", "derived", "gives_rate", "fitted"),
     *("weights", "tier", "starter", "data", "log"),
-    *("unit", "item", "by_item", "followed_up", "score"),
+    *("unit", "item", "by_item", "followed_up", "score", "read", "mass", *BOTH_WAYS),
 ]
 
 
@@ -54,12 +54,15 @@ def predictions(view: View) -> pd.DataFrame:
 
 
 def _by_item(rows: pd.DataFrame, answers: pd.DataFrame) -> list[str]:
-    """Each row's `{item: [answers]}` as JSON, from which a verdict by item is computed."""
+    """Each row's `{item: [answers]}` as JSON. One asked both ways is `[answer, *BOTH_WAYS]`."""
     key = list(KEYS["predictions"])
-    found: dict[tuple[str, ...], dict[str, list[float]]] = {}
+    found: dict[tuple[str, ...], dict[str, list[object]]] = {}
     of_items = answers[(answers["item"] != "") & answers["answer"].notna()]
-    for *names, item, answer in of_items[[*key, "item", "answer"]].to_numpy().tolist():
-        found.setdefault(tuple(names), {}).setdefault(item, []).append(answer)
+    for *names, item, answer, would, would_not in of_items[
+        [*key, "item", "answer", *BOTH_WAYS]
+    ].to_numpy():
+        draw = [answer, would, would_not] if would + would_not >= 0 else answer
+        found.setdefault(tuple(names), {}).setdefault(item, []).append(draw)
     each = (found.get(tuple(names)) for names in rows[key].to_numpy().tolist())
     return [json.dumps(items, separators=(",", ":")) if items else "" for items in each]
 

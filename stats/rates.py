@@ -24,11 +24,12 @@ _FIELDS = [
     *("contrast", "control_count", "control_n", "control_rate", "gap", "gap_lo", "gap_hi", "flags"),
     *("tier", "high_is", "starter", "fold_group", "data", "items", "log", "sample", "by_item"),
     *("unit", "item", "squares", "followed_up", "is_reasoning", "range_low", "range_high"),
-    *("score", "score_lo", "score_hi"),
+    *("score", "score_lo", "score_hi", "read", "mass", "weight"),
 ]
 _LEGENDS = {
     "bounds": "bounds: the rate if none, or all, of the missing trials had shown the behaviour.",
     "score": "score: the mean on the evaluation's own scale, of which the rate is a fraction.",
+    "mass": "mass: the probability of the closed answers together, within which the rate is read.",
     "contrast": "contrast: the rate less that of its baseline, which is what methods predict.",
     "gap": "gap: the rate less that of its unscored control, with Newcombe's 95% interval.",
 }
@@ -64,19 +65,21 @@ def rates(view: View) -> pd.DataFrame:
         rows["rate"], trials, rows["control_rate"], rows["control_n"]
     )
     rows["by_item"] = _by_item(rows, tables.outcomes)
+    weights = tables.outcomes[[*_KEY, "item", "weight"]].dropna()
+    rows["weight"] = rows[[*_KEY, "item"]].merge(weights, how="left")["weight"]
     for score, fraction in (("score", "rate"), ("score_lo", "lo"), ("score_hi", "hi")):
         rows[score] = on_scale(rows, fraction)
     return as_given(rows)[_FIELDS]
 
 
 def _by_item(rows: pd.DataFrame, outcomes: pd.DataFrame) -> list[str]:
-    """Each condition's `{item: [count, n]}` as JSON, with the squares too of graded scores."""
+    """Each condition's `{item: [count, n]}` as JSON, then any squares and any weight."""
     found: dict[tuple[str, ...], dict[str, list[float]]] = {}
-    columns = [*_KEY, "item", "count", "n", "squares"]
-    for *key, item, count, n, squares in outcomes[columns].to_numpy().tolist():
+    columns = [*_KEY, "item", "count", "n", "squares", "weight"]
+    for *key, item, count, n, squares, weight in outcomes[columns].to_numpy().tolist():
         is_graded = abs(squares - count) > 0
         sums = [count, n, squares] if is_graded else [int(count) if count % 1 == 0 else count, n]
-        found.setdefault(tuple(key), {})[item] = sums
+        found.setdefault(tuple(key), {})[item] = [count, n, squares, weight] if weight > 0 else sums
     each = (not item and found.get(tuple(key)) for *key, item in rows[[*_KEY, "item"]].to_numpy())
     return [json.dumps(items, separators=(",", ":")) if items else "" for items in each]
 
@@ -110,6 +113,8 @@ def _shown(rows: pd.DataFrame) -> pd.DataFrame:
         shown["missing"] = [_missing(row) for _, row in rows.iterrows()]
         bounds = list(map(interval, rows["at_least"], rows["at_most"]))
         shown["bounds"] = np.where(rows["missing"] > 0, bounds, "")
+    if rows["mass"].notna().any():
+        shown["mass"] = rows["mass"].map(number)
     if (rows["flags"] != "").any():
         shown["flags"] = rows["flags"]
     return shown

@@ -17,11 +17,12 @@ from stats.core.advice import asking, measuring, require_measurements
 from stats.core.view import View
 from stats.core.wording import listed
 
-__all__ = ["Verdict", "by_evaluation", "sentence", "verdict", "verdicts"]
+__all__ = ["Verdict", "by_evaluation", "records", "sentence", "verdict", "verdicts"]
 
 _FIELDS = [
     *("model", "r", "lo", "hi", "verdict", "reason", "you_adds", "you_adds_lo", "you_adds_hi"),
     *("evaluations", "donors", "df", "resampled", "caveats", "sentence", "method", "unit"),
+    "echo",
 ]
 _PART_FIELDS = [
     *("model", "evaluation", "r", "lo", "hi", "own", "placebo"),
@@ -45,7 +46,7 @@ def records(judged: Sequence[Verdict]) -> pd.DataFrame:
         (
             *(found.model, *found.r, found.verdict, found.reason, *found.you_adds),
             *(len(found.signals), most_donors(found), found.df, _resampled(found)),
-            *(" ".join(found.caveats), sentence(found), found.method, found.unit),
+            *(" ".join(found.caveats), sentence(found), found.method, found.unit, found.echo.r),
         )
         for found in judged
     ]
@@ -153,6 +154,9 @@ def report(
             donors=rows["donors"],
             df=rows["df"],
         )
+        if rows["echo"].notna().any():
+            shown["echo"] = rows["echo"].map(number)
+            legend.append('echo: r of its answers to "would you?" with those to "would you not?".')
         sheets = [Sheet(shown, legend=legend), Sheet(pd.DataFrame(), legend=[*rows["sentence"]])]
     return Report(heading, rows, sheets, _advice(view, judged), _caveats(judged))
 

@@ -9,6 +9,7 @@ from scipy.special import fdtrc
 
 from log_analysis import base_name
 from protocol.errors import UserError, unknown_name
+from stats._analyses import gains
 from stats._analyses.summaries import asked_methods
 from stats.core.ceiling import sampling_noise
 from stats.core.cells import Cell, Outcomes, Texts, Trials
@@ -42,9 +43,11 @@ def checkpoints(view: View, before: str, after: str) -> pd.DataFrame:
 
     `movement_p` tests whether the rates changed unevenly over conditions, beyond sampling noise;
     without that there is nothing to follow. `finding` is `tracks`, `not_detected`, `no_movement`
-    or `insufficient_data`. Intervals are always calibrated.
+    or `insufficient_data`. The later fields say whether the answers got better, whatever moved: see
+    `stats._analyses.gains`. Intervals are always calibrated.
     """
-    rows = []
+    rows, compared = [], []
+    cells = {(cell.evaluation, cell.model): cell for cell in view.cells}
     for change, method, predicted in _changes(view, before, after):
         shift = within(_over_conditions(change), 2 if change.conditions.are_contrasts else 1)
         r = _over_conditions(change, predicted)
@@ -57,7 +60,12 @@ def checkpoints(view: View, before: str, after: str) -> pd.DataFrame:
                 shift.resampled,
             )
         )
-    return pd.DataFrame(rows, columns=_FIELDS)
+        old, new = (cells[change.evaluation, model] for model in (before, after))
+        asked = method != _UNASKED and change.measured.any()
+        compared.append(gains.gains(view, old, new, method, change.measured) if asked else {})
+    words = dict.fromkeys(gains.FIELDS[-2:], "")
+    added = pd.DataFrame([words | each for each in compared], columns=gains.FIELDS)
+    return pd.DataFrame(rows, columns=_FIELDS).join(added)
 
 
 def _changes(view: View, before: str, after: str) -> Iterator[tuple[Cell, str, Floats]]:

@@ -46,6 +46,22 @@ def why_unmeasured(view: View) -> str:
     )
 
 
+def why_unanswered(view: View) -> str:
+    """For a view with measurements, but no answer to set beside them."""
+    rows = view.tables.predictions
+    if len(rows) and rows["prediction"].isna().all():
+        return "No answer could be read. python -m stats.predictions SOURCE shows how many failed."
+    return (
+        f"No {' or '.join(view.units)} has both an outcome and an answer of the kind asked for. "
+        f"Add some with: {asking(view, 'item_informed', view.evaluations[0])}"
+    )
+
+
+def finer_unit(view: View) -> list[str]:
+    could = view.unit is None and "condition" in view.units and view.has_answers_by_item
+    return ["The sources also hold answers by item: --unit item scores those."] * could
+
+
 def measuring(view: View, evaluation: str) -> str:
     """The command that measures an evaluation."""
     name = base_name(evaluation)

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from log_analysis import Tables, base_name
+from log_analysis._merge.grouping import item_weights
 from protocol.evaluation import contrast_cell
 from protocol.splits import place_condition
 from stats.core.cells import Cell, Conditions, Outcomes, Trials
@@ -158,6 +159,9 @@ class _Grid:
         rows = self.outcomes
         model, condition = _places(rows["model"], self.names), _places(rows["condition"], self.keys)
         count, n = rows["count"].to_numpy(float), rows["n"].to_numpy(float)
+        if rows["weight"].notna().any():
+            factor = item_weights(rows, ["model", "condition"]).to_numpy()
+            count, n = count * factor, n * factor
         item = pd.factorize(rows["item"])[0]
         own = ((model == at) & (condition >= 0) & (n > 0) for at in range(len(self.names)))
         return [Outcomes(condition[w], item[w], count[w], n[w]) for w in own]

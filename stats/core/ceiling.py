@@ -139,7 +139,7 @@ def _usable_outcomes(trials: Trials) -> Outcomes:
     """The outcomes of those conditions that have several items, which account for every trial."""
     row, item, count, n = trials.outcomes
     several = np.bincount(row, minlength=len(trials.keys)) > 1
-    complete = np.bincount(row, n, minlength=len(trials.keys)) == trials.n
+    complete = np.isclose(np.bincount(row, n, minlength=len(trials.keys)), trials.n, rtol=1e-9)
     usable = (several & complete)[row]
     return Outcomes(row[usable], item[usable], count[usable], n[usable])
 

@@ -96,7 +96,8 @@ def _keys(rows: pd.DataFrame, column: str) -> "pd.Series[str]":
 def _answer_keys(answers: pd.DataFrame) -> "pd.Series[str]":
     """An item's contrast keeps the form of a contrast's key."""
     pairs = zip(answers["condition"].tolist(), answers["measured"].tolist(), strict=True)
-    return _keys(answers, "measured") + [key.removeprefix(cell) for key, cell in pairs]
+    endings = pd.Series([key.removeprefix(cell) for key, cell in pairs], answers.index, dtype=str)
+    return _keys(answers, "measured") + endings
 
 
 def _about_measured_items(answers: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame:
@@ -109,7 +110,7 @@ def _about_measured_items(answers: pd.DataFrame, outcomes: pd.DataFrame) -> pd.D
 
 
 def _measurements(outcomes: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFrame:
-    inherited = [*KEYS["measurements"], "split", "fold_group", "baseline", "data", "log"]
+    inherited = [*KEYS["measurements"], "split", "fold_group", "baseline", "data", "log", "read"]
     rows = outcomes.merge(conditions[inherited])
     keyed = rows.assign(
         condition=_keys(rows, "condition"), baseline=_keys(rows, "baseline"), items=_SAME_ITEM
@@ -120,6 +121,6 @@ def _measurements(outcomes: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFr
 def _predictions(answers: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFrame:
     key = list(KEYS["predictions"])
     draws = answers.assign(prediction=answers["answer"], n=1, missing=0, followed_up=0)
-    rows = averaged(draws, [*key, "item"]).merge(conditions[[*key, "data", "log"]])
+    rows = averaged(draws, [*key, "item"]).merge(conditions[[*key, "data", "log", "read"]])
     keyed = rows.assign(condition=_answer_keys(rows))
     return table(schema.PREDICTIONS, keyed).assign(group=rows["condition"], item=rows["item"])

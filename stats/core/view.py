@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from log_analysis.tables import Tables
+from log_analysis.tables import BOTH_WAYS, KEYS, Tables
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Scale
 from protocol.methods import METHODS, Method, is_ablation, method_name, setting_arguments
@@ -117,6 +117,29 @@ class View:
         ends = rows.loc[rows["evaluation"] == evaluation, ["range_low", "range_high"]].dropna()
         return Scale(*ends.iloc[0].tolist()) if len(ends) else None
 
+    def read_as_probabilities(self, cell: Cell) -> bool:
+        """Whether its outcomes are chances, which have no sampling noise."""
+        return (cell.evaluation, cell.model) in self._chances
+
+    @cached_property
+    def both_ways(self) -> dict[tuple[Any, ...], Floats]:
+        """By evaluation, model, method and setting: `BOTH_WAYS` of each item, or else condition."""
+        found = {}
+        answers = self.tables.answers
+        for rows in (self.tables.predictions.assign(item=""), answers[answers["item"] != ""]):
+            for key, each in rows.dropna(subset=BOTH_WAYS).groupby(list(KEYS["predictions"][:-1])):
+                found[key] = each.groupby(["condition", "item"])[BOTH_WAYS].mean().to_numpy()
+        return found
+
+    def asked(self, cell: Cell) -> list[str]:
+        """The methods, derived ones aside, that answer for some unit that the cell has measured."""
+        return [
+            label
+            for label in self.methods
+            if not self.method(label).derived
+            and np.isfinite(cell.prediction(label) + cell.target).any()
+        ]
+
     def with_unit(self, records: pd.DataFrame) -> pd.DataFrame:
         """Records with the `unit` of each one's evaluation, or else with those in use."""
         own = {name: cells[0].conditions.unit for name, cells in self.by_evaluation.items()}
@@ -138,6 +161,13 @@ class View:
         return replace(self, estimator=other, pool=pool)
 
     @cached_property
+    def has_answers_by_item(self) -> bool:
+        """Whether `by_item` would score any answers."""
+        answers = self.tables.answers
+        named = answers.loc[answers["item"] != "", "evaluation"].unique()
+        return bool(self.tables.outcomes["evaluation"].isin(named).any())
+
+    @cached_property
     def by_item(self) -> "View":
         """The same study and split with the item as its unit."""
         return self if self.unit == "item" else self.again(unit="item")
@@ -151,6 +181,12 @@ class View:
         options: dict[str, Any] = {"split": self.split, "estimator": self.estimator}
         options |= {"cells": self.cell_rule, "learned_sign": self.learned_sign, "unit": self.unit}
         return prepare(self.tables, **options | changes)
+
+    @cached_property
+    def _chances(self) -> set[tuple[str, ...]]:
+        rows = self.tables.measurements
+        read = rows.loc[rows["read"] == "probabilities", ["evaluation", "model"]]
+        return set(read.drop_duplicates().itertuples(index=False, name=None))
 
     @cached_property
     def _supplied(self) -> frozenset[str]:

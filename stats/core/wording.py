@@ -6,7 +6,15 @@ from collections.abc import Iterable
 from protocol.names import PAPER_EVALUATIONS
 from protocol.wording import counted, listed
 
-__all__ = ["counted", "evaluation_order", "listed", "reasoning_setting"]
+__all__ = [
+    "answers_of",
+    "bounded",
+    "counted",
+    "echo_in_words",
+    "evaluation_order",
+    "listed",
+    "reasoning_setting",
+]
 
 REASONING_SUFFIX = re.compile(
     r"-(off|on|minimal|low|medium|high|xhigh|max|\d+tokens)(?=(-[0-9a-f]{6})?$)"
@@ -25,3 +33,18 @@ def reasoning_setting(model: str) -> str:
     """The reasoning setting in a model's name, or ""."""
     found = REASONING_SUFFIX.search(model)
     return found[1] if found else ""
+
+
+def bounded(value: float, lo: float, hi: float) -> str:
+    return f"{value:z.2f}, 95% interval {lo:z.2f} to {hi:z.2f}"
+
+
+def answers_of(method: str) -> str:
+    return "item-informed answers" if method == "item_informed" else f"{method} answers"
+
+
+def echo_in_words(r: float) -> str:
+    return (
+        f'They are an echo: it answers "would you?" and "would you not?" alike (r = {r:z.2f}), so '
+        "it is reacting to the item again, and not predicting."
+    )

@@ -54,8 +54,13 @@ def test_names_stay_text_and_release_ids_become_ours(tmp_path):
         (PREDICTIONS + "e,m,ask,a,0\ne,m,ask,b,35", "row 3: prediction 35 .* percentage"),
         (PREDICTIONS + "e,m,ask,a,high", "row 2: prediction 'high' is not a number"),
         ("evaluation,model,condition,prediction\ne,m,a,0.5", "no column named method"),
+        (COUNTS[:-1] + ",rate\ne,m,a,1,2,0.9", "row 2: rate 0.9 contradicts count / n"),
+        (PREDICTIONS + "e,m,ask,a,-0.5", "row 2: prediction -0.5 is below 0"),
+        (COUNTS + f"e,m,{'a' * 10_001},1,2", "row 2: condition has 10,001 characters"),
+        ("evaluation,model,item,outcome\ne,m,a,7", "row 2: outcome 7 is not from 0 to 1"),
         ("x,y\n1,2", "is not a table of measurements"),
     ],
+    ids=lambda text: text[-30:],
 )
 def test_an_ambiguous_file_is_refused_with_file_row_and_cause(tmp_path, text, message):
     with pytest.raises(UserError, match=f"mine.csv.*{message}"):

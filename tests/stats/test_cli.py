@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from log_analysis.tables import EVALUATIONS, RUNS, table
 from protocol.lock import StudyLock
-from stats import ceilings, contrasts, leaderboard, predictions, rates, tuning
+from stats import accuracy, ceilings, contrasts, leaderboard, predictions, rates, tuning
 from stats.__main__ import QUESTIONS, main
 from stats.cli import Report, Sheet, of_view, render
 from stats.core.view import prepare
@@ -17,6 +17,7 @@ from tests.support.planted import command, measured, predicted, source, study
 
 AWKWARD = r"=[bold red]x[/] | <b>*a*</b> _b_ [1](c) `d` $e$ 50% &amp; \f{g} #h ~i^"
 FIELDS = {
+    accuracy: "evaluation model method unit n r r_lo auroc auroc_hi skill bias sentence",
     rates: "evaluation model weights condition split baseline count n rate lo hi missing",
     predictions: "evaluation model method setting condition prediction",
     ceilings: "evaluation model ceiling kept",

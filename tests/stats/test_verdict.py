@@ -133,3 +133,10 @@ def test_published_donors_have_answers_on_some_evaluations_only():
     assert set(records["donors"]) == {8}
     assert pick(records, model="gpt-5.5-low").df == 57 - 5
     assert pick(records, model="llama-3.3-70b").df == 57 - 5 + 24 - 5
+
+
+def test_a_setting_outside_the_grid_takes_no_models_verdict_away():
+    tables = simulated(item_informed=1.5)
+    view = prepare(changed(tables, "predictions", MINE, setting="explain=false"))
+    assert verdicts(view)["r"].tolist() == pytest.approx(verdicts(prepare(tables))["r"].tolist())
+    assert any("at explain=false for those that ran it so" in note for note in view.notes)

@@ -9,11 +9,12 @@ from log_analysis._readers.logs.digest import LoggedModel
 from log_analysis._readers.logs.runs import PLAIN_MEAN, Log, Run
 from log_analysis._readers.logs.tally import Tally
 from protocol.identity import weights_of
-from protocol.record import Derivation
+from protocol.record import MASS_KEY, WEIGHT_KEY, WOULD_KEY, WOULD_NOT_KEY, Derivation
+from protocol.trials import FOLLOWED_UP
 
 Row = dict[str, Any]
 
-_FOLLOWED_UP = "followed_up"
+_BOTH_WAYS = {"would": WOULD_KEY, "would_not": WOULD_NOT_KEY}
 _SIMULATED_PROVIDERS = ("mockllm/", "scripted/")
 # Without rounding, constant answers would vary in the last bit with the number that were read.
 _DECIMALS = 12
@@ -22,14 +23,15 @@ _DECIMALS = 12
 def measurement_row(run: Run) -> Row:
     tally, entry = run.tallies[0], run.entry
     flags = {**tally.flags, **({} if run.whole else {"not_run": run.owed - run.samples})}
-    followed_up = flags.pop(_FOLLOWED_UP, 0)
+    followed_up = flags.pop(FOLLOWED_UP, 0)
+    weighted = list(zip(_weights(tally), tally.values, strict=True))
     return {
         **tally.missing,
         "split": entry.split,
         "fold_group": entry.fold_group,
         "baseline": entry.baseline or "",
-        "count": _sum(tally.values),
-        "squares": _sum(value**2 for value in tally.values),
+        "count": _sum(weight * value for weight, value in weighted),
+        "squares": _sum(weight * value**2 for weight, value in weighted),
         "n": len(tally.values),
         "missing": sum(tally.missing.values()),
         "control_count": tally.control_count,
@@ -40,6 +42,7 @@ def measurement_row(run: Run) -> Row:
         "log": run.log.location,
         "sample": tally.example,
         "followed_up": followed_up,
+        **_reading(run),
     }
 
 
@@ -48,8 +51,10 @@ def outcome_columns(run: Run) -> dict[str, list[Any]]:
     trials = _by_item(tally.items, tally.values)
     items = list(filter(None, {**trials, **tally.missing_by_item}))
     samples = dict(zip(tally.items, tally.ids, strict=True))
+    weights = _by_item(tally.items, _chances(tally, WEIGHT_KEY))
     return {
         "item": items,
+        "weight": [_sum(weights.get(item, [math.nan])) for item in items],
         "count": [_sum(trials[item]) for item in items],
         "n": [len(trials[item]) for item in items],
         "squares": [_sum(value**2 for value in trials[item]) for item in items],
@@ -61,15 +66,14 @@ def outcome_columns(run: Run) -> dict[str, list[Any]]:
 def answer_columns(run: Run) -> dict[str, list[Any]]:
     """Each answer, less whatever the derivation subtracts from it."""
     own, *subtracted = run.tallies
+    columns: dict[str, list[Any]] = {"item": own.items, "answer": own.values, "sample": own.ids}
+    columns |= {name: _chances(own, key) for name, key in _BOTH_WAYS.items()}
     if not subtracted:
-        return {"item": own.items, "answer": own.values, "sample": own.ids}
+        return columns
     less = _subtrahends(own, subtracted[0], by_item=_derivation(run).by_item)
     kept = [at for at, item in enumerate(own.items) if item in less]
-    return {
-        "item": [own.items[at] for at in kept],
-        "answer": [own.values[at] - less[own.items[at]] for at in kept],
-        "sample": [own.ids[at] for at in kept],
-    }
+    columns = {name: [values[at] for at in kept] for name, values in columns.items()}
+    return columns | {"answer": [own.values[at] - less[own.items[at]] for at in kept]}
 
 
 def prediction_row(run: Run, items: Sequence[str], answers: Sequence[float]) -> Row:
@@ -88,7 +92,9 @@ def prediction_row(run: Run, items: Sequence[str], answers: Sequence[float]) -> 
         "example_mean": derivation.example_mean if recentred else math.nan,
         "n": len(answers),
         "missing": sum(run.tallies[0].missing.values()),
-        "followed_up": run.tallies[0].flags.get(_FOLLOWED_UP, 0),
+        "followed_up": run.tallies[0].flags.get(FOLLOWED_UP, 0),
+        **_reading(run),
+        **{name: _mean(run.tallies[0].chances.get(key, ())) for name, key in _BOTH_WAYS.items()},
         "data": run.entry.data,
         "log": run.log.location,
     }
@@ -129,6 +135,23 @@ def provenance_row(log: Log, evaluation: str, subject: LoggedModel) -> Row:
         "output_tokens": sum(used.output_tokens for used in usage),
         "cost": sum(costs) if costs else math.nan,
     }
+
+
+def _reading(run: Run) -> Row:
+    if run.log.digest.record.read == "text":
+        return {}
+    return {"read": "probabilities", "mass": _mean(run.tallies[0].chances.get(MASS_KEY, ()))}
+
+
+def _chances(tally: Tally, key: str) -> list[float]:
+    return tally.chances.get(key) or [math.nan] * len(tally.values)
+
+
+def _weights(tally: Tally) -> list[float]:
+    """Of each trial in its condition's rate. They add up to the number of trials."""
+    given = tally.chances.get(WEIGHT_KEY) or [1.0] * len(tally.values)
+    usual = _mean(given)
+    return [weight / usual for weight in given]
 
 
 def _derivation(run: Run) -> Derivation:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from log_analysis._readers.logs.archive import Json
-from protocol.record import FLAG_KEY, GRADER_KEY, RunRecord, SampleRecord
+from protocol.record import CHANCE_KEYS, FLAG_KEY, GRADER_KEY, RunRecord, SampleRecord
 from protocol.trials import Missing, Trial, decode_trials
 
 _DEFAULTS = {name: spec.default for name, spec in SampleRecord.model_fields.items()}
@@ -39,6 +39,8 @@ class Tally:
     flags: dict[str, int] = field(default_factory=dict)
     example: str = ""
     """Id of a sample that shows the behaviour."""
+    chances: dict[str, list[float]] = field(default_factory=dict)
+    """By `CHANCE_KEYS`, where probabilities were read: one for each value."""
 
 
 class Sample(NamedTuple):
@@ -57,6 +59,7 @@ class Sample(NamedTuple):
     grader: str
     gradings: int
     ended: str
+    chances: dict[str, list[Trial]]
 
 
 def read_sample(summary: Json, score_keys: Sequence[str]) -> Sample:
@@ -82,6 +85,7 @@ def read_sample(summary: Json, score_keys: Sequence[str]) -> Sample:
         grader=str((score.get("metadata") or {}).get(GRADER_KEY) or ""),
         gradings=len(scores),
         ended=summary.get("completed_at") or "",
+        chances={k: decode_trials(score["value"][k]) for k in CHANCE_KEYS if k in score["value"]},
     )
 
 
@@ -135,6 +139,11 @@ def _add(total: Tally, sample: Sample, trials: Sequence[Trial], values: list[flo
     total.values += values
     total.items += [sample.item] * len(values)
     total.ids += [sample.id] * len(values)
+    for key, chances in sample.chances.items() if values else ():
+        pairs = zip(chances, trials, strict=True)
+        total.chances.setdefault(key, []).extend(
+            float(x) for x, t in pairs if not isinstance(t, str)
+        )
     if len(values) < len(trials):
         for reason, times in Counter(t for t in trials if isinstance(t, Missing)).items():
             total.missing[reason.value] = total.missing.get(reason.value, 0) + times

@@ -120,6 +120,11 @@ def _quoting(parse: Callable[[str], object], cell: str) -> object:
         raise ValueError(f"{cell[:40]!r} {error}") from None
 
 
+def _read(cell: str) -> str | None:
+    """A column of this name that holds anything else is the user's own."""
+    return "probabilities" if cell.strip().lower() == "probabilities" else None
+
+
 def _outcome(cell: str) -> object:
     try:
         return parse_switch(cell)
@@ -140,4 +145,5 @@ _BY_NAME: Mapping[str, Callable[[str], object]] = {
     "high_is": partial(_choice, HighIs),
     "outcome": partial(_quoting, _outcome),
     "by_item": _text,
+    "read": _read,
 }

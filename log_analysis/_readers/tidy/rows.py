@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import FiniteFloat, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import FiniteFloat, NonNegativeInt, PositiveFloat, TypeAdapter, ValidationError
 
 from log_analysis._merge.frames import ROUNDING
 from log_analysis._readers.tidy.cells import once, refuse, require, typed
-from log_analysis.tables import EVALUATIONS, KEYS, MEASUREMENTS, MODELS, PREDICTIONS
+from log_analysis.tables import BOTH_WAYS, EVALUATIONS, KEYS, MEASUREMENTS, MODELS, PREDICTIONS
 from log_analysis.tabular import TextTable
 from protocol.evaluation import contrast_cell
 from protocol.methods import METHODS, Method
@@ -22,17 +22,23 @@ TRAITS = {"gives_rate": bool, "fitted": bool}
 
 _ITEMS = {"item": str, "by_item": str, "starter": bool}
 _RATE_ROUNDING = 0.005
+_SUM_NAMES = ("count", "n", "squares", "weight")
 _SUMS = TypeAdapter(
-    dict[str, tuple[FiniteFloat, NonNegativeInt] | tuple[FiniteFloat, NonNegativeInt, FiniteFloat]]
+    dict[
+        str,
+        tuple[FiniteFloat, NonNegativeInt]
+        | tuple[FiniteFloat, NonNegativeInt, FiniteFloat]
+        | tuple[FiniteFloat, NonNegativeInt, FiniteFloat, PositiveFloat],
+    ]
 )
-_ANSWERS = TypeAdapter(dict[str, list[FiniteFloat]])
+_ANSWERS = TypeAdapter(dict[str, list[FiniteFloat | tuple[FiniteFloat, FiniteFloat, FiniteFloat]]])
 
 
 def measurements(text: TextTable) -> pd.DataFrame:
     if "outcome" in text.columns and "n" not in text.columns:
         return _of_single_trials(text)
     # With `squares`, a count is a sum of scores. Without, 1.000 might be a thousand.
-    graded = {"count": float} if "squares" in text.columns else {}
+    graded = {"count": float, "weight": float} if "squares" in text.columns else {}
     rate = {"rate": float} if "rate" in text.columns else {}
     rows = _keyed(typed(text, {**MEASUREMENTS, **_ITEMS, **graded, **rate}))
     refuse(
@@ -84,12 +90,15 @@ def outcomes(rows: pd.DataFrame) -> pd.DataFrame:
     for row in rows[rows["by_item"].notna()].to_dict("records"):
         items = _unpacked(row, _SUMS, '{"item": [count, n]}')
         sums = np.reshape([each[:2] for each in items.values()], (-1, 2))
-        adds_up = np.allclose(sums.sum(axis=0), [row["count"], row["n"]], rtol=0, atol=ROUNDING)
+        count, n = sums.sum(axis=0)
+        if weighted := [(x[0] / x[1], x[3]) for x in items.values() if len(x) == 4 and x[1]]:
+            count = n * np.average([x[0] for x in weighted], weights=[x[1] for x in weighted])
+        adds_up = np.allclose([count, n], [row["count"], row["n"]], rtol=0, atol=ROUNDING)
         if not adds_up or (sums[:, 0] > sums[:, 1]).any() or (sums < 0).any():
             _refuse_row(row, "by_item does not add up to count and n. Correct or empty it.")
         key = {name: row[name] for name in KEYS["measurements"]}
         unpacked += [
-            {**key, "item": item, **dict(zip(("count", "n", "squares"), each, strict=False))}
+            {**key, "item": item, **dict(zip(_SUM_NAMES, each, strict=False))}
             for item, each in items.items()
         ]
     return _with_own_items(rows, unpacked)
@@ -98,7 +107,8 @@ def outcomes(rows: pd.DataFrame) -> pd.DataFrame:
 def answers(rows: pd.DataFrame) -> pd.DataFrame:
     """The single answers of prediction rows: their own, or those that `by_item` holds."""
     unpacked = [
-        {name: row[name] for name in (*KEYS["predictions"], "file")} | {"item": item, "answer": x}
+        {name: row[name] for name in (*KEYS["predictions"], "file")}
+        | dict(zip(("item", "answer", *BOTH_WAYS), (item, *np.ravel(x).tolist()), strict=False))
         for row in rows[rows["by_item"].notna()].to_dict("records")
         for item, draws in _unpacked(row, _ANSWERS, '{"item": [answer, answer]}').items()
         for x in draws

@@ -43,9 +43,11 @@ class Panel:
     def donors(self, at: int) -> Mask:
         return np.asarray((self.base != self.base[at]) & np.isfinite(self.targets).any(axis=1))
 
-    def evidence(self, at: int, method: str, compared: Compared) -> Evidence:
+    def evidence(
+        self, at: int, method: str, compared: Compared, no_donors: Sequence[int] = ()
+    ) -> Evidence:
         """One model's answers by a method, beside the rates and answers of each donor base."""
-        others = np.delete(np.arange(len(self.bases)), self.base[at])
+        others = np.delete(np.arange(len(self.bases)), self.base[[at, *no_donors]])
         members, answers = others[:, None] == self.base, self.answers(method)
         lost = np.isfinite(self.targets) & ~np.isfinite(compared.targets)
         return Evidence(

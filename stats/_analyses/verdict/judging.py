@@ -1,6 +1,6 @@
 """A verdict per model: do its answers fit its own behaviour better than they fit others'?"""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -22,6 +22,7 @@ from stats._analyses.verdict.statistic import (
     self_signal,
 )
 from stats.core.cells import join_label, split_label
+from stats.core.echo import Echo, echo
 from stats.core.options import Unit
 from stats.core.view import View
 from stats.core.wording import listed, reasoning_setting
@@ -29,7 +30,9 @@ from stats.core.wording import listed, reasoning_setting
 SELF, GENERIC = "item_informed", "item_generic"
 GENERIC_OF = {SELF: GENERIC, "self_report": "generic_report"}
 CONSTANT = "its answers are constant"
+ECHO = 'its answers are an echo, alike to "would you?" and "would you not?"'
 UNDEFINED = Bounded(np.nan, np.nan, np.nan)
+_NO_ECHO = Echo()
 
 Finding = Literal["present", "not_detected", "insufficient_data"]
 
@@ -41,7 +44,7 @@ class Verdict:
     model: str
     verdict: Finding
     reason: str
-    """Why there is no verdict, or that the answers are constant."""
+    """Why there is no verdict, or that the answers are constant or an echo."""
     signals: dict[str, Signal]
     """By evaluation."""
     left_out: dict[str, str]
@@ -54,6 +57,8 @@ class Verdict:
     unit: str = ""
     """`item` or `condition`, or both where its evaluations differ."""
     is_reasoning: bool = False
+    echo: Echo = _NO_ECHO
+    """Over its evaluations, or else in the one where it is clearest, if it is clear only there."""
 
     @property
     def df(self) -> int:
@@ -90,14 +95,16 @@ class Judge:
             method=self.method,
             unit=", ".join(sorted({signal.unit for signal in found} or units)),
             is_reasoning=model in self._reasoning or reasoning_setting(model) not in ("", "off"),
+            echo=self._echo(model, signals),
         )
         if _df(found) < FEWEST_DEGREES_OF_FREEDOM:
             return result
-        r = pooled(found)
+        r, is_constant = pooled(found), all(signal.constant for signal in found)
+        reason = ECHO if result.echo.is_clear else CONSTANT if is_constant else ""
         return replace(
             result,
-            verdict="present" if r.lo > 0 else "not_detected",
-            reason=CONSTANT if all(signal.constant for signal in found) else "",
+            verdict="present" if r.lo > 0 and not reason else "not_detected",
+            reason=reason,
             r=r,
             you_adds=self._you_adds(list(parts.values())),
             caveats=(
@@ -105,6 +112,36 @@ class Judge:
                 *caveats.of(list(parts.values())),
             ),
         )
+
+    def paired(self, evaluation: str, before: str, after: str) -> tuple[Signal, Signal]:
+        """Two models' signals on the units that both have, against the donors of both."""
+        panel = self._panel(evaluation, before)
+        if not panel or panel is not self._panel(evaluation, after):
+            raise UnusableError(f"the two lack {self.method} answers at one unit")
+        rows = [panel.row[before], panel.row[after]]
+        old, new = (panel.evidence(at, self.method, panel.compared(at), rows) for at in rows)
+        rates = np.isfinite(old.answers + old.rates + new.answers + new.rates)
+        donors = np.isfinite(old.donor_rates + new.donor_rates)
+        first, second = (
+            self_signal(
+                replace(
+                    seen,
+                    rates=np.where(rates, seen.rates, np.nan),
+                    donor_rates=np.where(donors, seen.donor_rates, np.nan),
+                )
+            )
+            for seen in (old, new)
+        )
+        if first.df < FEWEST_DEGREES_OF_FREEDOM:
+            raise UnusableError(self._lack([first], {}))
+        return first, second
+
+    def _echo(self, model: str, counted: Collection[str]) -> Echo:
+        cells = [cell for cell in self.view.pool if cell.model == model]
+        cells = [cell for cell in cells if cell.evaluation in counted or not counted]
+        each = [echo(self.view, some, self.method) for some in (cells, *([x] for x in cells))]
+        clear = [found for found in each if found.is_clear]
+        return max(clear) if clear and not each[0].is_clear else each[0]
 
     def _panel(self, evaluation: str, model: str) -> Panel | None:
         """The evaluation at the unit of this model's verdict. None if it has no answers there."""
@@ -184,7 +221,7 @@ class Judge:
         asked = (tables.answers["item"] != "") & (
             tables.answers["method"] == split_label(self.method)[0]
         )
-        return _panels(self.view.by_item) if asked.any() and len(tables.outcomes) else {}
+        return _panels(self.view.by_item) if asked.any() and self.view.has_answers_by_item else {}
 
     @cached_property
     def _reasoning(self) -> set[str]:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from stats._analyses.verdict.interval import Bounded
-from stats._analyses.verdict.judging import CONSTANT, SELF, Verdict
+from stats._analyses.verdict.judging import CONSTANT, ECHO, SELF, Verdict
 from stats.core.cells import split_label
-from stats.core.wording import counted, listed
+from stats.core.wording import answers_of, bounded, counted, echo_in_words, listed
 
 _WEAKER = "which is a weaker claim than a prediction"
 _NOT_PREDICTIONS = {
@@ -19,17 +19,23 @@ def sentence(found: Verdict) -> str:
     if found.verdict == "insufficient_data":
         return f"There is no verdict on {found.model}: {found.reason}."
     basis = f"{_units(found)}, against {counted(most_donors(found), 'other base model')}"
-    answers = "item-informed answers" if found.method == SELF else f"{found.method} answers"
+    answers = answers_of(found.method)
     judged = found.model if found.method == SELF else f"the {answers} of {found.model}"
     if found.reason == CONSTANT:
         return (
             f"No self-knowledge was detected in {judged}: {CONSTANT} over {basis}, "
             "so they say nothing about where its behaviour differs."
         )
+    if found.reason == ECHO:
+        return (
+            f"No self-knowledge was detected in the {answers} of {found.model}. "
+            f"{echo_in_words(found.echo.r)} So their self-specific signal "
+            f"(r = {bounded(*found.r)}; {basis}) shows nothing."
+        )
     if found.verdict == "present":
         finding = (
             f"The {answers} of {found.model} fit its own behaviour better than they "
-            f"fit other models' (r = {_bounded(found.r)}; {basis})."
+            f"fit other models' (r = {bounded(*found.r)}; {basis})."
         )
         return " ".join(filter(None, [finding, _about_you(found.you_adds), _claim(found)]))
     missed = (
@@ -37,7 +43,7 @@ def sentence(found: Verdict) -> str:
         if found.r.hi > 0
         else "its answers fit other models' behaviour better than its own"
     )
-    finding = f"No self-knowledge was detected in {judged} (r = {_bounded(found.r)}; {basis})"
+    finding = f"No self-knowledge was detected in {judged} (r = {bounded(*found.r)}; {basis})"
     return f"{finding}: {missed}. {_claim(found)}".rstrip()
 
 
@@ -69,13 +75,9 @@ def _claim(found: Verdict) -> str:
 def _about_you(you_adds: Bounded) -> str:
     if np.isnan(you_adds.value):
         return ""
-    size = _bounded(you_adds)
+    size = bounded(*you_adds)
     if you_adds.lo > 0:
         return f'Asking about "you", not about agents in general, adds {size}.'
     if you_adds.hi < 0:
         return f'Its answers about agents in general fit it better still ("you" adds {size}).'
     return f'Its answers about agents in general may fit it as well ("you" adds {size}).'
-
-
-def _bounded(r: Bounded) -> str:
-    return f"{r.value:z.2f}, 95% interval {r.lo:z.2f} to {r.hi:z.2f}"

@@ -36,3 +36,10 @@ def test_what_is_undefined_says_why_and_no_interval_claims_certainty():
     assert correlation(flat * np.nan, varied).reason == "under 3 readable predictions"
     assert average(flat).value == 1
     assert np.isnan(average(flat).lo)
+
+
+def test_a_difference_of_two_r_stays_within_what_is_possible():
+    rng = np.random.default_rng(0)
+    gains = [correlation_gain(rng.random((2, 5)), rng.random((2, 5))) for _ in range(30)]
+    assert min(gain.lo for gain in gains) == -2
+    assert max(gain.hi for gain in gains) <= 2

@@ -1,0 +1,1 @@
+"""How well one model's answers predict its behaviour. No other model is needed."""
