@@ -33,7 +33,7 @@ _DOING = {
 
 
 class RunProgress:
-    """A bar on a terminal, and elsewhere a line now and then."""
+    """A bar on a terminal or in a notebook, and elsewhere a line now and then."""
 
     def __init__(
         self, storage: Storage, console: Console | None, earlier: Spend | None = None
@@ -57,7 +57,7 @@ class RunProgress:
         self._thread = threading.Thread(target=self._keep_showing, daemon=True)
 
     def __enter__(self) -> Self:
-        if self._console.is_terminal:
+        if self._console.is_terminal or self._console.is_jupyter:
             self._bar.start()
         self._thread.start()
         return self
