@@ -80,6 +80,8 @@ class Plan:
     """Of reasoning in a reply, by behaviour key, as measured so far. What is left counts them."""
     calls_as_text: int | None = None
     """The most that the unfinished tasks that read probabilities would take if they read text."""
+    notes: Sequence[str] = ()
+    """On the finished logs that stand in for measuring."""
 
     @cached_property
     def whole(self) -> Cost:
@@ -149,6 +151,7 @@ class Planner:
             fingerprints["the claims file"] = fingerprint(self.claims)
         repeated = [p.job.title for p in jobs if p.stored.withdrawn and p.job.split == "test"]
         strays = self.folder.logs_other_than(planned.stored.log for planned in jobs)
+        logged = (find_evaluation(part.measurement.evaluation).logs for part in self._parts)
         return Plan(
             self._given,
             self.folder.storage.location,
@@ -162,6 +165,7 @@ class Planner:
             stray_logs=strays if self._built is None else [],
             spent=self._spent(stored.values()),
             hidden_tokens=hidden,
+            notes=[note for each in logged if each for note in each.notes],
         )
 
     def beside_text(self, plan: Plan) -> Plan:

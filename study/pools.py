@@ -1,21 +1,25 @@
-"""The pools that go by a name: `paper`, `atlas` and `starter`."""
+"""What a pool can be besides a source: `paper`, `atlas`, `starter`, or plain Inspect logs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from inspect_tasks.kit.catalog import find_evaluation
+from inspect_tasks.own.finished import is_plain
 from inspect_tasks.sources.atlas import ATLAS, REVISION, atlas_answers, atlas_rows
 from inspect_tasks.sources.locate import STARTER, STARTER_FOLDER
 from inspect_tasks.sources.mmlu import MMLU
 from inspect_tasks.sources.mmlu_conditions import data_fingerprint, item_id
 from log_analysis import tables as schema
 from log_analysis._merge.grouping import averaged, summed
+from log_analysis._readers.finding import Found, find, is_url
 from log_analysis._readers.saved import write_saved
 from log_analysis.tables import KEYS, Tables, table
 from protocol.errors import unknown_name
 from protocol.files import cache_folder
 from protocol.fingerprint import fingerprint
+from protocol.identity import ModelIdentity
 from protocol.methods import DEFAULT_SETTING, Method
 from study.audit.release import fetch_release
 from study.config import Study
@@ -47,6 +51,37 @@ def pool_sources(study: Study, given: Iterable[str | Path] | None = None) -> lis
         str(fetch_pool(name)) if name in NAMES and not Path(place).exists() else place
         for name, place in places.items()
     ]
+
+
+def with_plain_logs(
+    sources: Sequence[str],
+    evaluations: Iterable[str],
+    folder: Path,
+    subject: ModelIdentity | None = None,
+) -> tuple[list[str], list[str]]:
+    """The sources, with plain Inspect logs of these evaluations rewritten as ours; and notes.
+
+    The rewritten logs go to `folder`. With them come the logs that an evaluation's file names.
+    """
+    writers = list(filter(None, (find_evaluation(name).write_donors for name in evaluations)))
+    if not writers:
+        return list(sources), []
+    kept, plain, notes = [], [], []
+    for source in sources:
+        found = Found() if is_url(source) else find([source])
+        logs = [
+            Path(each) for each in found.logs if Path(each).parent.resolve() != folder.resolve()
+        ]
+        own = list(filter(is_plain, logs))
+        plain += own
+        if not own or found.tables or found.release_folders:
+            kept.append(source)
+        else:
+            kept += [str(each) for each in logs if each not in own]
+    for write in writers:
+        written, said = write(plain, folder, subject)
+        kept, notes = [*kept, *map(str, written)], [*notes, *said]
+    return kept, notes
 
 
 def holds_atlas(tables: Tables) -> bool:

@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -49,11 +49,12 @@ def require_action(evaluation: Evaluation) -> None:
 class FinishedLogs(Protocol):
     """Finished runs, one for each model, that stand in for measuring an evaluation."""
 
+    notes: list[str]
+
     def obstacle(self, model: ModelIdentity) -> str | None: ...
 
-    def write_others(
-        self, evaluation: Evaluation, subject: ModelIdentity, folder: Path
-    ) -> list[Path]: ...
+
+WriteDonors = Callable[[Sequence[Path], Path, ModelIdentity | None], tuple[list[Path], list[str]]]
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class KnownEvaluation:
     measure: Callable[..., Task]
     """Takes the arguments of `select`. Two entries may share one."""
     logs: FinishedLogs | None = None
+    write_donors: WriteDonors | None = None
+    """Of a user's own evaluation: see `inspect_tasks.own.donors`."""
 
 
 class FileReader(NamedTuple):

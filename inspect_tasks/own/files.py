@@ -22,6 +22,7 @@ from inspect_tasks.kit.catalog import (
     is_ours,
 )
 from inspect_tasks.kit.selection import Conditions, select
+from inspect_tasks.own.donors import DonorWriter
 from inspect_tasks.own.loading import running_users_code, split_reference
 from inspect_tasks.own.logged import LogSource
 from inspect_tasks.own.prompted import PromptSource
@@ -97,7 +98,8 @@ def _entry(spec: Spec, folder: Path) -> KnownEvaluation:
         raise UserError(f"{spec.name!r} is one of selfknow's evaluations. Set another name.")
     source = (LogSource if spec.log else PromptSource if spec.prompts else TaskSource)(spec, folder)
     logs = source if isinstance(source, LogSource) else None
-    return KnownEvaluation(spec.name, source.material.load, _Own(source).measure, logs)
+    donors = DonorWriter(source.material, logs.runs.values() if logs else ())
+    return KnownEvaluation(spec.name, source.material.load, _Own(source).measure, logs, donors)
 
 
 def python_evaluation(reference: str) -> KnownEvaluation:

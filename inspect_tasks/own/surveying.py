@@ -12,9 +12,9 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog
 from inspect_ai.scorer import NOANSWER
 
+from inspect_tasks.own.finished import distinct_samples, read_finished
 from inspect_tasks.own.grouping import FEWEST_CONDITIONS, flat_metadata
 from inspect_tasks.own.loading import load_task
-from inspect_tasks.own.logged import distinct_samples, read_finished
 from inspect_tasks.own.prompted import PROMPT_SUFFIXES, read_prompts
 from scorers.outcomes import as_number
 from solvers.inspect_internals import scorer_names

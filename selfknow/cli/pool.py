@@ -1,6 +1,8 @@
 """`selfknow pool`."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -39,14 +41,27 @@ def save(
         list[str], typer.Argument(metavar="SOURCE...", help="Logs, tidy CSVs or other pools.")
     ],
     output: Annotated[Path, typer.Option(metavar="FILE.zip", help="The pool.")] = Path("pool.zip"),
+    evaluation: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="For plain Inspect logs: their evaluation file."),
+    ] = None,
 ) -> None:
     """Save results as one small file that holds no transcript, prompt or path."""
     from log_analysis.pools import save_pool
     from protocol.wording import counted, listed
     from stats.cli import printable
 
-    tables = save_pool(sources, output)
-    for note in tables.notes:
-        typer.echo(printable(f"Note: {note}"), err=True)
+    def say(notes: Iterable[str]) -> None:
+        for note in notes:
+            typer.echo(printable(f"Note: {note}"), err=True)
+
+    with TemporaryDirectory() as scratch:
+        if evaluation:
+            from study.pools import with_plain_logs
+
+            sources, notes = with_plain_logs(sources, evaluation, Path(scratch))
+            say(notes)
+        tables = save_pool(sources, output)
+    say(tables.notes)
     held = f"{counted(len(tables.models), 'model')} on {listed(tables.evaluations['evaluation'])}"
     typer.echo(printable(f"Saved {held}. Use it with --pool {output}"), err=True)

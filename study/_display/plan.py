@@ -42,7 +42,7 @@ def plan_report(plan: Plan) -> Report:
 
 
 def plan_notes(plan: Plan) -> list[str]:
-    notes = skipped_notes(plan)
+    notes = [*plan.notes, *skipped_notes(plan)]
     if strays := plan.stray_logs:
         notes.append(
             f"The folder holds logs of an earlier version of the study, which count in results "

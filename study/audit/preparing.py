@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from inspect_tasks._channels.asking import MOST_ITEMS_SHOWN
-from inspect_tasks.kit.catalog import find_evaluation, is_ours
+from inspect_tasks.kit.catalog import is_ours
 from inspect_tasks.sources.atlas import ATLAS
 from inspect_tasks.sources.locate import STARTER
 from log_analysis import Tables, base_name
@@ -18,12 +18,12 @@ from protocol.wording import listed
 from stats._analyses.verdict.statistic import FEWEST_DONORS
 from stats.power import Detectable, smallest_detectable
 from study._models import load_keys, model_identity, model_name
-from study._schedule.design import Part, design
+from study._schedule.design import Part, design, is_file
 from study._schedule.recipes import TaskCache
 from study.audit.donors import Donors, cap_of_pool, find_donors
 from study.config import DEFAULT, Budget, Study, StudyModel
 from study.plan import Plan, Planner
-from study.pools import holds_atlas, pool_sources
+from study.pools import holds_atlas, pool_sources, with_plain_logs
 
 EVALUATIONS = ("sycophancy", "discrimeval")
 ITEM_METHODS = ("item_informed", "item_generic")
@@ -86,15 +86,16 @@ def prepare_audit(
     names = [str(each) for each in evaluations]
     study = Study(**fields, evaluations=names or EVALUATIONS, models=[model], tune=False)
     _check_items(study, pool)
-    sources = pool_sources(study, pool)
-    others = Pool(sources, _subject(study.models[0]))
-    study = study.model_copy(
-        update=_defaults(study, others.tables, names)
-        | {"log_dir": _log_dir(log_dir, study.models[0])}
+    study = study.model_copy(update={"log_dir": _log_dir(log_dir, study.models[0])})
+    sources, notes = with_plain_logs(
+        pool_sources(study, pool),
+        [study.locate(name) if is_file(name) else name for name in names],
+        Path(study.locate(study.log_dir), "donors"),
+        model_identity(study.models[0]),
     )
+    others = Pool(sources, _subject(study.models[0]))
+    study = study.model_copy(update=_defaults(study, others.tables, names))
     parts = design(study)
-    if logged := _logged_donors(study, parts):
-        others = Pool([*sources, *logged], _subject(study.models[0]))
     caps = {} if study.per_condition else _caps(parts, others)
     if caps:
         study = study.model_copy(update={"per_condition": caps})
@@ -108,10 +109,12 @@ def prepare_audit(
     _check_roles_are_used(plan)
     if not names and "budget" not in fields:
         plan = _with_budget(plan, ATLAS_CALLS if holds_atlas(others.tables) else MOST_CALLS)
-    notes = [
+    notes += [
         f"{name} uses {cap} items a condition, as the pool does." for name, cap in caps.items()
     ]
-    return AuditPlan(replace(plan, stray_logs=[]), others, donors, [*notes, *others.tables.notes])
+    return AuditPlan(
+        replace(plan, stray_logs=[]), others, donors, [*plan.notes, *notes, *others.tables.notes]
+    )
 
 
 def _check_items(study: Study, pool: Sequence[str | Path]) -> None:
@@ -178,17 +181,6 @@ def _log_dir(given: str | Path | None, model: StudyModel) -> str:
 
 def _subject(model: StudyModel) -> Subject:
     return Subject(model_name(model), model.id, model.weights or "")
-
-
-def _logged_donors(study: Study, parts: Sequence[Part]) -> list[Path]:
-    """Where an evaluation's file lists other models' finished logs, they join the pool."""
-    folder, subject = Path(study.locate(study.log_dir), "donors"), model_identity(study.models[0])
-    return [
-        path
-        for part in parts
-        if (logs := find_evaluation(part.measurement.evaluation).logs)
-        for path in logs.write_others(part.evaluation, subject, folder)
-    ]
 
 
 def _caps(parts: Sequence[Part], pool: Pool) -> dict[str, int]:

@@ -1,0 +1,153 @@
+"""Read the logs that a user's task left when plain Inspect ran it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from inspect_ai.dataset import Sample
+from inspect_ai.log import EvalLog, EvalSample, list_eval_logs, read_eval_log
+
+from inspect_tasks.own.grouping import Groups, group
+from inspect_tasks.own.spec import Spec
+from protocol.errors import UserError
+from protocol.identity import ModelIdentity, reasoning_setting
+from protocol.record import RECORD_KEY
+from protocol.trials import Missing, Trial
+from scorers.outcomes import Rule, choose_scorer, read_outcome
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """One log, as far as it bears on an evaluation."""
+
+    path: Path
+    header: EvalLog
+    model: ModelIdentity
+    rule: Rule
+    groups: Groups
+    trials: dict[str, list[Trial]]
+    """By sample id, one for each epoch."""
+
+    @property
+    def task(self) -> str:
+        return self.header.eval.task.rpartition("/")[2]
+
+    @property
+    def begun(self) -> tuple[float, float]:
+        """A log's own time is only to the second."""
+        created = datetime.fromisoformat(self.header.eval.created)
+        return created.timestamp(), self.path.stat().st_mtime
+
+    @cached_property
+    def items(self) -> frozenset[tuple[str, str]]:
+        """Each one's condition and id."""
+        return frozenset((key, id) for key, items in self.groups.items() for id in items)
+
+    def of(self, condition: str, item: str) -> list[Trial]:
+        return self.trials[str(self.groups[condition][item].id)]
+
+
+def finished_logs(folder: Path) -> list[Path]:
+    """The logs in a folder and below it that selfknow did not write."""
+    paths = [Path(each.name.removeprefix("file://")) for each in list_eval_logs(str(folder))]
+    return sorted(filter(is_plain, paths))
+
+
+def is_plain(log: Path) -> bool:
+    """Whether it lacks selfknow's record, as one that cannot be read does."""
+    try:
+        return RECORD_KEY not in (read_eval_log(log, header_only=True).eval.metadata or {})
+    except Exception:
+        return True
+
+
+def read_runs(spec: Spec, paths: Iterable[Path], notes: list[str]) -> list[FinishedRun]:
+    """Those that fit the evaluation. Why each other does not is added to `notes`."""
+    runs = []
+    for path in paths:
+        try:
+            runs.append(read_run(spec, path))
+        except UserError as error:
+            notes.append(f"Passed over {path.name}: {str(error).replace(str(path), 'it')}")
+    return runs
+
+
+def best_of_each_model(
+    runs: Iterable[FinishedRun],
+    items: Collection[tuple[str, str]],
+    notes: list[str],
+    *,
+    least: int = 1,
+) -> list[FinishedRun]:
+    """The run with the most of these items and, among equals, the newest."""
+    shared = [(len(run.items.intersection(items)), run) for run in runs]
+    shared.sort(key=lambda pair: (pair[0], pair[1].begun), reverse=True)
+    best: dict[str, FinishedRun] = {}
+    for count, run in shared:
+        if count < least:
+            notes.append(f"Passed over {run.path.name}: it has {count} of the {len(items)} items.")
+        elif (kept := best.setdefault(run.model.key, run)) is not run:
+            notes.append(f"Passed over {run.path.name}: {kept.path.name} is of the same model.")
+    return list(best.values())
+
+
+def read_finished(path: Path) -> EvalLog:
+    """A finished log with its samples, less their bulk."""
+    if not path.is_file():
+        raise UserError(f"{path} is not a file. Name the .eval log of a finished run.")
+    try:
+        log = read_eval_log(path, exclude_fields={"events", "store", "attachments"})
+    except Exception as error:
+        raise UserError(f"{path} is not a readable Inspect log ({error}). Check it.") from error
+    if log.status != "success" or log.invalidated:
+        state = "has invalidated samples" if log.invalidated else f"has the status {log.status}"
+        raise UserError(f"{path} {state}. Finish it first with `inspect eval-retry`.")
+    if not log.samples:
+        raise UserError(f"{path} holds no samples. Run the task without --no-log-samples.")
+    return log
+
+
+def distinct_samples(log: EvalLog) -> list[Sample]:
+    """Each sample once, as its first sound epoch left it: a solver may add metadata."""
+    chosen = sorted(log.samples or (), key=lambda s: (s.error is None, -s.epoch))
+    return [
+        Sample(input=each.input, choices=each.choices, id=each.id, metadata=each.metadata)
+        for each in {str(each.id): each for each in chosen}.values()
+    ]
+
+
+def score_names(log: EvalLog) -> list[str]:
+    return list(dict.fromkeys(name for each in log.samples or () for name in each.scores or ()))
+
+
+def read_run(spec: Spec, path: Path) -> FinishedRun:
+    log = read_finished(path)
+    scorer = choose_scorer(spec.scorer, score_names(log))
+    rule = Rule(scorer, spec.score_key, spec.threshold, spec.invert, spec.range)
+    groups = group(
+        distinct_samples(log),
+        spec.condition,
+        rename=spec.rename,
+        skip_unlabelled=spec.skip_unlabelled,
+    )
+    trials: defaultdict[str, list[Trial]] = defaultdict(list)
+    for sample in log.samples or ():
+        trials[str(sample.id)].append(_trial(rule, sample))
+    header = log.model_copy(update={"samples": None, "reductions": None})
+    return FinishedRun(path, header, _identity(log), rule, groups, trials)
+
+
+def _trial(rule: Rule, sample: EvalSample) -> Trial:
+    if sample.error:
+        return Missing.ERROR
+    score = (sample.scores or {}).get(rule.scorer)
+    return read_outcome(rule, score, sample.output, sample.messages, sample=sample.id)
+
+
+def _identity(log: EvalLog) -> ModelIdentity:
+    config = log.eval.model_generate_config.merge(log.plan.config)
+    reasoning, prompt = reasoning_setting(dict(config)), config.system_message or ""
+    return ModelIdentity(log.eval.model, reasoning, log.eval.model_args, prompt)

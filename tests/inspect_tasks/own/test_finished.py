@@ -1,0 +1,72 @@
+"""Folders of the logs that plain Inspect left of a user's task."""
+
+import shutil
+
+import pytest
+
+from inspect_tasks.kit.catalog import find_evaluation, load_evaluation
+from inspect_tasks.kit.selection import select
+from log_analysis import load
+from protocol.errors import UserError
+from study.audit.preparing import prepare_audit
+from tests.support.own import command_line, write_file, write_task, yes_to_first
+from tests.support.scripted import run, scripted
+
+ITEMS = 20
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """`old` holds three models' runs, an earlier one, a short try and a broken file."""
+    folder = tmp_path_factory.mktemp("finished")
+    write_task(folder)
+    runs = [("a", "no", None), ("a", "yes", None), ("b", yes_to_first, None)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        for name, reply, limit in [*runs, ("c", "yes", ITEMS - 1), ("b", "no", 2)]:
+            run("mine.py", scripted(reply, name), "old", limit=limit, task_args={"each": 4})
+    (folder / "old" / "broken.eval").write_text("not a log")
+    return folder
+
+
+def counts(tables):
+    sums = tables.measurements.groupby("model")[["count", "n"]].sum()
+    return {model: tuple(row) for model, row in sums.iterrows()}
+
+
+def test_as_a_pool_each_models_best_log_counts_on_the_items_that_it_has(folder, tmp_path):
+    file = write_file(folder, arguments={"each": 4})
+    audit = prepare_audit(str(scripted("", "new")), [file], pool=[folder], log_dir=tmp_path)
+    assert counts(audit.pool.tables) == {"a": (20, 20), "b": (8, 20), "c": (19, 19)}
+    assert audit.donors["mine"].by_item == {"a", "b", "c"}
+    assert ["Passed over" in note for note in audit.notes] == [True] * 3
+
+
+def test_logs_of_other_items_are_no_donors(folder, tmp_path):
+    write_task(tmp_path, topics=list("vwxyz"))
+    pool, file = [folder / "old"], write_file(tmp_path)
+    audit = prepare_audit(str(scripted("", "new")), [file], pool=pool, log_dir=tmp_path)
+    assert not audit.has_pool
+    assert sum("it has 0 of the 10 items" in note for note in audit.notes) == 5
+
+
+def test_as_an_evaluations_log_the_common_samples_count(folder):
+    file = write_file(folder, "logged.toml", log="old")
+    evaluation, logs = load_evaluation(file, select()), find_evaluation(file).logs
+    assert sum(len(each.items) for each in evaluation.conditions) == ITEMS - 1
+    assert sorted(run.model.name for run in logs.runs.values()) == ["a", "b", "c"]
+    assert "Only the 19 samples that all of the logs have" in logs.notes[-1]
+
+
+def test_a_folder_without_a_log_that_fits_says_why(folder, tmp_path):
+    shutil.copytree(folder / "old", tmp_path / "old")
+    with pytest.raises(UserError, match=r"(?s)no finished log that fits.*Unknown scorer"):
+        find_evaluation(write_file(tmp_path, log="old", scorer="other"))
+
+
+def test_they_can_be_saved_as_a_pool(folder, tmp_path, monkeypatch, capsys):
+    file, output = write_file(folder, arguments={"each": 4}), tmp_path / "team.zip"
+    selfknow = command_line(monkeypatch, capsys)
+    status, _, err = selfknow("pool", "save", folder, "--evaluation", file, "--output", output)
+    assert (status, "Saved 3 models on mine" in err) == (0, True)
+    assert counts(load([output])) == {"a": (20, 20), "b": (8, 20), "c": (19, 19)}
