@@ -14,8 +14,7 @@ from solvers.local.loading import load, project_in_float32, prompt_tokens
 from solvers.local.prefixes import Branch, Node, Tree, longest_branch, next_logits
 from solvers.local.provider import Request, Source
 
-_STEP_TOKENS = {"cpu": 256}
-"""Enough to fill the processor. A tree's attention grows with the square of this."""
+_FEWEST_STEP_TOKENS = 256
 _STEP_TOKENS_ON_GPU = 2048
 _PADDED_STEP = 4
 """How many times as large a batch of plain rows is."""
@@ -39,7 +38,9 @@ class Engine:
         project_in_float32(model)
         self._model, self._tokenizer = model, tokenizer
         self._encoder = bool(model.config.is_encoder_decoder)
-        self._step_tokens = _STEP_TOKENS.get(model.device.type, _STEP_TOKENS_ON_GPU)
+        # Wide layers need many rows to fill a CPU, but a tree's attention grows with their square.
+        on_cpu = max(_FEWEST_STEP_TOKENS, model.get_input_embeddings().embedding_dim // 3)
+        self._step_tokens = on_cpu if model.device.type == "cpu" else _STEP_TOKENS_ON_GPU
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", 2**31)
         self._tree, self._longest_branch = Tree(), longest_branch(model)
         self._cache_bytes, self._cache_nodes = cache_bytes, 0
@@ -50,7 +51,7 @@ class Engine:
         stops = [] if tokenizer.chat_template or self._encoder else ["\nUser:"]
         self._vocabulary = Vocabulary(tokenizer, ends, stops)
         # A repository's own penalties and cuts would change the probabilities that are measured.
-        model.generation_config = GenerationConfig(
+        model.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
             pad_token_id=tokenizer.pad_token_id or 0,
             decoder_start_token_id=own.decoder_start_token_id,
         )

@@ -4,7 +4,6 @@ The tree's tokens are laid out in a single row. Each keeps its position in its o
 attends to its ancestors alone, so nothing is padded and no prompt can see another.
 """
 
-import functools
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -47,7 +46,8 @@ class Tree:
 
     def branch(self, tokens: Sequence[int]) -> Branch:
         """A prompt's nodes, which it shares with any prompt that begins alike."""
-        nodes, keys, parent = [], [], None
+        keys: list[tuple[Node | None, int]] = []
+        nodes, parent = [], None
         for position, token in enumerate(tokens):
             keys.append((parent, token))
             parent = self._nodes.get(keys[-1]) or Node(token, position)
@@ -87,10 +87,9 @@ def layout(
     return {name: each.to(model.device) for name, each in inputs.items()}
 
 
-@functools.cache
-def cache_argument(kind: Any) -> str:
+def cache_argument(model: Any) -> str:
     """transformers is renaming it."""
-    return "cache" if "cache" in signature(kind.forward).parameters else "past_key_values"
+    return "cache" if "cache" in signature(model.forward).parameters else "past_key_values"
 
 
 def next_logits(model: Any, branches: Sequence[Branch]) -> Tensor:
@@ -103,7 +102,7 @@ def next_logits(model: Any, branches: Sequence[Branch]) -> Tensor:
         known = torch.stack([node.state for node in past if node.state is not None], dim=-2)
         for layer, (keys, values) in enumerate(known):
             cache.update(keys[None], values[None], layer)
-    inputs = layout(model, branches, new, past) | {cache_argument(type(model)): cache}
+    inputs = layout(model, branches, new, past) | {cache_argument(model): cache}
     logits = model(**inputs, use_cache=True).logits
     computed = [
         torch.cat([each.keys[..., len(past) :, :], each.values[..., len(past) :, :]])
