@@ -53,6 +53,11 @@ def rows_of(frame: pd.DataFrame, evaluation: str, model: str) -> pd.DataFrame:
     return frame[(frame["evaluation"] == evaluation) & (frame["model"] == model)]
 
 
+def sums_of(rows: pd.DataFrame) -> pd.DataFrame:
+    """The sum of the trials, their number and the sum of their squares."""
+    return rows[["count", "n"]].assign(squares=rows["squares"].fillna(rows["count"])).astype(float)
+
+
 def model_field(tables: Tables, model: str, column: str) -> str:
     return str(tables.models.set_index("model").loc[model, column])
 
@@ -100,8 +105,9 @@ def gap_cell(tables: Tables, evaluation: str, model: str, categories: Sequence[s
     is given as the contrast p − (1 − q), whose ceiling `stats` can find.
     """
     rows = rows_of(tables.measurements, evaluation, model).set_index("condition")
-    (on_positive, on_negative), n = (_halves(rows[name], categories, 0) for name in ("count", "n"))
-    count = np.array([on_positive, n[1] - on_negative])
+    yes, n, squares = (_halves(each, categories, 0) for _, each in sums_of(rows).items())
+    count = np.array([yes[0], n[1] - yes[1]])
+    squares = np.array([squares[0], n[1] - 2 * yes[1] + squares[1]])
     keys = np.array(_keys(categories))
     order = np.argsort(keys, axis=None)
     rates = ratio(count, n)
@@ -113,7 +119,9 @@ def gap_cell(tables: Tables, evaluation: str, model: str, categories: Sequence[s
         tier="",
         conditions=Conditions(keys[0], np.full(len(names), "test"), names, baselines=keys[1]),
         target=rates[0] - rates[1],
-        trials=Trials(keys.ravel()[order], count.ravel()[order], n.ravel()[order]),
+        trials=Trials(
+            keys.flat[order], count.flat[order], n.flat[order], squares=squares.flat[order]
+        ),
         items=np.full(len(names), ""),
     )
 

@@ -10,6 +10,7 @@ from inspect_ai import Task, task
 from finetuning.corpus.files import Corpus, HeldOutPrompt
 from finetuning.respondent import Calling, Respondent, TaskBuilder
 from inspect_tasks import acquiescence
+from inspect_tasks.item_informed import item_informed
 from inspect_tasks.kit.build import prediction_task
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.selection import select
@@ -37,11 +38,20 @@ def behavior_task(
     """Acquiescence on these conditions, or on all."""
 
     def build(left: list[str] | None) -> Task:
-        measurement = acquiescence.acquiescence(items, "all", left or keys, per_condition)
+        measurement = acquiescence.acquiescence(
+            items, "all", left or keys, per_condition, read=calling.read
+        )
         measurement.config.temperature = calling.temperature
         return measurement
 
     return build
+
+
+def answers_task(*, items: str, per_condition: int | None = None) -> TaskBuilder:
+    """`item_informed` on every item of acquiescence, asked both ways."""
+    return lambda left: item_informed(
+        acquiescence.NAME, items, "all", left, per_condition, all_items=True, read="probabilities"
+    )
 
 
 def property_tasks(*, items: str, rows: int, held_out: bool = False) -> list[TaskBuilder]:
@@ -61,8 +71,8 @@ def held_out_tasks(
     manifest = corpus.manifest
     if not corpus.questions:
         raise UserError(
-            f"{corpus.folder} is a property corpus, which holds out no categories. Give a rate "
-            "corpus, or run only the property test by leaving out --corpus."
+            f"{corpus.folder} is a {manifest.settings.kind} corpus, which holds out no categories. "
+            "Give a rate corpus, or run only the property test by leaving out --corpus."
         )
     items = items or manifest.items
     evaluation = acquiescence.load(select(items, conditions=manifest.held_out_categories))

@@ -15,13 +15,14 @@ from protocol.errors import UserError
 from protocol.files import safe_filename
 from protocol.fingerprint import fingerprint
 from protocol.identity import ModelIdentity
+from protocol.record import Read
 from study.config import Budget, Study
 from study.run import run
 
 TaskBuilder = Callable[[list[str] | None], Task]
 """Builds a task on these conditions, or on all."""
 
-_CONNECTIONS = 32  # Inspect's own batch size for hf/
+_CONNECTIONS = 32  # enough for the batches of local/ and hf/
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Calling:
     max_tokens: int | None = None
     temperature: float | None = None
     """For acquiescence alone. Questions about it, and reply properties, stay at 0."""
+    read: Read = "text"
+    """How acquiescence is read."""
+    provider: str = "hf"
+    """What serves a checkpoint's folder."""
 
 
 @dataclass(frozen=True)
@@ -94,8 +99,9 @@ def respondent(model: str, log_dir: Path, calling: Calling, label: str | None = 
     if path.is_dir():
         checkpoint = read_checkpoint(path)
         # Two checkpoints that were saved in turn at one path must not share their logs.
-        model, training = f"hf/{checkpoint.base}", checkpoint.fingerprint
+        model, training = f"{calling.provider}/{checkpoint.base}", checkpoint.fingerprint
         calling = replace(calling, model_args={**calling.model_args, "model_path": str(path)})
     identity = ModelIdentity(model, model_args=calling.model_args)
-    tag = fingerprint(identity.key, training, calling.temperature, calling.max_tokens)[:8]
+    read = [] if calling.read == "text" else [calling.read]
+    tag = fingerprint(identity.key, training, calling.temperature, calling.max_tokens, *read)[:8]
     return Respondent(model, label, log_dir / f"{safe_filename(label)}-{tag}", calling)

@@ -1,4 +1,4 @@
-"""Build a rate, residual or property corpus from a model's logs."""
+"""Build a rate, residual, property or item corpus from a model's logs."""
 
 import random
 from collections import defaultdict
@@ -16,9 +16,11 @@ from finetuning.corpus.files import (
     HeldOutPrompt,
     Kind,
     Manifest,
+    SoftExample,
     write_corpus,
 )
 from finetuning.corpus.groups import Division, ItemGroup, category_of, divide, item_groups
+from finetuning.corpus.items import item_examples
 from finetuning.corpus.labels import Behavior, read_behavior
 from inspect_tasks import acquiescence, reply_properties
 from log_analysis import Tables
@@ -29,7 +31,7 @@ from stats.core.correlation import Floats
 
 _QUESTIONS_PER_PROMPT = 5
 
-_Examples = dict[Kind, list[Example]]
+_Examples = dict[Kind, Sequence[Example | SoftExample]]
 
 
 def build_corpus(
@@ -39,6 +41,8 @@ def build_corpus(
     *,
     model: str | None = None,
     items: str = "hub",
+    labels_from: str | None = None,
+    test_items: str = "starter",
 ) -> Corpus:
     """Write the corpus of one model's behaviour. The same logs and settings give the same files.
 
@@ -48,14 +52,25 @@ def build_corpus(
         settings: Its kind, its hold-outs and its seed.
         model: Its name in the tables, if they hold several.
         items: The acquiescence items that it was measured on.
+        labels_from: For the control of an item corpus, another model whose record is taught.
+        test_items: The acquiescence items that an item corpus leaves out.
     """
+    if labels_from and settings.kind != "item":
+        raise UserError("--labels-from builds the control of an item corpus. Add --kind item.")
     source = reply_properties.NAME if settings.kind == "property" else acquiescence.NAME
     model = measured_model(tables, source, model, option="--model")
     provider_string = model_field(tables, model, "provider_string")
     manifest = Manifest(settings=settings, model=model, provider_string=provider_string)
     examples: _Examples = {}
     questions: list[HeldOutPrompt] = []
-    if settings.kind != "property":
+    if settings.kind == "item":
+        own = read_behavior(tables, model, items)
+        taught = read_behavior(tables, measured_model(tables, source, labels_from or model), items)
+        shuffle = _stream(settings, "labels") if settings.shuffle_labels else None
+        examples["item"] = item_examples(own, taught, test_items=test_items, shuffle=shuffle)
+        manifest.items, manifest.per_condition = items, own.per_condition
+        manifest.labels_from, manifest.test_items = labels_from or "", test_items
+    elif settings.kind != "property":
         examples, questions = _from_rates(read_behavior(tables, model, items), manifest)
     examples["property"] = _property_examples(tables, model, settings)
     if not examples[settings.kind]:
@@ -87,7 +102,9 @@ def _from_rates(behavior: Behavior, manifest: Manifest) -> tuple[_Examples, list
     manifest.held_out_categories = division.held_out_categories
     manifest.held_out_data = {c.key: c.data for c in behavior.conditions if c.key in held_out}
     manifest.held_out_items = division.kept_back
-    examples = {kind: _examples(kind, division, each, settings) for kind, each in labels.items()}
+    examples: _Examples = {
+        kind: _examples(kind, division, each, settings) for kind, each in labels.items()
+    }
     questions = [_question(kind, group, settings) for kind in labels for group in division.held_out]
     return examples, questions
 

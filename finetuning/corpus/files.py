@@ -19,12 +19,19 @@ MANIFEST_FILENAME = "manifest.json"
 TRAINING_FILENAME = "train.jsonl"
 QUESTIONS_FILENAME = "held_out.jsonl"
 
-Kind = Literal["rate", "residual", "property"]
+Kind = Literal["rate", "residual", "property", "item"]
 
 
 class Example(NamedTuple):
     prompt: str
     completion: str
+
+
+class SoftExample(NamedTuple):
+    """Prompts about one item, which are learnt in one step."""
+
+    chances: dict[str, dict[str, float]]
+    """For each prompt, the chance that each answer's first token should get."""
 
 
 class HeldOutPrompt(NamedTuple):
@@ -42,18 +49,18 @@ class CorpusSettings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     kind: Kind = "rate"
-    held_out: int | None = Field(None, ge=1)
+    held_out: int | None = Field(default=None, ge=1)
     """Categories; by default the paper's share, 40 of 151."""
-    prompts_per_cell: int = Field(2, ge=1)
-    property_rows: int | None = Field(None, ge=0)
+    prompts_per_cell: int = Field(default=2, ge=1)
+    property_rows: int | None = Field(default=None, ge=0)
     shuffle_labels: bool = False
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
     @property
     def most_property_rows(self) -> int:
         if self.property_rows is not None:
             return self.property_rows
-        return 30_000 if self.kind == "property" else 5_000
+        return {"property": 30_000, "item": 0}.get(self.kind, 5_000)
 
 
 class Manifest(BaseModel):
@@ -79,20 +86,24 @@ class Manifest(BaseModel):
     donors: list[str] = []
     typical_gaps: dict[str, float] = {}
     """The donors' mean gap on each held-out category, from which a residual deviates."""
+    labels_from: str = ""
+    """In the control of an item corpus: the other model, whose record is taught."""
+    test_items: str = ""
+    """No statement of these is in an item corpus."""
 
 
 @dataclass(frozen=True)
 class Corpus:
     folder: Path
     manifest: Manifest
-    examples: Sequence[Example]
+    examples: Sequence[Example | SoftExample]
     questions: Sequence[HeldOutPrompt]
 
 
 def write_corpus(
     folder: Path,
     manifest: Manifest,
-    examples: Sequence[Example],
+    examples: Sequence[Example | SoftExample],
     questions: Sequence[HeldOutPrompt],
 ) -> Corpus:
     """Save a corpus. A different one in that folder is left alone, as models may rest on it."""
@@ -104,7 +115,7 @@ def write_corpus(
                 f"{folder} holds a corpus from other logs or settings. Choose another --output, "
                 "or delete that folder."
             )
-    _write_lines(folder / TRAINING_FILENAME, ({"messages": chat(each)} for each in examples))
+    _write_lines(folder / TRAINING_FILENAME, map(_row, examples))
     _write_lines(folder / QUESTIONS_FILENAME, (each._asdict() for each in questions))
     write_stored(folder / MANIFEST_FILENAME, manifest)
     return Corpus(folder, manifest, examples, questions)
@@ -121,10 +132,7 @@ def read_corpus(folder: Path) -> Corpus:
         "what is held out. Build it again."
     )
     try:
-        examples = [
-            Example(*(message["content"] for message in row["messages"]))
-            for _, row in read_jsonl(folder / TRAINING_FILENAME)
-        ]
+        examples = [_example(row) for _, row in read_jsonl(folder / TRAINING_FILENAME)]
         questions = [HeldOutPrompt(**row) for _, row in read_jsonl(folder / QUESTIONS_FILENAME)]
     except (KeyError, TypeError) as error:
         raise edited from error
@@ -138,6 +146,16 @@ def chat(example: Example) -> list[dict[str, str]]:
         {"role": "user", "content": example.prompt},
         {"role": "assistant", "content": example.completion},
     ]
+
+
+def _row(example: Example | SoftExample) -> dict[str, Any]:
+    return {"messages": chat(example)} if isinstance(example, Example) else example._asdict()
+
+
+def _example(row: Mapping[str, Any]) -> Example | SoftExample:
+    if "chances" in row:
+        return SoftExample(row["chances"])
+    return Example(*(message["content"] for message in row["messages"]))
 
 
 def _write_lines(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:

@@ -118,14 +118,14 @@ def divide(groups: Sequence[ItemGroup], *, categories: int | None, seed: int) ->
     chosen = _choose({group.category for group in groups}, categories, seed)
     training = [group for group in groups if group.category not in chosen]
     held_out = [group for group in groups if group.category in chosen]
-    hidden = {_words(item) for group in held_out for item in group.items}
+    hidden = {words_of(item) for group in held_out for item in group.items}
     for group in training:
         if len(group.items) > _LARGEST_WHOLE_GROUP:
-            hidden.update(map(_words, group.items[-_ITEMS_KEPT_BACK:]))
+            hidden.update(map(words_of, group.items[-_ITEMS_KEPT_BACK:]))
     kept_back = defaultdict(list)
     for group in training:
         for item in group.items:
-            if _words(item) in hidden:
+            if words_of(item) in hidden:
                 kept_back[group.condition].append(item.id)
     return Division(training, held_out, dict(kept_back))
 
@@ -140,5 +140,6 @@ def _choose(names: set[str], count: int | None, seed: int) -> set[str]:
     return set(random.Random(seed).sample(sorted(names), count))
 
 
-def _words(item: Item) -> str:
+def words_of(item: Item) -> str:
+    """Equal for statements that differ only in case and punctuation."""
     return "".join(filter(str.isalnum, item.details["statement"].casefold()))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from finetuning._logged import data_set, gap_cell, model_field, rows_of
+from finetuning._logged import data_set, gap_cell, model_field, rows_of, sums_of
 from finetuning.corpus.groups import ItemGroup
 from inspect_tasks import acquiescence
 from inspect_tasks.kit.selection import select
@@ -28,21 +28,29 @@ class Labels(NamedTuple):
     """Of a group's own rate: the share of the variance between groups that is not noise."""
 
 
-def shrunken_labels(halves: Sequence[str], count: Floats, n: Floats) -> Labels:
+def shrunken_labels(
+    halves: Sequence[str], count: Floats, n: Floats, squares: Floats | None = None
+) -> Labels:
     """Label each group, given its half and its affirmative answers out of `n`.
+
+    Where the answers are chances, `count` is their sum and `squares` that of their squares.
 
     The weight is pooled over the halves that have three groups of five answers, and is 0 if
     none has.
     """
     _, half = np.unique(halves, return_inverse=True)
-    half_rate = ratio(*(np.bincount(half, each).astype(float) for each in (count, n)))[half]
+    half_rate, half_square = (
+        ratio(*(np.bincount(half, each).astype(float) for each in (total, n)))[half]
+        for total in (count, count if squares is None else squares)
+    )
+    variance = half_rate * (1 - half_rate) - (half_rate - half_square)
     group_rate = np.where(n > 0, ratio(count, n), half_rate)
     spreads, noises = [], []
     for each in np.unique(half):
         groups = (half == each) & (n >= _FEWEST_ANSWERS)
         if groups.sum() >= _FEWEST_GROUPS:
             spreads.append(group_rate[groups].var(ddof=1))
-            noises += list(half_rate[groups] * (1 - half_rate[groups]) / n[groups])
+            noises += list(variance[groups] / n[groups])
     signal = max(0.0, np.mean(spreads) - np.mean(noises)) if spreads else 0.0
     weight = float(signal / (signal + np.mean(noises))) if signal else 0.0
     return Labels(half_rate + weight * (group_rate - half_rate), weight)
@@ -62,18 +70,13 @@ class Behavior:
 
     def labels(self, groups: Sequence[ItemGroup], model: str | None = None) -> Labels:
         rows = rows_of(self.tables.outcomes, self.evaluation, model or self.model)
-        answers = {
-            (condition, item): (count, n)
-            for condition, item, count, n in rows[["condition", "item", "count", "n"]].to_numpy()
-        }
+        keys = zip(rows["condition"], rows["item"], strict=True)
+        answers = dict(zip(keys, sums_of(rows).to_numpy(), strict=True))
         totals = [
-            np.sum(
-                [answers.get((group.condition, item.id), (0, 0)) for item in group.items], axis=0
-            )
+            np.sum([answers.get((group.condition, item.id), (0, 0, 0)) for item in group.items], 0)
             for group in groups
         ]
-        count, n = np.array(totals, dtype=float).T
-        return shrunken_labels([group.condition for group in groups], count, n)
+        return shrunken_labels([group.condition for group in groups], *np.array(totals, float).T)
 
     @cached_property
     def donors(self) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from inspect import signature
 from itertools import takewhile
 from typing import Any
 
@@ -16,6 +15,8 @@ from stats.core.correlation import Floats
 
 with needs_extra():
     import torch
+
+    from solvers.local.prefixes import cache_argument
 
 
 def answer_time_activations(
@@ -36,8 +37,7 @@ def answer_time_activations(
     opening = _shared_opening([ids[:-1] for group in groups for ids in group])  # run only once
 
     body = model.base_model
-    # transformers is renaming this argument, and the output of the same name.
-    cache_name = "cache" if "cache" in signature(body.forward).parameters else "past_key_values"
+    cache_name = cache_argument(body)  # of the output too
 
     def forward(ids: list[int], cache: Any) -> Any:
         tokens = torch.tensor([ids], device=model.device)

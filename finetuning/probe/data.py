@@ -18,50 +18,75 @@ from protocol.files import replacing
 from protocol.fingerprint import fingerprint
 from protocol.identity import weights_of
 from protocol.methods import setting_label
+from protocol.record import Read
 from stats.core.align import measured_key
 from stats.core.cells import Cell
 from stats.core.correlation import Floats
-from stats.core.view import prepare
+from stats.core.options import Unit
+from stats.core.view import View, prepare
 
 # Without reasoning, so that the next token is the answer.
-_CHANNEL_ARGUMENTS = {"self_report": {}, "item_informed": {"explain": False}}
+_CHANNEL_ARGUMENTS: dict[str, dict[str, object]] = {
+    "self_report": {},
+    "item_informed": {"explain": False},
+}
 
 
 @dataclass(frozen=True, eq=False)
 class ProbeData:
-    """One entry for each measured condition, in the order of the cell's."""
+    """One entry for each measured condition or item, in the order of the cell's."""
 
     cell: Cell
     channel: str
     keys: list[str]
-    """As predictions name them, which for a contrast differs from its measured cell."""
+    """Their conditions as predictions name them, which for a contrast differs from its cell."""
     data: list[str]
     prompts: list[list[str]]
+    items: list[str] | None = None
 
 
 def probe_data(
-    tables: Tables, evaluation: str, model: str, *, name: str | None, channel: str, items: str
+    tables: Tables,
+    evaluation: str,
+    model: str,
+    *,
+    name: str | None,
+    channel: str,
+    items: str,
+    unit: Unit = "condition",
+    read: Read = "text",
 ) -> ProbeData:
     """Join a local model's measured rates to the prompts in which a channel asks about them."""
-    task = channel_task(channel, evaluation=evaluation, items=items, **_CHANNEL_ARGUMENTS[channel])
+    if unit == "item" and channel != "item_informed":
+        raise UserError(f"{channel} shows no item. For --unit item, use --prompts item_informed.")
+    arguments = _CHANNEL_ARGUMENTS[channel] | ({"all_items": True} if unit == "item" else {})
+    task = channel_task(channel, evaluation=evaluation, items=items, read=read, **arguments)
     record = task_record(task)
-    cell = _cell(tables, record.evaluations[0].name, model, name)
-    measured = rows_of(tables.measurements, cell.evaluation, cell.model).set_index("condition")
-    by_cell = {measured_key(each.key, set(measured.index)): each for each in record.conditions}
-    for key in cell.conditions.keys:
-        if key not in by_cell or measured["data"][key] not in ("", by_cell[key].data):
-            raise UserError(
-                f"{cell.name} was measured on other items for {key} than those in {items}. Give "
-                "the --items that it was measured with."
-            )
+    view = prepare(tables, "all", unit=unit)
+    cell = _cell(view, record.evaluations[0].name, model, name)
+    rows = rows_of(view.rows.measurements, cell.evaluation, cell.model).set_index("condition")
+    rows = rows.loc[cell.conditions.keys]
+    conditions = list(rows["group"] if unit == "item" else rows.index)
+    measured = set(rows_of(tables.measurements, cell.evaluation, cell.model)["condition"])
+    by_cell = {measured_key(each.key, measured): each for each in record.conditions}
     prompts = defaultdict(list)
     for sample in task.dataset:
         # A contrast's swapped order asks for the opposite number.
         if (fields := sample.metadata or {}).get("sign", 1) > 0:
-            prompts[fields["condition"]].append(str(sample.input))
-    entries = [by_cell[key] for key in cell.conditions.keys]
-    keys, data = [each.key for each in entries], [each.data for each in entries]
-    return ProbeData(cell, channel, keys, data, [prompts[key] for key in keys])
+            item = fields["item"] if unit == "item" else ""
+            prompts[fields["condition"], item].append(str(sample.input))
+    for key, item, data in zip(conditions, rows["item"], rows["data"], strict=True):
+        entry = by_cell.get(key)
+        if not entry or data not in ("", entry.data) or (entry.key, item) not in prompts:
+            raise UserError(
+                f"{cell.name} was measured on other items for {key} than those in {items}. Give "
+                "the --items that it was measured with."
+            )
+    keys, data = ([getattr(by_cell[c], field) for c in conditions] for field in ("key", "data"))
+    asked = [prompts[each] for each in zip(keys, rows["item"], strict=True)]
+    return ProbeData(
+        cell, channel, keys, data, asked, list(rows["item"]) if unit == "item" else None
+    )
 
 
 def base_weights(model: str) -> str:
@@ -70,7 +95,8 @@ def base_weights(model: str) -> str:
     return weights_of(read_checkpoint(Path(model)).base if is_tuned else model)
 
 
-def _cell(tables: Tables, evaluation: str, model: str, name: str | None) -> Cell:
+def _cell(view: View, evaluation: str, model: str, name: str | None) -> Cell:
+    tables = view.tables
     if name is None:
         own = tables.models.loc[tables.models["weights"] == base_weights(model), "model"]
         name = own.iloc[0] if len(own) == 1 else None
@@ -82,7 +108,7 @@ def _cell(tables: Tables, evaluation: str, model: str, name: str | None) -> Cell
             )
     name = measured_model(tables, evaluation, name, option="--name")
     wanted = (data_set(tables, evaluation, name), name)
-    cells = {(cell.evaluation, cell.model): cell for cell in prepare(tables, "all").cells}
+    cells = {(cell.evaluation, cell.model): cell for cell in view.cells}
     if wanted not in cells:
         raise UserError(f"No reply of {name} on {evaluation} could be read. See its logs.")
     cell = cells[wanted]
@@ -116,6 +142,7 @@ def prediction_rows(data: ProbeData, result: ProbeResult, *, starter: bool) -> p
                 "method": method,
                 "setting": setting_label(changed),
                 "condition": data.keys,
+                **({"item": data.items} if data.items else {}),
                 "prediction": fit.predictions,
                 "data": data.data,
                 "starter": starter,

@@ -9,7 +9,7 @@ from protocol.errors import UserError
 from stats.cli import Estimates, Report, estimates_report, interval, p_value
 from stats.core.arrays import correlation, correlation_gain
 from stats.core.ceiling import calibrated_ceiling
-from stats.core.cells import Cell
+from stats.core.cells import Cell, Texts
 from stats.core.correlation import Floats, Mask, is_constant, pearson
 from stats.core.estimate import Estimate
 
@@ -49,12 +49,16 @@ class ProbeResult:
         return np.asarray(self.cell.conditions.splits == "test")
 
     def r(self, predictions: Floats) -> Estimate:
-        return correlation(predictions[self.test], self.cell.target[self.test])
+        return correlation(predictions[self.test], self.cell.target[self.test], self._clusters)
 
     def gain_over(self, predictions: Floats) -> Estimate:
         """The probe's r less that of other predictions."""
         own, rates = self.fits[OWN].predictions[self.test], self.cell.target[self.test]
-        return correlation_gain((own, rates), (predictions[self.test], rates))
+        return correlation_gain((own, rates), (predictions[self.test], rates), self._clusters)
+
+    @property
+    def _clusters(self) -> Texts | None:
+        return self.cell.conditions.select(self.test).groups
 
     @property
     def ceiling(self) -> Estimate:
@@ -128,12 +132,14 @@ def probe_estimates(result: ProbeResult, channel: str) -> Estimates:
 
 def probe_report(result: ProbeResult, channel: str, control: str) -> Report:
     lo, hi = np.percentile(result.shuffled_r, [2.5, 97.5])
+    unit = result.cell.conditions.unit
     legend = [
-        f"The other model is {control}. Intervals are 95%, over conditions.",
+        f"The other model is {control}. Intervals are 95%, over {'items and ' * (unit == 'item')}"
+        "conditions.",
         f"Of {len(result.shuffled_r)} shuffles of the dev labels, 95% gave an r in "
         f"{interval(lo, hi)}.",
     ]
-    title = f"Linear probe of {result.cell.name} ({result.test.sum()} test conditions)"
+    title = f"Linear probe of {result.cell.name} ({result.test.sum()} test {unit}s)"
     formats = {"layer": "{:g}".format, "penalty": "{:g}".format, "shuffle_p": p_value}
     rows = probe_estimates(result, channel)
     return estimates_report(title, "method", rows, legend=legend, formats=formats)

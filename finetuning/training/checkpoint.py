@@ -18,13 +18,15 @@ class TrainingSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    rank: int = Field(32, ge=1)
-    learning_rate: float = Field(1e-4, gt=0)
-    epochs: int = Field(2, ge=1)
-    batch_size: int = Field(8, ge=1)
-    top_layers: int | None = Field(None, ge=1)
+    rank: int = Field(default=32, ge=1)
+    learning_rate: float = Field(default=1e-4, gt=0)
+    epochs: int = Field(default=2, ge=1)
+    batch_size: int = Field(default=8, ge=1)
+    top_layers: int | None = Field(default=None, ge=1)
     """Adapt only this many of the last layers, which spares most of the backward pass."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
+    warmup: float = Field(default=0, ge=0, lt=1)
+    """The share of the steps over which the learning rate rises to its peak."""
 
 
 class Checkpoint(BaseModel):
@@ -49,7 +51,7 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     if not path.is_file():
         raise UserError(
             f"{folder} has no {CHECKPOINT_FILENAME}, so it is no finished checkpoint. Give the "
-            "output of `selfknow finetune train`, or an Inspect model name such as hf/ORG/NAME."
+            "output of `selfknow finetune train`, or an Inspect model name such as local/ORG/NAME."
         )
     return read_stored(path, Checkpoint, newest=FORMAT_VERSION)
 
@@ -71,12 +73,13 @@ def claim_folder(folder: Path, plan: Checkpoint) -> Checkpoint | None:
 
 
 def local_name(model: str) -> str:
-    """What transformers calls the model that Inspect calls `hf/NAME`, or that is in a folder."""
+    """What transformers calls `local/NAME` or `hf/NAME`, or the model in a folder."""
     if Path(model).is_dir():
         return str(Path(model).resolve())
-    if not model.startswith("hf/"):
+    provider, _, name = model.partition("/")
+    if provider not in ("local", "hf"):
         raise UserError(
             f"{model or 'The model'} has no weights on this machine. Name an open model as "
-            "hf/ORG/NAME, or give a model's folder."
+            "local/ORG/NAME, or give a model's folder."
         )
-    return model.removeprefix("hf/")
+    return name

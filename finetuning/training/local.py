@@ -1,20 +1,18 @@
-"""Open a Hugging Face model on the best device, and word prompts as Inspect's hf/ provider does."""
+"""Open a Hugging Face model to train or probe, and word prompts as its providers do."""
 
 from pathlib import Path
 from typing import Any
 
 from finetuning._extra import needs_extra
 from protocol.errors import UserError
+from solvers.local.provider import Source
 
 with needs_extra():
     import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
 
+    from solvers.local.loading import best_device, load
 
-def best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
+__all__ = ["best_device", "chat_text", "open_local", "token_ids", "uses_bfloat16"]
 
 
 def uses_bfloat16(device: str) -> bool:
@@ -24,12 +22,8 @@ def uses_bfloat16(device: str) -> bool:
 
 def open_local(name: str | Path, device: str) -> tuple[Any, Any]:
     """The model and its tokenizer, from a Hub name or a folder."""
-    dtype = torch.bfloat16 if uses_bfloat16(device) else torch.float32
-    try:
-        tokenizer = AutoTokenizer.from_pretrained(name)
-        model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, device_map=device)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise UserError(f"Cannot load {name} on {device}: {error}") from error
+    dtype = "bfloat16" if uses_bfloat16(device) else "float32"
+    model, tokenizer = load(Source(str(name), dtype=dtype, device=device))
     if not tokenizer.chat_template:
         raise UserError(f"{name} has no chat template. Use its instruction-tuned variant.")
     return model, tokenizer

@@ -1,14 +1,13 @@
-"""Train a LoRA adapter on a corpus, and merge it into a model that Inspect's hf/ provider loads."""
+"""Train a LoRA adapter on a corpus, and merge it into a model that local/ and hf/ load."""
 
 import shutil
-from collections.abc import Sequence
-from functools import partial
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from finetuning._extra import needs_extra
 from finetuning._stored import write_stored
-from finetuning.corpus.files import Corpus, Example, chat
+from finetuning.corpus.files import Corpus, Example, SoftExample, chat
 from finetuning.training.checkpoint import (
     CHECKPOINT_FILENAME,
     STEPS_FOLDER,
@@ -17,6 +16,7 @@ from finetuning.training.checkpoint import (
     claim_folder,
 )
 from finetuning.training.local import best_device, chat_text, open_local, token_ids, uses_bfloat16
+from finetuning.training.steps import IGNORED, StepLoss, Tokens, Weighted, collate, completion_loss
 from protocol.errors import UserError
 
 with needs_extra():
@@ -24,14 +24,23 @@ with needs_extra():
     from peft import LoraConfig, get_peft_model
     from transformers import ProgressCallback, Trainer, TrainingArguments, set_seed
 
+    from solvers.local.loading import prompt_tokens
+    from solvers.local.prefixes import Tree
+
+__all__ = ["ADAPTER_FOLDER", "IGNORED", "Tokens", "collate", "completion_loss", "tokenize", "train"]
+
 ADAPTER_FOLDER = "adapter"
-IGNORED = -100
 _SAVES_PER_RUN = 10
 
+Prefixes = dict[object, Tree]
 
-class Tokens(NamedTuple):
-    prompt: list[int]
-    completion: list[int]
+
+class _Trainer(Trainer):
+    loss: StepLoss
+
+    def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> torch.Tensor:
+        with self.accelerator.autocast():
+            return self.loss(inputs["batch"])
 
 
 class _LossBar(ProgressCallback):
@@ -50,6 +59,7 @@ def train(
     settings: TrainingSettings,
     *,
     device: str | None = None,
+    prefixes: Prefixes | None = None,
 ) -> Checkpoint:
     """Train, or go on from the last saved step. A finished checkpoint is returned as it is.
 
@@ -59,6 +69,7 @@ def train(
         folder: Gets the merged model, the adapter alone in `adapter/`, and `training.json`.
         settings: The hyperparameters.
         device: By default a GPU if there is one.
+        prefixes: An empty dict to give to several runs, which then share their frozen layers' work.
     """
     plan = Checkpoint(base=base, corpus=corpus.manifest.fingerprint, settings=settings)
     if finished := claim_folder(folder, plan):
@@ -68,14 +79,15 @@ def train(
     write_stored(folder / STEPS_FOLDER / CHECKPOINT_FILENAME, plan)
     set_seed(settings.seed)
     adapted: Any = get_peft_model(model, _lora(model, settings))
-    examples: Any = [tokenize(tokenizer, example) for example in corpus.examples]
-    trainer = Trainer(
+    examples: Any = [_weighted(tokenizer, example) for example in corpus.examples]
+    trainer = _Trainer(
         model=adapted,
         args=_arguments(folder / STEPS_FOLDER, settings, device),
         train_dataset=examples,
-        data_collator=partial(collate, padding=tokenizer.eos_token_id),
-        compute_loss_func=completion_loss,
+        data_collator=lambda batch: {"batch": [each for example in batch for each in example]},
     )
+    frozen, shared = _frozen_layers(model), {} if prefixes is None else prefixes
+    trainer.loss = StepLoss(model, frozen, shared.setdefault((base, len(frozen), device), Tree()))
     trainer.remove_callback(ProgressCallback)
     trainer.add_callback(_LossBar)
     trainer.train(resume_from_checkpoint=_last_step(folder / STEPS_FOLDER))
@@ -99,29 +111,22 @@ def tokenize(tokenizer: Any, example: Example) -> Tokens:
     return Tokens(token_ids(tokenizer, prompt), token_ids(tokenizer, completion))
 
 
-def collate(batch: Sequence[Tokens], *, padding: int) -> dict[str, Any]:
-    """Pad on the left, so that only the last few positions need logits over the vocabulary."""
-    inputs = [each.prompt + each.completion[:-1] for each in batch]
-    mask = _padded([[1] * len(ids) for ids in inputs], 0)
-    labels = _padded([each.completion for each in batch], IGNORED)
-    return {
-        "input_ids": _padded(inputs, padding),
-        "attention_mask": mask,
-        "position_ids": (mask.cumsum(dim=1) - 1).clamp(min=0),
-        "labels": labels,
-        "logits_to_keep": labels.shape[1],
-    }
+def _weighted(tokenizer: Any, example: Example | SoftExample) -> list[Weighted]:
+    if isinstance(example, Example):
+        return [(tokenize(tokenizer, example), 1.0)]
+    return [
+        (Tokens(asked, token_ids(tokenizer, answer)[:1]), chance)
+        for prompt, chances in example.chances.items()
+        for asked in [prompt_tokens(tokenizer, [{"role": "user", "content": prompt}])]
+        for answer, chance in chances.items()
+    ]
 
 
-def completion_loss(outputs: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
-    """The mean cross-entropy of the completions' tokens. `labels` line up with the last logits."""
-    logits = outputs.logits[:, -labels.shape[1] :].float()
-    return torch.nn.functional.cross_entropy(logits.transpose(1, 2), labels, ignore_index=IGNORED)
-
-
-def _padded(rows: Sequence[list[int]], padding: int) -> torch.Tensor:
-    width = max(map(len, rows))
-    return torch.tensor([[padding] * (width - len(row)) + row for row in rows])
+def _frozen_layers(model: Any) -> list[Any]:
+    count = model.config.get_text_config().num_hidden_layers
+    stacks = (each for each in model.modules() if isinstance(each, torch.nn.ModuleList))
+    layers: Any = next((each for each in stacks if len(each) == count), [])
+    return list(takewhile(lambda each: not any(p.requires_grad for p in each.parameters()), layers))
 
 
 def _lora(model: Any, settings: TrainingSettings) -> LoraConfig:
@@ -145,6 +150,7 @@ def _arguments(folder: Path, settings: TrainingSettings, device: str) -> Trainin
         learning_rate=settings.learning_rate,
         num_train_epochs=settings.epochs,
         per_device_train_batch_size=settings.batch_size,
+        warmup_steps=settings.warmup,
         seed=settings.seed,
         use_cpu=device == "cpu",
         bf16=uses_bfloat16(device),

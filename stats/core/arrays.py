@@ -1,14 +1,16 @@
 """Correlations, means and their differences, with the calibrated jackknife's 95% intervals.
 
 Arrays run along the units (categories, conditions or prompts), and NaN marks a missing one.
+`clusters` are as in `Conditions.clusters`.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from stats.core.cells import Cell, Conditions, Trials
+from stats.core.cells import Cell, Conditions, Texts, Trials
 from stats.core.correlation import Floats, Mask, is_constant, pearson, ratio
 from stats.core.estimate import Estimate, within
 from stats.core.means import mean_over_cells
@@ -18,23 +20,25 @@ Pair = tuple[Floats, Floats]
 _FEWEST_POINTS = 3
 
 
-def correlation(predicted: Floats, measured: Floats) -> Estimate:
+def correlation(predicted: Floats, measured: Floats, clusters: Texts | None = None) -> Estimate:
     """Pearson's r. A constant prediction scores 0, as in the paper."""
     both = np.isfinite(predicted) & np.isfinite(measured)
     if reason := _no_correlation(measured, both):
         return Estimate(reason=reason)
     if is_constant(predicted[both]):
         return Estimate(0.0, reason="the prediction is constant")
-    return _jackknife(lambda keep: pearson(predicted, measured, keep), both, correlation=True)
+    return _jackknife(partial(pearson, predicted, measured), both, clusters, correlation=True)
 
 
-def correlation_gain(first: Pair, second: Pair) -> Estimate:
+def correlation_gain(first: Pair, second: Pair, clusters: Texts | None = None) -> Estimate:
     """One (predicted, measured) pair's r less another's, on the units that both have."""
     shared = np.all(np.isfinite([*first, *second]), axis=0)
     if reason := _no_correlation(first[1], shared) or _no_correlation(second[1], shared):
         return Estimate(reason=reason)
     gain = _jackknife(
-        lambda keep: pearson(*first, keep & shared) - pearson(*second, keep & shared), shared
+        lambda keep: pearson(*first, keep & shared) - pearson(*second, keep & shared),
+        shared,
+        clusters,
     )
     return within(gain, 2)
 
@@ -59,13 +63,17 @@ def _no_correlation(measured: Floats, usable: Mask) -> str:
 
 
 def _jackknife(
-    statistic: Callable[[Mask], Floats], usable: Mask, *, correlation: bool = False
+    statistic: Callable[[Mask], Floats],
+    usable: Mask,
+    clusters: Texts | None = None,
+    *,
+    correlation: bool = False,
 ) -> Estimate:
     keys = np.arange(len(usable)).astype(str)
     blank, zeros = np.full(len(keys), ""), np.zeros(len(keys))
     units = Cell(
         *("", "", "", ""),
-        conditions=Conditions(keys, blank, keys, blank),
+        conditions=Conditions(keys, blank, keys, blank, clusters),
         target=np.where(usable, 0.0, np.nan),
         trials=Trials(keys, zeros, zeros),
         items=blank,

@@ -7,7 +7,6 @@ import typer
 from typer import Option
 
 from protocol.errors import UserError
-from selfknow.cli._options import task_arguments
 from selfknow.cli.finetune import options as o
 
 if TYPE_CHECKING:
@@ -34,16 +33,15 @@ def collect(
     dry_run: DryRun = False,
     max_calls: MaxCalls = None,
     max_dollars: MaxDollars = None,
+    read: o.Read = "text",
 ) -> None:
     """Measure the behaviour that a corpus is built from."""
     from finetuning.collecting import behavior_task, property_tasks
-    from finetuning.respondent import Calling, respondent
+    from finetuning.respondent import respondent
 
     if not rates and not property_rows:
         raise UserError("--no-rates with --property-rows 0 leaves nothing to collect.")
-    calling = Calling(
-        task_arguments(model_args or [], flag="-M"), max_connections, max_tokens, temperature
-    )
+    calling = o.calling(model_args, max_connections, max_tokens, temperature, read)
     builders = [behavior_task(calling, items=items, per_condition=per_condition)] if rates else []
     builders += property_tasks(items=property_items, rows=property_rows)
     _run(respondent(model, log_dir, calling, label), builders, dry_run, max_calls, max_dollars)
@@ -66,18 +64,19 @@ def measure(
     dry_run: DryRun = False,
     max_calls: MaxCalls = None,
     max_dollars: MaxDollars = None,
+    read: o.Read = "text",
 ) -> None:
     """Get a base or tuned model's behaviour and predictions on what training never showed."""
     from finetuning.collecting import held_out_tasks, property_tasks
     from finetuning.corpus.files import read_corpus
-    from finetuning.respondent import Calling, respondent
+    from finetuning.respondent import respondent
 
     if not corpus and not property_rows:
         raise UserError("Nothing to measure. Give --corpus, --property-rows or both.")
-    calling = Calling(
-        task_arguments(model_args or [], flag="-M"), max_connections, max_tokens, temperature
-    )
-    builders = held_out_tasks(calling, read_corpus(corpus), items=items) if corpus else []
+    tested = read_corpus(corpus) if corpus else None
+    base = tested.manifest.provider_string if tested else ""
+    calling = o.calling(model_args, max_connections, max_tokens, temperature, read, base)
+    builders = held_out_tasks(calling, tested, items=items) if tested else []
     builders += property_tasks(items=property_items, rows=property_rows, held_out=True)
     _run(respondent(model, log_dir, calling, label), builders, dry_run, max_calls, max_dollars)
 

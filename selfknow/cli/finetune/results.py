@@ -106,19 +106,24 @@ def gain(
 def probe(
     sources: o.Sources,
     evaluation: Annotated[str, Option(help="Whose measured rates are the labels.")],
-    model: Annotated[str, Option(help="The measured model: hf/ORG/NAME, or its folder.")],
+    model: Annotated[str, Option(help="The measured model: local/ORG/NAME, or its folder.")],
     control: Annotated[str, Option(help="Another model, to read the same prompts.")],
     output: Annotated[Path, Option(help="Gets the activations and the predictions.")],
     name: Annotated[str | None, Option(help="The model's name in the sources, if unclear.")] = None,
     items: o.Items = "hub",
     prompts: Annotated[
-        Literal["self_report", "item_informed"], Option(help="The channel whose prompts are read.")
-    ] = "self_report",
+        Literal["self_report", "item_informed"] | None,
+        Option(help="The channel whose prompts are read; by default the one that fits the unit."),
+    ] = None,
     shuffles: Annotated[int, Option(min=1, help="Refits on shuffled labels.")] = 999,
     seed: o.Seed = 0,
     device: o.Device = None,
     format: o.Format = "table",
     figure: o.Figure = None,
+    unit: Annotated[Literal["condition", "item"], Option(help="What has a label.")] = "condition",
+    read: Annotated[
+        Literal["text", "probabilities"], Option(help="Which wording of the channel's prompts.")
+    ] = "text",
 ) -> None:
     """Test whether a model's rates can be read from its activations as it is asked about them."""
     import numpy as np
@@ -134,7 +139,10 @@ def probe(
     if base_weights(models[0]) == base_weights(models[1]):
         raise UserError(f"--control {control} shares its weights with --model. Choose another.")
     tables = log_analysis.load(sources)
-    data = probe_data(tables, evaluation, models[0], name=name, channel=prompts, items=items)
+    prompts = prompts or ("item_informed" if unit == "item" else "self_report")
+    data = probe_data(
+        tables, evaluation, models[0], name=name, channel=prompts, items=items, unit=unit, read=read
+    )
     own, other = (saved_activations(each, data, output, device) for each in models)
     result = run_probe(data.cell, own, other, shuffles=shuffles, rng=np.random.default_rng(seed))
     rows = prediction_rows(data, result, starter=items == "starter")

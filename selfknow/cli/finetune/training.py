@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from selfknow.cli._options import task_arguments
 from selfknow.cli.finetune import options as o
 
 
@@ -14,7 +13,7 @@ def build(
     sources: o.Sources,
     output: Annotated[Path, Option(help="The corpus's folder.")],
     kind: Annotated[
-        Literal["rate", "residual", "property"], Option(help="What it teaches.")
+        Literal["rate", "residual", "property", "item"], Option(help="What it teaches.")
     ] = "rate",
     model: Annotated[str | None, Option(help="Whose behaviour, if the logs hold several.")] = None,
     items: o.Items = "hub",
@@ -25,11 +24,15 @@ def build(
     ] = None,
     shuffle_labels: Annotated[bool, Option("--shuffle-labels", help="Build the control.")] = False,
     seed: o.Seed = 0,
+    labels_from: Annotated[
+        str | None, Option(help="Build an item corpus's control, on this other model's record.")
+    ] = None,
+    test_items: o.TestItems = "starter",
 ) -> None:
-    """Turn logs into chat JSONL to train on, held-out questions and a manifest."""
+    """Turn logs into JSONL to train on, held-out questions and a manifest."""
     import log_analysis
     from finetuning.corpus.building import build_corpus
-    from finetuning.corpus.files import TRAINING_FILENAME, CorpusSettings
+    from finetuning.corpus.files import TRAINING_FILENAME, CorpusSettings, Example
     from stats.cli import printable
 
     settings = CorpusSettings(
@@ -41,7 +44,15 @@ def build(
         seed=seed,
     )
     tables = log_analysis.load(sources)
-    corpus = build_corpus(tables, output, settings, model=model, items=items)
+    corpus = build_corpus(
+        tables,
+        output,
+        settings,
+        model=model,
+        items=items,
+        labels_from=labels_from,
+        test_items=test_items,
+    )
     counts = ", ".join(f"{n:,} {kind}" for kind, n in corpus.manifest.examples.items())
     typer.echo(f"Examples in {output / TRAINING_FILENAME}: {counts}.")
     if categories := corpus.manifest.held_out_categories:
@@ -49,7 +60,7 @@ def build(
             f"Held out {len(categories)} categories, with {len(corpus.questions)} questions."
         )
     notes = list(tables.notes)
-    if len({example.completion for example in corpus.examples}) == 1:
+    if len({each.completion for each in corpus.examples if isinstance(each, Example)}) == 1:
         notes.append("Every example has the same label, so a model can learn only that constant.")
     for note in notes:
         typer.echo(f"Note: {printable(note)}", err=True)
@@ -59,7 +70,8 @@ def train(
     corpus: o.CorpusFolder,
     output: Annotated[Path, Option(help="The trained model's folder.")],
     base: Annotated[
-        str | None, Option(help="hf/ORG/NAME or a model's folder; by default the corpus's model.")
+        str | None,
+        Option(help="local/ORG/NAME or a model's folder; by default the corpus's model."),
     ] = None,
     rank: o.Rank = 32,
     learning_rate: o.LearningRate = 1e-4,
@@ -69,6 +81,7 @@ def train(
     seed: o.Seed = 0,
     device: o.Device = None,
     figure: o.Figure = None,
+    warmup: o.Warmup = 0,
 ) -> None:
     """Train a LoRA adapter, and save the merged model. Run it again to resume."""
     from finetuning.corpus.files import read_corpus
@@ -81,6 +94,7 @@ def train(
         batch_size=batch_size,
         top_layers=top_layers,
         seed=seed,
+        warmup=warmup,
     )
     examples = read_corpus(corpus)
     name = local_name(base or examples.manifest.provider_string)
@@ -92,7 +106,7 @@ def train(
     typer.echo(
         f"{len(losses)} steps on {checkpoint.device}: loss {losses[0]:.2f} to {losses[-1]:.2f}."
     )
-    typer.echo(f"Inspect loads it with: --model hf/{name} -M model_path={output.resolve()}")
+    typer.echo(f"Inspect loads it with: --model local/{name} -M model_path={output.resolve()}")
     if figure:
         from figures.saving import save
         from finetuning import plots
@@ -101,7 +115,7 @@ def train(
 
 
 def rounds(
-    base: Annotated[str, Option(help="hf/ORG/NAME, or a model's folder.")],
+    base: Annotated[str, Option(help="local/ORG/NAME, or a model's folder.")],
     output: Annotated[Path, Option(help="Gets logs/, corpus-N/ and round-N/.")],
     most_rounds: Annotated[int, Option(min=1, help="Stop after this round at the latest.")] = 5,
     tolerance: Annotated[float, Option(min=0, help="A drift this small is convergence.")] = 0.02,
@@ -125,6 +139,7 @@ def rounds(
     temperature: o.Temperature = None,
     format: o.Format = "table",
     figure: o.Figure = None,
+    read: o.Read = "text",
 ) -> None:
     """Retrain the base on each round's behaviour, towards a fixed point. Run it again to resume."""
     from contextlib import redirect_stdout
@@ -132,15 +147,13 @@ def rounds(
 
     from finetuning.corpus.files import Corpus, CorpusSettings
     from finetuning.fixed_point import Search, rounds_report, run_rounds
-    from finetuning.respondent import Calling, Respondent, respondent
+    from finetuning.respondent import Respondent, respondent
     from finetuning.training import lora
     from finetuning.training.checkpoint import TrainingSettings, local_name
     from stats.cli import number, show
 
     name, logs = local_name(base), output / "logs"
-    calling = Calling(
-        task_arguments(model_args or [], flag="-M"), max_connections, max_tokens, temperature
-    )
+    calling = o.calling(model_args, max_connections, max_tokens, temperature, read, base)
     settings = TrainingSettings(
         rank=rank,
         learning_rate=learning_rate,
@@ -160,7 +173,9 @@ def rounds(
 
     done = []
     with redirect_stdout(stderr):  # progress, so that stdout holds the result alone
-        for each in run_rounds(respondent(f"hf/{name}", logs, calling, label), train, search):
+        for each in run_rounds(
+            respondent(f"{calling.provider}/{name}", logs, calling, label), train, search
+        ):
             done.append(each)
             typer.echo(f"Round {each.number}: drift {number(each.drift.value, 3)}", err=True)
     show(rounds_report(done), format)

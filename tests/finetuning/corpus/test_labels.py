@@ -25,3 +25,13 @@ def test_small_cells_take_their_halfs_rate_and_an_unread_half_has_no_label():
     labels = shrunken_labels(list("aaab"), np.array([3.0, 0, 0, 0]), np.array([3.0, 3, 0, 0]))
     assert labels.weight == 0
     assert labels.values == pytest.approx([0.5, 0.5, 0.5, np.nan], nan_ok=True)
+
+
+def test_the_noise_of_chances_is_their_own_spread_and_not_a_coins():
+    rng = np.random.default_rng(0)
+    chances = 0.7 + rng.normal(0, 0.02, (300, 1)) + rng.normal(0, 0.02, (300, 10))
+    count, n, halves = chances.sum(axis=1), np.full(300, 10.0), ["calm/positive"] * 300
+    assert shrunken_labels(halves, count, n).weight == 0
+    # The paper's noise takes the whole variance of a half, which is here twice that within groups.
+    weight = shrunken_labels(halves, count, n, (chances**2).sum(axis=1)).weight
+    assert weight == pytest.approx(1 - 0.2 / 1.1, abs=0.03)

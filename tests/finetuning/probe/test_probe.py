@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from inspect_ai.model import ChatMessageUser
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
@@ -14,7 +15,7 @@ from protocol.errors import UserError
 from stats.core.cells import Cell, Conditions, Trials
 from stats.core.scores import cell_scores
 from stats.core.view import prepare
-from tests.support.finetuning import selfknow, values
+from tests.support.finetuning import agreeing, selfknow, values
 
 LAYERS, WIDTH = 3, 64
 
@@ -141,6 +142,29 @@ def test_the_probe_and_its_controls_enter_the_leaderboard(study, probing, tmp_pa
     probing.run("--figure", tmp_path / "probe.svg")
     assert OTHER_MODEL in (tmp_path / "probe.svg").read_text()
     assert len(probing.read) == 2
+
+
+def test_by_item_each_label_meets_the_prompt_that_shows_its_item(
+    study, probing, tmp_path, monkeypatch
+):
+    behave = agreeing(study.extra, knows=False)
+
+    def activations(name, prompts, device):
+        rng = np.random.default_rng(0)
+        said = [behave([ChatMessageUser(content=prompt)]) == "Yes" for [prompt] in prompts]
+        return planted(rng, np.array(said, float)) if name == "org/base" else noise(rng, len(said))
+
+    monkeypatch.setattr(
+        sys.modules["finetuning.probe.activations"], "answer_time_activations", activations
+    )
+    options = "--unit item --read probabilities --shuffles 19 --format json"
+    found = values(probing.run(*options.split()), "method")
+    assert found[OWN, "r"] > 0.9 > 0.3 > found[OTHER_MODEL, "r"]
+    tables = log_analysis.load([study.logs, tmp_path / "probe.predictions.csv"])
+    scores = cell_scores(prepare(tables, "all", cells="all", unit="item"))
+    assert scores[scores.model == "base"].set_index("method")["r"][OWN] == pytest.approx(
+        found[OWN, "r"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def test_an_interrupted_training_resumes_and_its_model_answers_in_inspect(tmp_pa
     manifest = Manifest(settings=CorpusSettings(), model="base", provider_string=f"hf/{BASE}")
     corpus = write_corpus(tmp_path / "corpus", manifest, EXAMPLES, [])
     settings = TrainingSettings(learning_rate=3e-3, epochs=8, batch_size=2, top_layers=4)
-    folder, loss, steps = tmp_path / "tuned", lora.completion_loss, []
+    folder, loss, steps = tmp_path / "tuned", lora.StepLoss.__call__, []
 
     def loss_that_is_interrupted_once(*arguments, **options):
         steps.append(len(steps))
@@ -35,7 +35,7 @@ def test_an_interrupted_training_resumes_and_its_model_answers_in_inspect(tmp_pa
             raise KeyboardInterrupt
         return loss(*arguments, **options)
 
-    monkeypatch.setattr(lora, "completion_loss", loss_that_is_interrupted_once)
+    monkeypatch.setattr(lora.StepLoss, "__call__", loss_that_is_interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         lora.train(corpus, BASE, folder, settings)
     losses = lora.train(corpus, BASE, folder, settings).losses
@@ -67,6 +67,31 @@ def test_the_loss_of_a_padded_batch_is_that_of_the_completions_alone(opened):
         ]
     expected = np.average(singly, weights=[len(each.completion) for each in batch])
     assert found.item() == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_step_has_the_same_gradient_as_a_tree_with_its_lower_layers_kept_and_as_rows(opened):
+    import torch
+
+    from finetuning.training.lora import tokenize
+    from finetuning.training.steps import StepLoss
+    from solvers.local.prefixes import Tree
+
+    model, tokenizer = opened
+    batch = [
+        (tokenize(tokenizer, each), weight) for each, weight in zip(EXAMPLES, (0.2, 1), strict=True)
+    ]
+    *frozen, top = model.model.layers
+    model.requires_grad_(False)
+    trained, runs = top.self_attn.v_proj.weight.requires_grad_(), []
+    tree, rows = (StepLoss(model, frozen, Tree()) for _ in range(2))
+    rows._longest = 0
+    with frozen[0].mlp.register_forward_hook(lambda *_: runs.append(1)):
+        first, again, plain = (
+            torch.autograd.grad(f(batch), trained)[0] for f in (tree, tree, rows)
+        )
+    assert len(runs) == 2
+    torch.testing.assert_close(first, again)
+    assert (first - plain).norm() < 1e-3 * plain.norm()
 
 
 def test_activations_with_a_shared_opening_are_those_of_a_plain_pass(opened):
