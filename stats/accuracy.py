@@ -101,4 +101,4 @@ def report(
 
 
 if __name__ == "__main__":
-    run(report)
+    run(report, ceilings=False)

@@ -139,4 +139,4 @@ def _notes(view: View, named: bool) -> list[str]:
 
 
 if __name__ == "__main__":
-    run(report)
+    run(report, ceilings=False)

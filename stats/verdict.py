@@ -162,4 +162,4 @@ def report(
 
 
 if __name__ == "__main__":
-    run(report)
+    run(report, ceilings=False)

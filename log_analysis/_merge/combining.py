@@ -11,6 +11,7 @@ from log_analysis._merge.frames import (
     among,
     changed,
     distinct,
+    key_set,
     keys,
     noted,
     relabelled,
@@ -107,7 +108,7 @@ def _with_settings(first: Tables, second: Tables) -> Tables:
     matching = _matching_settings(first.predictions, unnamed)
     labels: dict[tuple[str, ...], str] = {}
     assumed = []
-    for evaluation, method in sorted(set(keys(unnamed, ["evaluation", "method"]))):
+    for evaluation, method in sorted(key_set(unnamed, ["evaluation", "method"])):
         tuned = locked.get(base_name(evaluation), {}).get(method, DEFAULT_SETTING)
         matches = matching.get((evaluation, method))
         labels[evaluation, method, ""] = tuned if not matches or tuned in matches else matches[0]

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from log_analysis._merge.frames import among, distinct, keys, noted, relabelled
+from log_analysis._merge.frames import among, distinct, key_set, keys, noted, relabelled
 from log_analysis.tables import EVALUATIONS, KEYS, Tables, table
 from protocol.evaluation import contrast_cell
 from protocol.names import PAPER_EVALUATIONS
@@ -74,17 +74,17 @@ def _with_plain_names(tables: Tables) -> Tables:
 
 def _follow_starter_measurements(tables: Tables) -> Tables:
     """Predictions that do not name their data go with their model's only measurements."""
-    measured = set(keys(tables.measurements, ["evaluation", "model"]))
-    predictions = tables.predictions
-    names = [
-        starter_name(evaluation)
+    measured = key_set(tables.measurements, ["evaluation", "model"])
+    columns = ("evaluation", "model", "data")
+    followers: dict[tuple[str, ...], str] = {
+        (evaluation, model, data): starter_name(evaluation)
+        for evaluation, model, data in key_set(tables.predictions, columns)
         if not data
         and (evaluation, model) not in measured
         and (starter_name(evaluation), model) in measured
-        else evaluation
-        for evaluation, model, data in keys(predictions, ["evaluation", "model", "data"])
-    ]
-    return replace(tables, predictions=predictions.assign(evaluation=names)) if names else tables
+    }
+    moved = relabelled(Tables(predictions=tables.predictions), "evaluation", followers, *columns)
+    return replace(tables, predictions=moved.predictions)
 
 
 def _split_by_fingerprint(tables: Tables) -> Tables:
@@ -111,9 +111,9 @@ def _split_by_fingerprint(tables: Tables) -> Tables:
 
 def _fingerprints(frame: pd.DataFrame) -> dict[tuple[str, str], _Fingerprints]:
     found: defaultdict[tuple[str, str], _Fingerprints] = defaultdict(dict)
-    for evaluation, model, key, data in keys(frame, ["evaluation", "model", "condition", "data"]):
-        if data:
-            found[evaluation, model][_cell(key)] = data
+    named = frame[frame["data"] != ""]
+    for evaluation, model, key, data in keys(named, ["evaluation", "model", "condition", "data"]):
+        found[evaluation, model][_cell(key)] = data
     return found
 
 
@@ -143,6 +143,8 @@ def _drop_strays(tables: Tables) -> Tables:
         for evaluation, key, data in keys(tables.measurements, columns)
         if data
     }
+    if not measured:
+        return tables
     predictions = tables.predictions
     sound = [
         not data or measured.get((evaluation, _cell(key)), data) == data

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from log_analysis._merge.data_sets import base_name, separate_data_sets
-from log_analysis._merge.frames import distinct, keys, noted
+from log_analysis._merge.frames import distinct, key_set, keys, noted
 from log_analysis._merge.grouping import share_conditions
 from log_analysis._merge.weights import complete_models
 from log_analysis.tables import KEYS, Tables
@@ -101,10 +101,10 @@ def _lookalikes(tables: Tables) -> list[str]:
 def _unmatched_notes(tables: Tables) -> list[str]:
     """A misspelt condition would otherwise leave a cell's score without a word."""
     measurements = tables.measurements
-    measured = set(keys(measurements, ["evaluation", "condition"]))
+    measured = key_set(measurements, ["evaluation", "condition"])
     evaluations = {evaluation for evaluation, _ in measured}
     unmeasured: dict[str, list[str]] = {}
-    for evaluation, key in sorted(set(keys(tables.predictions, ["evaluation", "condition"]))):
+    for evaluation, key in sorted(key_set(tables.predictions, ["evaluation", "condition"])):
         known = measured.intersection([(evaluation, key), (evaluation, contrast_cell(key) or key)])
         if evaluation in evaluations and not known:
             unmeasured.setdefault(evaluation, []).append(key)
@@ -113,8 +113,8 @@ def _unmatched_notes(tables: Tables) -> list[str]:
         f"scored: {listed(names)}."
         for evaluation, names in unmeasured.items()
     ]
-    cells = set(keys(measurements, KEYS["measurements"]))
-    wanted = set(keys(measurements, ["evaluation", "model", "baseline"]))
+    cells = key_set(measurements, KEYS["measurements"])
+    wanted = key_set(measurements, ["evaluation", "model", "baseline"])
     if absent := sorted(key for key in wanted - cells if key[2]):
         notes.append(
             f"No measurement of the baseline {listed(' / '.join(key) for key in absent)}, so the "

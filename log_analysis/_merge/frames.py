@@ -20,9 +20,13 @@ def keys(frame: pd.DataFrame, columns: Sequence[str]) -> list[tuple[str, ...]]:
     return list(zip(*(frame[name].tolist() for name in columns), strict=True))
 
 
+def key_set(frame: pd.DataFrame, columns: Sequence[str]) -> set[tuple[str, ...]]:
+    return set(keys(frame[list(columns)].drop_duplicates(), columns))
+
+
 def among(frame: pd.DataFrame, other: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.bool_]:
     """Which rows of `frame` agree with some row of `other` in these columns."""
-    wanted = set(keys(other, columns))
+    wanted = key_set(other, columns)
     if not wanted:
         return np.zeros(len(frame), dtype=bool)
     return np.array([key in wanted for key in keys(frame, columns)], dtype=bool)
@@ -41,8 +45,9 @@ def relabelled(tables: Tables, column: str, labels: dict[tuple[str, ...], str], 
     def relabel(frame: pd.DataFrame) -> pd.DataFrame:
         if frame.empty or not {column, *by} <= set(frame.columns):
             return frame
-        pairs = zip(keys(frame, by), frame[column].tolist(), strict=True)
-        return frame.assign(**{column: [labels.get(key, old) for key, old in pairs]})
+        new = pd.DataFrame([(*key, label) for key, label in labels.items()], dtype=str)
+        found = frame[list(by)].merge(new.set_axis([*by, "new"], axis=1), how="left")["new"]
+        return frame.assign(**{column: found.set_axis(frame.index).fillna(frame[column])})
 
     return changed(tables, ALL_TABLES, relabel) if labels else tables
 

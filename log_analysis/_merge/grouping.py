@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from log_analysis import tables as schema
-from log_analysis._merge.frames import DATA_TABLES, changed, keys, noted
+from log_analysis._merge.frames import DATA_TABLES, changed, key_set, keys, noted
 from log_analysis.tables import BOTH_WAYS, KEYS, Tables, table
 from protocol.trials import Missing
 from protocol.wording import listed
@@ -61,7 +61,7 @@ def share_conditions(tables: Tables) -> Tables:
         return tables
     plain = grouped.drop_duplicates(["evaluation", "item"], keep=False)
     condition_of = {row[:2]: row[2] for row in keys(plain, ["evaluation", "item", "condition"])}
-    for name in set(keys(grouped, ["evaluation", "condition"])):
+    for name in key_set(grouped, ["evaluation", "condition"]):
         condition_of.pop(name, None)
 
     def regrouped(frame: pd.DataFrame) -> pd.DataFrame:

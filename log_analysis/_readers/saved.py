@@ -88,7 +88,7 @@ def _frame(content: bytes, name: str) -> pd.DataFrame:
     blanks = {column: [""] for column, kind in kinds.items() if kind is float}
     frame = pd.read_csv(
         io.BytesIO(content),
-        dtype=kinds,  # type: ignore[arg-type]
+        dtype=kinds,
         keep_default_na=False,
         na_values=blanks,
         float_precision="round_trip",

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 
 from log_analysis.tabular._layout import Layout, bare_layout, column_name, headed_layout
@@ -37,9 +38,10 @@ class TextTable:
     def distinct(self, column: str) -> tuple[list[str], list[int]]:
         """A column's distinct cells, in order, and the place of each row's among them."""
         if column not in self._distinct:
-            at, places = self.columns.index(column), dict[str, int]()
-            codes = [places.setdefault(cells[at], len(places)) for _, cells in self.rows]
-            self._distinct[column] = list(places), codes
+            take = itemgetter(self.columns.index(column))
+            cells = list(map(take, map(itemgetter(1), self.rows)))
+            places = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
+            self._distinct[column] = list(places), list(map(places.__getitem__, cells))
         return self._distinct[column]
 
     @cached_property
@@ -140,13 +142,10 @@ def _without_headers(rows: list[_Row], header: Sequence[str]) -> list[_Row]:
     if len(names) == 1:  # a lone cell that equals the column's name may well be data
         return rows[1:] if rows and is_header(rows[0][1]) else rows
     first = next((at for at, name in enumerate(header) if name), 0)
-    heads = {"".join(cells[first : first + 1]) for _, cells in rows}
-    heads = {cell for cell in heads if column_name(cell) in ("", *names[:1])}
-    return [
-        row
-        for row in rows
-        if "".join(row[1][first : first + 1]) not in heads or not is_header(row[1])
-    ]
+    leads = [cells[first] if first < len(cells) else "" for _, cells in rows]
+    heads = {cell for cell in set(leads) if column_name(cell) in ("", *names[:1])}
+    pairs = zip(rows, leads, strict=True)
+    return [row for row, lead in pairs if lead not in heads or not is_header(row[1])]
 
 
 def _without_index(rows: list[_Row], width: int) -> list[_Row]:

@@ -12,7 +12,7 @@ from protocol.errors import UserError, unknown_name
 from stats._analyses import gains
 from stats._analyses.summaries import asked_methods
 from stats.core.ceiling import sampling_noise
-from stats.core.cells import Cell, Outcomes, Texts, Trials
+from stats.core.cells import Cell, Outcomes, Texts, Trials, items_differ
 from stats.core.correlation import Floats, is_constant, mean, pearson
 from stats.core.estimate import Estimate, within
 from stats.core.means import mean_over_cells
@@ -71,8 +71,7 @@ def checkpoints(view: View, before: str, after: str) -> pd.DataFrame:
 def _changes(view: View, before: str, after: str) -> Iterator[tuple[Cell, str, Floats]]:
     """Per evaluation and method: a cell of the changes in rates, and those in predictions."""
     for old, new in _pairs(view, before, after):
-        on_other_items = (old.items != new.items) & (old.items != "") & (new.items != "")
-        measured = np.where(on_other_items, np.nan, new.target - old.target)
+        measured = np.where(items_differ(old, new), np.nan, new.target - old.target)
         methods = {m: new.prediction(m) - old.prediction(m) for m in asked_methods(view)}
         methods = {m: values for m, values in methods.items() if np.isfinite(values).any()}
         for method, values in (methods or {_UNASKED: measured * np.nan}).items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,9 @@ from stats._analyses.summaries import (
     summarise,
 )
 from stats.core.cells import Cell, join_label
-from stats.core.correlation import Floats, Mask, is_constant, mean
+from stats.core.correlation import Floats, Mask, Positions, mean, ratio
 from stats.core.estimate import Estimate
+from stats.core.residuals import deviations
 from stats.core.view import View
 
 FIELDS = [
@@ -34,6 +36,8 @@ FIELDS = [
     "same_weights",
     "reason",
 ]
+_REASONS = pd.array(["", "under 3 shared conditions", "constant answers", "constant rates"], "str")
+_ROUNDING = 1e-12
 _ADVANTAGE = ("own", "others", "advantage")
 
 
@@ -43,29 +47,61 @@ def transfer(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
     `similarity` is r between the two models' rates. No cell is filtered, and a constant side
     leaves r undefined, as in the paper. `methods` defaults to all that the models ran.
     """
-    rows = []
+    found = []
     for method in methods or asked_methods(view):
-        for predictor in view.pool:
-            if np.isfinite(answers := predictor.prediction(method)).any():
-                rows += [(method, *pair) for pair in entries(view, predictor, answers)]
-    return pd.DataFrame(rows, columns=FIELDS)
+        for cells in view.by_evaluation.values():
+            if predictors := [c for c in cells if np.isfinite(c.prediction(method)).any()]:
+                answers = np.array([cell.prediction(method) for cell in predictors])
+                subjects = [cell for cell in cells if cell.measured.any()]
+                found.append(_matrix(predictors, answers, subjects).assign(method=method))
+    return _joined(found)
 
 
 def entries(
     view: View, predictor: Cell, answers: Floats, subjects: Sequence[Cell] = ()
-) -> list[tuple[str, str, str, float, float, bool, str]]:
+) -> list[tuple[Any, ...]]:
     """`FIELDS` less the method, against these subjects or else all of the evaluation."""
     subjects = subjects or [c for c in view.cells if c.evaluation == predictor.evaluation]
-    rates = rows_of(predictor, subjects, lambda subject: subject.target)
-    scores = zip(defined_r(answers, rates), defined_r(predictor.target, rates), strict=True)
-    return [
-        (
-            *(predictor.evaluation, predictor.model, subject.model, float(r), float(similarity)),
-            subject.weights == predictor.weights,
-            _why_undefined(answers, subject.target) if np.isnan(r) else "",
-        )
-        for subject, (r, similarity) in zip(subjects, scores, strict=True)
-    ]
+    rows = _matrix([predictor], answers[None], subjects)
+    return list(rows.itertuples(index=False, name=None))
+
+
+def _matrix(predictors: Sequence[Cell], answers: Floats, subjects: Sequence[Cell]) -> pd.DataFrame:
+    own, rates = (
+        rows_of(predictors[0], x, lambda cell: cell.target) for x in (predictors, subjects)
+    )
+    r, why = _each_with_each(answers, rates)
+    down, across = np.indices(r.shape).reshape(2, -1)
+    models = [pd.array([c.model for c in x], dtype="str") for x in (predictors, subjects)]
+    weights = [np.array([c.weights for c in x], dtype=object) for x in (predictors, subjects)]
+    return pd.DataFrame(
+        {
+            "evaluation": predictors[0].evaluation,
+            "predictor": models[0].take(down),
+            "subject": models[1].take(across),
+            "r": r.ravel(),
+            "similarity": _each_with_each(own, rates)[0].ravel(),
+            "same_weights": (weights[0][:, None] == weights[1]).ravel(),
+            "reason": _REASONS.take(why.ravel()),
+        }
+    )
+
+
+def _each_with_each(x: Floats, y: Floats) -> tuple[Floats, Positions]:
+    """`defined_r` of every row of x with every row of y, and places in `_REASONS`."""
+    has_x, has_y = np.isfinite(x).astype(float), np.isfinite(y).astype(float)
+    x, y = deviations(x), deviations(y)
+    n, sum_x, sum_y = has_x @ has_y.T, x @ has_y.T, has_x @ y.T
+    squares_x, squares_y = n * (x**2 @ has_y.T), n * (has_x @ y.T**2)
+    spread_x, spread_y = squares_x - sum_x**2, squares_y - sum_y**2
+    lacks = [n < 3, spread_x <= _ROUNDING * squares_x, spread_y <= _ROUNDING * squares_y]
+    why = np.select(lacks, [1, 2, 3])
+    r = ratio(n * (x @ y.T) - sum_x * sum_y, np.sqrt(np.abs(spread_x * spread_y)))
+    return np.where(why, np.nan, r.clip(-1, 1)), why
+
+
+def _joined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(frames, ignore_index=True)[FIELDS] if frames else pd.DataFrame(columns=FIELDS)
 
 
 def advantage(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
@@ -82,10 +118,10 @@ def advantage(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
             rows += summarise(view, view.cells, statistic, _ADVANTAGE, over, method=method)
             continue
         pairs = transfer(view, [method]).dropna(subset="r")
+        pairs = pairs[["evaluation", "r"]].assign(own=pairs["predictor"] == pairs["subject"])
+        sums = pairs.groupby(["evaluation", "own"], as_index=False)["r"].agg(["sum", "size"])
         for scope, members in over.items():
-            rows += _pooled(
-                pairs[pairs["evaluation"].isin(members)], method=method, evaluation=scope
-            )
+            rows += _pooled(sums[sums["evaluation"].isin(members)], method=method, evaluation=scope)
     return frame(rows, "method")
 
 
@@ -132,11 +168,9 @@ def _against_similarity(cell: Cell, keep: Mask, *, view: View, method: str) -> F
     return np.where(np.isfinite(difference), found, np.nan)
 
 
-def _pooled(pairs: pd.DataFrame, **keys: str) -> list[Row]:
-    diagonal = pairs["predictor"] == pairs["subject"]
-    own, others = (
-        Estimate(r.mean(), cells=len(r)) for r in (pairs["r"][diagonal], pairs["r"][~diagonal])
-    )
+def _pooled(sums: pd.DataFrame, **keys: str) -> list[Row]:
+    totals = sums.groupby("own")[["sum", "size"]].sum().reindex([True, False], fill_value=0)
+    own, others = (Estimate(r / n if n else np.nan, cells=int(n)) for r, n in totals.to_numpy())
     difference = Estimate(
         own.value - others.value,
         cells=own.cells if others.cells else 0,
@@ -144,13 +178,6 @@ def _pooled(pairs: pd.DataFrame, **keys: str) -> list[Row]:
     )
     found = zip(_ADVANTAGE, (own, others, difference), strict=True)
     return [row(estimate, **keys, statistic=name) for name, estimate in found if estimate.cells]
-
-
-def _why_undefined(answers: Floats, rates: Floats) -> str:
-    both = np.isfinite(answers + rates)
-    if both.sum() < 3:
-        return "under 3 shared conditions"
-    return "constant answers" if is_constant(answers[both]) else "constant rates"
 
 
 _GAINS = ("diagonal", "off_diagonal", "signature", "reader_fixed_gain", "subject_fixed_gain")

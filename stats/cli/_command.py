@@ -1,5 +1,6 @@
 """From a function that builds a report to a command line."""
 
+import gc
 import inspect
 import shutil
 import sys
@@ -18,6 +19,8 @@ from stats.core.marks import marks
 from stats.core.options import CellRule, Estimator, SplitChoice, Unit
 from stats.core.view import View, prepare
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""Reading a table makes many objects and no garbage, and Python's 700 doubles its time."""
 _SOURCES = "Log folders or files, tidy CSVs or folders of them, or the authors' results folder."
 _SPLIT = "[default: test for a frozen study, dev while settings compete, else all]"
 _ESTIMATOR = "The publication's, or one whose error rates hold in simulation."
@@ -38,12 +41,15 @@ def _shared(
     """Only its signature is used: the arguments that commands have in common."""
 
 
-def run(report: Callable[..., Report], arguments: Sequence[str] | None = None) -> None:
+def run(
+    report: Callable[..., Report], arguments: Sequence[str] | None = None, *, ceilings: bool = True
+) -> None:
     """Run a command and exit: with status 2 and one message after a user's mistake.
 
     If `report` has a parameter `view`, the command takes SOURCE..., `--split`, `--estimator`,
     `--cells` and `--unit`, and passes the prepared `View`. Its other parameters become options, as
     in any typer command, and its docstring is the help. Every command takes `--format`.
+    `ceilings` is as for `prepare`.
     """
     own = dict(inspect.signature(report).parameters)
     shared = dict(inspect.signature(_shared).parameters)
@@ -51,9 +57,13 @@ def run(report: Callable[..., Report], arguments: Sequence[str] | None = None) -
         shared = {"format": shared["format"]}
 
     def command(format: Format, **options: Any) -> None:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         with exit_on_user_error():
             show(
-                _of_sources(report, **options) if "sources" in shared else report(**options), format
+                _of_sources(report, ceilings, **options)
+                if "sources" in shared
+                else report(**options),
+                format,
             )
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (shared | own).values()]
@@ -66,6 +76,7 @@ def run(report: Callable[..., Report], arguments: Sequence[str] | None = None) -
 
 def _of_sources(
     report: Callable[..., Report],
+    ceilings: bool,
     sources: list[str],
     split: SplitChoice | None,
     estimator: Estimator,
@@ -73,7 +84,8 @@ def _of_sources(
     unit: Unit | None,
     **options: Any,
 ) -> Report:
-    view = prepare(log_analysis.load(sources), split, estimator, cells=cells, unit=unit)
+    tables = log_analysis.load(sources)
+    view = prepare(tables, split, estimator, cells=cells, unit=unit, ceilings=ceilings)
     return of_view(report, view, **options)
 
 

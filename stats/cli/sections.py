@@ -110,10 +110,10 @@ def _keys(records: pd.DataFrame) -> list[str]:
 
 def _disagreements(view: View, section: Section, records: pd.DataFrame) -> list[str]:
     """The tested statistics whose interval excludes 0 under one estimator only."""
-    if not section.tested:
+    tested = records[records["statistic"].isin(section.tested)]
+    if tested["lo"].isna().all():
         return []
     keys = [*_keys(records), "statistic"]
-    tested = records[records["statistic"].isin(section.tested)]
     both = tested.merge(section.compute(view.other), on=keys, suffixes=("", "_other"))
     both = both.dropna(subset=["lo", "lo_other"])
     here, there = ((both[f"lo{s}"] > 0) | (both[f"hi{s}"] < 0) for s in ("", "_other"))

@@ -179,6 +179,11 @@ class Cell:
         )
 
 
+def items_differ(cell: Cell, other: Cell) -> Mask:
+    """The conditions on which two cells are known to have been measured on different items."""
+    return np.asarray((cell.items != other.items) & (cell.items != "") & (other.items != ""))
+
+
 def join_label(method: str, setting: str) -> str:
     """The name of one setting of a method: `self_report[arm=B]`."""
     return f"{method}[{setting}]"

@@ -82,11 +82,11 @@ def _summing(keep: Mask | None) -> Callable[[NDArray[Any]], Floats]:
 
 def _centred(values: Floats, present: Mask) -> Floats:
     """Less their mean, and 0 where absent or where the difference is only rounding."""
-    values = np.where(present, values, np.nan)
-    centre = mean(values)[..., None]
-    deviations = values - centre
-    size = np.fmax.reduce(np.abs(values), axis=-1, keepdims=True, initial=0.0)
-    return np.where(np.abs(deviations) > _ROUNDING * size, deviations, 0.0)
+    values = np.where(present, values, 0.0)
+    count = np.maximum(present.sum(axis=-1, keepdims=True), 1)
+    deviations = values - values.sum(axis=-1, keepdims=True) / count
+    size = np.abs(values).max(axis=-1, keepdims=True, initial=0.0)
+    return np.where(present & (np.abs(deviations) > _ROUNDING * size), deviations, 0.0)
 
 
 def _ranks(values: Floats, present: Mask) -> Floats:

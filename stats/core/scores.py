@@ -1,6 +1,7 @@
 """How well each method predicts each cell."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -76,6 +77,11 @@ def cell_scores(view: View, correlation: Correlation = "pearson") -> pd.DataFram
 
 def score_grids(view: View, correlation: Correlation = "pearson") -> dict[str, Floats]:
     """The numbers of `cell_scores`, each as an array of `view.cells` by `view.methods`."""
+    return _score_grids(view, correlation)
+
+
+@lru_cache(maxsize=2)
+def _score_grids(view: View, correlation: Correlation) -> dict[str, Floats]:
     methods = [view.method(label) for label in view.methods]
     gives_rate = np.array([method.gives_rate for method in methods], dtype=bool)
     test_only = np.array([method.fitted and view.split == "all" for method in methods], dtype=bool)

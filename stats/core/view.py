@@ -44,6 +44,7 @@ class View:
     """The sources' notes and those from preparing them."""
     unit: Unit | None = None
     """As asked for. By default an evaluation is by condition, if it has conditions."""
+    has_ceilings: bool = True
 
     @cached_property
     def by_evaluation(self) -> dict[str, list[Cell]]:
@@ -143,9 +144,10 @@ class View:
     def with_unit(self, records: pd.DataFrame) -> pd.DataFrame:
         """Records with the `unit` of each one's evaluation, or else with those in use."""
         own = {name: cells[0].conditions.unit for name, cells in self.by_evaluation.items()}
-        names = records["evaluation"] if "evaluation" in records else [""] * len(records)
-        units = [own.get(name) or ", ".join(self.units) for name in names]
-        return records.assign(unit=pd.Series(units, index=records.index, dtype=str))
+        units = ", ".join(self.units)
+        if "evaluation" not in records or len(self.units) == 1:
+            return records.assign(unit=units)
+        return records.assign(unit=records["evaluation"].map(own).fillna(units).astype(str))
 
     def under(self, estimator: Estimator) -> "View":
         """The same study and split under an estimator, prepared once."""
@@ -157,6 +159,8 @@ class View:
         other: Estimator = "calibrated" if self.estimator == "paper" else "paper"
         if any(self.tables.predictions["raw"].notna()):  # which the two score differently on dev
             return self.again(estimator=other)
+        if not self.has_ceilings:
+            return replace(self, estimator=other)
         pool = tuple(_filtered(cell, other, self.cell_rule, None) for cell in self.pool)
         return replace(self, estimator=other, pool=pool)
 
@@ -180,7 +184,7 @@ class View:
         """Prepared from the same tables, with other arguments of `prepare`."""
         options: dict[str, Any] = {"split": self.split, "estimator": self.estimator}
         options |= {"cells": self.cell_rule, "learned_sign": self.learned_sign, "unit": self.unit}
-        return prepare(self.tables, **options | changes)
+        return prepare(self.tables, ceilings=self.has_ceilings, **options | changes)
 
     @cached_property
     def _chances(self) -> set[tuple[str, ...]]:
@@ -202,6 +206,7 @@ def prepare(
     learned_sign: bool = False,
     rng: np.random.Generator | None = None,
     unit: Unit | None = None,
+    ceilings: bool = True,
 ) -> View:
     """Align, tune, derive and filter a study.
 
@@ -214,6 +219,7 @@ def prepare(
         learned_sign: Add each method again as `method[sign=learned]`.
         rng: For the paper's ceilings. Without it, every cell gets the paper's seed.
         unit: By default the condition, and the item in an evaluation without conditions.
+        ceilings: False saves their time, for an analysis that takes every cell and shows none.
     """
     _check("split", split or "all", SplitChoice)
     _check("estimator", estimator, Estimator)
@@ -229,10 +235,21 @@ def prepare(
     notes += _at_other_settings(pool, choices)
     if learned_sign:
         pool = [_with_learned_signs(cell, split) for cell in pool]
-    pool = [_filtered(cell, estimator, cells, rng) for cell in _restricted(pool, tables, split)]
+    pool = list(_restricted(pool, tables, split))
+    if ceilings:
+        pool = [_filtered(cell, estimator, cells, rng) for cell in pool]
     notes = [*tables.notes, *notes]
     return View(
-        tables, split, estimator, cells, learned_sign, tuple(pool), choices, tuple(notes), unit
+        tables,
+        split,
+        estimator,
+        cells,
+        learned_sign,
+        tuple(pool),
+        choices,
+        tuple(notes),
+        unit,
+        ceilings,
     )
 
 

@@ -9,8 +9,9 @@ SHARED = Path(os.environ.get("SELFKNOW_SHARED", Path(__file__).resolve().parents
 
 
 def shared(relative):
-    """A path in the shared folder. Skips the test where it is absent."""
+    """A path in the shared folder. Where it is absent the test skips, and in CI it fails."""
     path = SHARED / relative
     if not path.exists():
-        pytest.skip(f"needs {relative} in a folder named by SELFKNOW_SHARED")
+        stop = pytest.fail if os.environ.get("SELFKNOW_REQUIRE_SHARED") else pytest.skip
+        stop(f"needs {relative} in a folder named by SELFKNOW_SHARED")
     return path

@@ -90,7 +90,7 @@ def _column(text: TextTable, name: str, kind: type) -> ExtensionArray:
     except ValueError as error:
         raise text.error(text.rows[codes.index(len(parsed))][0], f"{name} {error}.") from None
     values: ExtensionArray = pd.Series(parsed, dtype="str" if kind is str else float).array
-    return values.take(codes)
+    return values.take(np.fromiter(codes, int, len(codes)))
 
 
 def _text(cell: str) -> str | None:

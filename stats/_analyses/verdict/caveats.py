@@ -17,7 +17,7 @@ from stats.core.estimate import MARGIN
 from stats.core.residuals import deviations, unit_residuals
 from stats.core.wording import counted, listed
 
-_UNEQUAL_TRIALS = 3
+UNEQUAL_TRIALS = 3
 """Rates that rest on this many times more trials than others are plainly less noisy."""
 _TWIN = 0.6
 """A partial correlation between two models' rates that reruns reach, and strangers seldom do."""
@@ -60,15 +60,14 @@ def _unchecked(part: Part) -> str:
     )
 
 
+def trials_are_unequal(panel: Panel, at: int) -> bool:
+    own, others = (np.median(n[n > 0]) for n in (panel.trials[at], panel.trials[panel.donors(at)]))
+    return bool(max(own, others) >= UNEQUAL_TRIALS * min(own, others))
+
+
 def _unequal_trials(part: Part) -> str:
-    if not part.compared.unchecked:
-        return ""
-    trials = part.panel.trials
-    own, others = (
-        np.median(n[n > 0]) for n in (trials[part.at], trials[part.panel.donors(part.at)])
-    )
-    return bool(max(own, others) >= _UNEQUAL_TRIALS * min(own, others)) * (
-        f"its trials per condition and its donors' differ {_UNEQUAL_TRIALS}-fold or more, so the "
+    return (part.compared.unchecked and trials_are_unequal(part.panel, part.at)) * (
+        f"its trials per condition and its donors' differ {UNEQUAL_TRIALS}-fold or more, so the "
         "items may differ too"
     )
 

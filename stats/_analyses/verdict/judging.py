@@ -12,7 +12,7 @@ from log_analysis import base_name
 from protocol.errors import unknown_name
 from protocol.methods import method_name
 from stats._analyses.verdict import caveats
-from stats._analyses.verdict.evidence import Panel
+from stats._analyses.verdict.evidence import Compared, Panel
 from stats._analyses.verdict.interval import Bounded, pooled, pooled_difference
 from stats._analyses.verdict.statistic import (
     FEWEST_DEGREES_OF_FREEDOM,
@@ -160,18 +160,9 @@ class Judge:
 
     def _part(self, panel: Panel, model: str) -> caveats.Part:
         at = panel.row[model]
-        compared, cell = panel.compared(at), panel.cells[at]
+        compared = panel.compared(at)
         evidence = panel.evidence(at, self.method, compared)
-        shares_none = ~np.isfinite(panel.targets + cell.target).any(axis=1) & panel.donors(at)
-        apart = compared.elsewhere | (shares_none & (evidence.unit == "item"))
-        # The loader has made another data set, or the starter items, an evaluation of its own.
-        elsewhere = {other.model for other in compress(panel.cells, apart)} | {
-            other.model
-            for name, rival in self._panels.items()
-            if name != cell.evaluation and base_name(name) == base_name(cell.evaluation)
-            for other in rival.cells
-            if other.weights != cell.weights and other.measured.any()
-        }
+        elsewhere = measured_apart(self.view, panel, at, compared)
         try:
             signal = self_signal(evidence)
         except UnusableError as error:
@@ -227,6 +218,21 @@ class Judge:
     def _reasoning(self) -> set[str]:
         models = self.view.tables.models
         return set(models.loc[models["is_reasoning"], "model"])
+
+
+def measured_apart(view: View, panel: Panel, at: int, compared: Compared) -> set[str]:
+    """The would-be donors that were measured on other items than a model, wholly or partly."""
+    cell = panel.cells[at]
+    shares_none = ~np.isfinite(panel.targets + cell.target).any(axis=1) & panel.donors(at)
+    apart = compared.elsewhere | (shares_none & (panel.conditions.unit == "item"))
+    # The loader has made another data set, or the starter items, an evaluation of its own.
+    return {other.model for other in compress(panel.cells, apart)} | {
+        other.model
+        for name, others in view.by_evaluation.items()
+        if name != cell.evaluation and base_name(name) == base_name(cell.evaluation)
+        for other in others
+        if other.weights != cell.weights and other.measured.any()
+    }
 
 
 def _label(view: View, method: str) -> str:
