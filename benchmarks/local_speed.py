@@ -83,7 +83,7 @@ def readers():
     }
 
 
-def main(per_condition=2):
+def main(per_condition=1):
     ways = readers()
     for read in ways.values():
         read(["Hello"])

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -20,6 +20,10 @@ def _checked_figure(path: Path | None) -> Path | None:
     return path
 
 
+def model_arguments(given: list[str] | None) -> dict[str, Any]:
+    return task_arguments(given or [], flag="-M")
+
+
 def calling(
     model_args: list[str] | None,
     max_connections: int | None,
@@ -34,7 +38,7 @@ def calling(
     if read == "probabilities" and temperature is not None:
         raise UserError("Probabilities are read at temperature 1. Leave out --temperature.")
     provider = "local" if read == "probabilities" or base.startswith("local/") else "hf"
-    arguments = task_arguments(model_args or [], flag="-M")
+    arguments = model_arguments(model_args)
     return Calling(arguments, max_connections, max_tokens, temperature, read, provider)
 
 

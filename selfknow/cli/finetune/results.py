@@ -1,13 +1,17 @@
 """The commands that read logs and make no calls: score, transfer, gain and probe."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
 from protocol.errors import UserError
 from selfknow.cli.finetune import options as o
+
+if TYPE_CHECKING:
+    from log_analysis import Tables
+    from stats.cli import Report
 
 _PREDICTIONS_FILENAME = "probe.predictions.csv"
 
@@ -29,14 +33,13 @@ def score(
     import log_analysis
     from finetuning.corpus.files import read_corpus
     from finetuning.scoring.gaps import check_comparable, held_out, score_report
-    from stats.cli import of_tables, show
 
     trained_on, tables = read_corpus(corpus), log_analysis.load(sources)
     names = _distinct(trained_on.manifest.model, tuned, shuffled)
     models = [held_out(tables, trained_on, name, questions) for name in names]
     check_comparable(models)
     report = score_report(models[0], models[1], models[2] if shuffled else None, questions)
-    show(of_tables(report, tables), format)
+    show_with_notes(report, tables, format)
     if figure:
         from figures.saving import save
         from finetuning import plots
@@ -59,7 +62,6 @@ def transfer(
     from finetuning.corpus.files import read_corpus
     from finetuning.scoring.gaps import check_comparable
     from finetuning.scoring.transfer import both_targets, transfer_report
-    from stats.cli import of_tables, show
 
     trained_on, tables = read_corpus(corpus), log_analysis.load(sources)
     names = _distinct(trained_on.manifest.model, rate_trained, property_trained)
@@ -69,7 +71,7 @@ def transfer(
     if mixed_in := trained_on.manifest.examples.get("property"):
         mark = f"{corpus} has {mixed_in:,} property examples, so its property gain is no transfer."
         report = replace(report, marks=[*report.marks, mark])
-    show(of_tables(report, tables), format)
+    show_with_notes(report, tables, format)
     if figure:
         from figures.saving import save
         from finetuning import plots
@@ -89,13 +91,12 @@ def gain(
     """Tell a gain in self-knowledge on any evaluation from a gain in being typical."""
     import log_analysis
     from finetuning.scoring.predictability import gain_report, self_specific_gains
-    from stats.cli import of_tables, show
     from stats.core.view import prepare
 
     _distinct(base, tuned)
     view = prepare(log_analysis.load(sources), split, "calibrated", cells="all")
     gains = self_specific_gains(view, base, tuned, method)
-    show(of_tables(gain_report(gains, base, tuned, method, split), view.tables), format)
+    show_with_notes(gain_report(gains, base, tuned, method, split), view.tables, format)
     if figure:
         from figures.saving import save
         from finetuning import plots
@@ -133,7 +134,7 @@ def probe(
     from finetuning.probe.fitting import probe_report, run_probe
     from finetuning.training.checkpoint import local_name
     from protocol.files import write_text
-    from stats.cli import Report, of_tables, render, show
+    from stats.cli import Report, render
 
     models = local_name(model), local_name(control)
     if base_weights(models[0]) == base_weights(models[1]):
@@ -147,13 +148,19 @@ def probe(
     result = run_probe(data.cell, own, other, shuffles=shuffles, rng=np.random.default_rng(seed))
     rows = prediction_rows(data, result, starter=items == "starter")
     write_text(output / _PREDICTIONS_FILENAME, render(Report("", rows), "csv"))
-    show(of_tables(probe_report(result, prompts, control), tables), format)
+    show_with_notes(probe_report(result, prompts, control), tables, format)
     typer.echo(f"The predictions are in {output / _PREDICTIONS_FILENAME}", err=True)
     if figure:
         from figures.saving import save
         from finetuning import plots
 
         save(plots.probe(result, prompts), figure)
+
+
+def show_with_notes(report: "Report", tables: "Tables", format: o.Format) -> None:
+    from stats.cli import of_tables, show
+
+    show(of_tables(report, tables), format)
 
 
 def _distinct(*models: str | None) -> list[str]:

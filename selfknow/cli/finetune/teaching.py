@@ -8,6 +8,7 @@ from typer import Option
 
 from protocol.errors import UserError
 from selfknow.cli.finetune import options as o
+from selfknow.cli.finetune.results import show_with_notes
 
 
 def teach(
@@ -42,7 +43,6 @@ def teach(
     from finetuning.training import lora
     from finetuning.training.checkpoint import TrainingSettings, local_name
     from protocol.identity import weights_of
-    from stats.cli import of_tables, show
     from study.pools import NAMES, fetch_pool
 
     name = local_name(base)
@@ -79,4 +79,4 @@ def teach(
             subjects.append(each)
             typer.echo(f"Tested {each.label}.", err=True)
     tables = log_analysis.load([*(each.folder for each in subjects), *donors])
-    show(of_tables(subjects_report(tables, [each.label for each in subjects]), tables), format)
+    show_with_notes(subjects_report(tables, [each.label for each in subjects]), tables, format)
