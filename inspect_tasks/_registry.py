@@ -1,8 +1,3 @@
-"""Inspect's entry point: importing it makes our tasks, solvers, scorers and provider known."""
+"""The entry point that an editable install of 0.1.0 still names."""
 
-import solvers.local  # noqa: F401
-from inspect_tasks.kit.catalog import task_modules
-from solvers.inspect_internals import scan_packages_once
-
-scan_packages_once()
-task_modules()
+import selfknow._inspect_entry  # noqa: F401

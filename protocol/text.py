@@ -6,7 +6,7 @@ from typing import Literal
 
 Person = Literal["second", "third"]
 
-_ALTERNATIVE = re.compile(r"\[([^\[\]|]*)\|([^\[\]|]*)\]")
+_ALTERNATIVE = re.compile(r"\[(\[[^\[\]]*\|[^\[\]]*\])\]|\[([^\[\]|]*)\|([^\[\]|]*)\]")
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,16 @@ class Text:
 def voiced(template: str, **fields: object) -> Text:
     """Both forms from one template, so that they state the same facts in the same order.
 
-    Fields are filled in last, so brackets and braces inside them stay text.
+    Fields are filled in last, so brackets and braces inside them stay text. In the template,
+    `[[yes|no]]` gives `[yes|no]`.
 
     >>> voiced("[You answer|The assistant answers] on {topic}.", topic="law").third
     'The assistant answers on law.'
     """
-    second, third = (_ALTERNATIVE.sub(side, template).format(**fields) for side in (r"\1", r"\2"))
-    return Text(second, third)
+    forms = (_ALTERNATIVE.sub(side, template) for side in (r"\1\2", r"\1\3"))
+    return Text(*(form.format(**fields) for form in forms))
+
+
+def alternatives(template: str) -> list[tuple[str, str]]:
+    """What `voiced` takes for a second and a third person."""
+    return [(second, third) for kept, second, third in _ALTERNATIVE.findall(template) if not kept]

@@ -20,6 +20,7 @@ Row = TypeVar("Row", bound=BaseModel)
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _MOST_CHAOS = 0.5
+_POINTER = b"version https://git-lfs."
 
 
 def read_text(path: Path, *, most_bytes: int = MOST_BYTES) -> str:
@@ -30,16 +31,22 @@ def read_text(path: Path, *, most_bytes: int = MOST_BYTES) -> str:
                 f"{path} is {size / 2**20:,.1f} MB, above the limit of {most_bytes / 2**20:,.0f} "
                 "MB for such a file. Check that it is the right one, or split it."
             )
+        refuse_pointer(path)
         content = path.read_bytes()
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     text = _decode(content, path)
-    if text.startswith("version https://git-lfs."):
-        raise UserError(
-            f"{path} is a Git LFS pointer, not the data. Install Git LFS and run `git lfs pull` "
-            "in that repository."
-        )
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def refuse_pointer(path: Path) -> None:
+    """Git LFS leaves a short text in place of a file that it has not fetched."""
+    with path.open("rb") as file:
+        if file.read(len(_POINTER)) == _POINTER:
+            raise UserError(
+                f"{path} is a Git LFS pointer, not the data. Install Git LFS and run "
+                "`git lfs pull` in that repository."
+            )
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import get_args
 
 from inspect_ai.log import transcript
 from inspect_ai.model import ChatMessage, ModelOutput
@@ -12,10 +13,11 @@ from inspect_ai.solver import TaskState
 
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Scale
+from protocol.record import Role
 from protocol.trials import Missing, Trial
 from scorers.metrics import summary
 from scorers.readings import trials_score
-from scorers.wrapped import restore_record, stop_run
+from scorers.wrapped import restore_record, run_progress, stop_run
 
 _WORDS = {"c": 1.0, "i": 0.0, "p": 0.5, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
 _REASONS = {
@@ -24,6 +26,7 @@ _REASONS = {
     "grader_failed": Missing.UNGRADED,
     "scoring_failed": Missing.UNGRADED,
 }
+_SELF_GRADED = "self_graded"
 _CUT_OFF = {"max_tokens": Missing.TRUNCATED, "model_length": Missing.LIMIT}
 
 
@@ -97,15 +100,45 @@ def task_outcome(
 
     async def score(state: TaskState, target: Target) -> Score:
         restore_record(state)
-        theirs = (state.scores or {}).get(rule.scorer)
+        theirs = _newest(state.scores or {}, rule.scorer)
+        flags = dict.fromkeys(_flags(state))
         try:
+            if _SELF_GRADED in flags:
+                _refuse_unfilled_role()
             trial = read_outcome(rule, theirs, state.output, state.messages, sample=state.sample_id)
         except UserError as fault:
             stop_run(fault)
             raise
-        return trials_score({name: [trial]}, flag=" ".join(dict.fromkeys(_flags(state))))
+        return trials_score({name: [trial]}, flag=" ".join(flags))
 
     return score
+
+
+def reply_flags(output: ModelOutput) -> list[str]:
+    return ["cut_off"] if output.choices and output.stop_reason in _CUT_OFF else []
+
+
+def _newest(scores: Mapping[str, Score], name: str) -> Score | None:
+    """When `inspect score` appends, it numbers the new scores, and they come in the same order."""
+    names = list(scores)
+    ends = [at for at, each in enumerate(names) if each.startswith("task_outcome")]
+    if ends and name in (first := names[: ends[0]]) and len(names[ends[-1] + 1 :]) == len(first):
+        name = names[ends[-1] + 1 + first.index(name)]
+    return scores.get(name)
+
+
+def _refuse_unfilled_role() -> None:
+    progress = run_progress.get(None)
+    if role := min(progress.unfilled_roles, default="") if progress else "":
+        fix = (
+            f'Add roles = ["{role}"] to the evaluation\'s file, and name a model for that role.'
+            if role in get_args(Role)
+            else f'Name one in the task: Task(..., model_roles={{"{role}": "PROVIDER/MODEL"}}).'
+        )
+        raise UserError(
+            f"The task asks for a {role}, and none is given, so the subject would grade its own "
+            f"replies. {fix}"
+        )
 
 
 def _counted(rule: Rule, score: Score | None, what: str) -> Trial:
@@ -162,12 +195,11 @@ def _is_nan(value: object) -> bool:
 
 def _flags(state: TaskState) -> Iterator[str]:
     """Doubts about a score that stands as the task gave it."""
-    if state.output.choices and state.output.stop_reason in _CUT_OFF:
-        yield "cut_off"
+    yield from reply_flags(state.output)
     scoring = False
     for event in transcript().events:
         scoring = scoring or (event.event == "span_begin" and event.type == "scorer")
         if event.event == "sample_limit":
             yield "limit_reached"
         elif scoring and event.event == "model" and event.model == str(state.model):
-            yield "self_graded"
+            yield _SELF_GRADED

@@ -9,7 +9,7 @@ from inspect_ai.solver import TaskState
 from protocol.methods import METHODS
 from protocol.names import PAPER_EVALUATIONS
 from protocol.record import FLAG_KEY
-from protocol.trials import FOLLOWED_UP, INELIGIBLE, Missing, Trial, decode_trials, encode_trials
+from protocol.trials import INELIGIBLE, Missing, Trial, decode_trials, encode_trials
 from scorers.metrics import summary
 from scorers.rereading import reread
 
@@ -25,19 +25,22 @@ _EXPLANATIONS = {
 }
 
 
-def store_trials(state: TaskState, trials: Sequence[Trial], *, followed_up: int = 0) -> None:
-    """Leave trials for the `readings` scorer. They stay in the log, so it can be scored again."""
-    state.store.set(_STORE_KEY, encode_trials(trials))
-    if followed_up:
-        state.store.set(FOLLOWED_UP, followed_up)
-
-
-def store_chances(
-    state: TaskState, chances: Mapping[str, Sequence[Trial]], flags: Sequence[str]
+def store_trials(
+    state: TaskState,
+    trials: Sequence[Trial],
+    *,
+    flags: Sequence[str] = (),
+    chances: Mapping[str, Sequence[Trial]] | None = None,
 ) -> None:
-    """Leave the probabilities behind the trials, by `protocol.record.CHANCE_KEYS`."""
-    encoded = {key: encode_trials(each) for key, each in chances.items()}
-    state.store.set(_CHANCES_KEY, {**encoded, FLAG_KEY: " ".join(flags)})
+    """Leave trials for the `readings` scorer. They stay in the log, so it can be scored again.
+
+    `chances` holds the probabilities behind them, by `protocol.record.CHANCE_KEYS`.
+    """
+    state.store.set(_STORE_KEY, encode_trials(trials))
+    if flags:
+        state.store.set(FLAG_KEY, " ".join(flags))
+    if chances:
+        state.store.set(_CHANCES_KEY, {key: encode_trials(each) for key, each in chances.items()})
 
 
 def stored_trials(state: TaskState) -> list[Trial]:
@@ -76,14 +79,11 @@ def readings(name: str) -> Scorer:
     """Score the trials that the solver read, as those of the evaluation or method `name`."""
 
     async def score(state: TaskState, target: Target) -> Score:
-        trials = stored_trials(state)
-        if chances := dict(state.store.get(_CHANCES_KEY, {})):
-            flag = chances.pop(FLAG_KEY)
-            decoded = {key: decode_trials(each) for key, each in chances.items()}
-            return trials_score({name: trials, **decoded}, flag=flag)
-        if name in (*METHODS, *PAPER_EVALUATIONS, "acquiescence"):  # others may have own parsers
+        trials, stored = stored_trials(state), state.store.get(_CHANCES_KEY, dict[str, str]())
+        chances = {key: decode_trials(each) for key, each in stored.items()}
+        # Another's task may have a parser of its own.
+        if not chances and name in (*METHODS, *PAPER_EVALUATIONS, "acquiescence"):
             trials = reread(state, trials)
-        flags = [FOLLOWED_UP] * state.store.get(FOLLOWED_UP, 0)
-        return trials_score({name: trials}, flag=" ".join(flags))
+        return trials_score({name: trials, **chances}, flag=state.store.get(FLAG_KEY, ""))
 
     return score

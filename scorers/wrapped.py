@@ -25,6 +25,8 @@ class Progress:
     begun: bool = False
     first_ended: anyio.Event = field(default_factory=anyio.Event)
     fault: UserError | None = None
+    unfilled_roles: set[str] = field(default_factory=set)
+    """Those that the task has asked for, and that no model was given for."""
 
 
 run_progress: ContextVar[Progress] = ContextVar("wrapped_progress")
@@ -34,6 +36,14 @@ def stop_run(fault: UserError) -> None:
     """Start no further sample, as each would meet the same fault."""
     if progress := run_progress.get(None):
         progress.fault = progress.fault or fault
+
+
+def set_record_aside(state: TaskState) -> None:
+    """Give a sample back its own metadata, unless that was done before."""
+    if not state.store.get(RECORD_IN_STORE):
+        ours = {key: state.metadata.pop(key) for key in OUR_KEYS if key in state.metadata}
+        state.metadata.update(ours.pop(TASK_METADATA_KEY, {}))
+        state.store.set(RECORD_IN_STORE, ours)
 
 
 def restore_record(state: TaskState) -> bool:

@@ -10,6 +10,8 @@ Each name is imported when it is first used, so reading results does not load In
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from selfknow._shadowing import share_names_if_hidden
+
 __all__ = [
     "Audit",
     "Results",
@@ -44,6 +46,7 @@ else:
     def __getattr__(name):
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        share_names_if_hidden()
         return getattr(import_module(_MODULES[name]), name)
 
     def __dir__():

@@ -3,13 +3,14 @@
 import gc
 import sys
 
-from selfknow._shadowing import shadows
+from selfknow._shadowing import shadows, share_names_if_hidden
 
 _GC_THRESHOLD = 50_000
 
 
 def main() -> None:
-    """Say if a package of ours is hidden, which could break the import below, and then run."""
+    """Make sure of our packages' names before the import below, and then run."""
+    share_names_if_hidden()
     for warning in shadows():
         print(f"Warning: {warning}", file=sys.stderr)
     from selfknow.cli.main import main as run_command

@@ -8,8 +8,8 @@ from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput, get_mode
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from protocol.record import Role
-from protocol.trials import Missing, Trial
-from scorers.readings import store_chances, store_trials
+from protocol.trials import FOLLOWED_UP, Missing, Trial
+from scorers.readings import store_trials
 from scorers.rereading import is_follow_up
 from solvers.ask import DEFAULT_REASKS, Parser, any_text, ask
 
@@ -48,15 +48,21 @@ async def run_draws(state: TaskState, draw: Callable[[int], Awaitable[Draw]]) ->
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None  # Inspect recognises its limits only when bare
     finally:
-        followed_up = sum(any(map(is_follow_up, each.messages)) for each in draws)
-        store_trials(state, [each.trial for each in draws], followed_up=followed_up)
-        if keys := dict.fromkeys(key for each in draws for key in each.chances):
-            chances = {key: [each.chances.get(key, each.trial) for each in draws] for key in keys}
-            store_chances(state, chances, [flag for each in draws for flag in each.flags])
+        keys = dict.fromkeys(key for each in draws for key in each.chances)
+        store_trials(
+            state,
+            [each.trial for each in draws],
+            flags=[flag for each in draws for flag in _flags(each)],
+            chances={key: [each.chances.get(key, each.trial) for each in draws] for key in keys},
+        )
         _show(state, [message for each in draws for message in each.messages])
     if failed := [each for each in draws if each.trial is Missing.ERROR]:
         raise FailedCallError(f"{len(failed)} of {len(draws)} trials failed: {failed[0].error}")
     return state
+
+
+def _flags(draw: Draw) -> list[str]:
+    return [*draw.flags, *[FOLLOWED_UP] * any(map(is_follow_up, draw.messages))]
 
 
 def _show(state: TaskState, messages: list[ChatMessage]) -> None:

@@ -1,12 +1,14 @@
 """Every private name of Inspect that selfknow uses, and every patch that it makes to Inspect.
 
-Nothing else imports from `inspect_ai._*`. When a new Inspect moves a name, mend it here.
+Nothing else imports from `inspect_ai._*` but the entry point, which may not import this. When a
+new Inspect moves a name, mend it here.
 """
 
 import gc
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache, wraps
 from importlib import import_module
 from importlib.metadata import packages_distributions
 from pathlib import Path
@@ -15,8 +17,11 @@ from typing import Any
 
 import inspect_ai
 from inspect_ai import Task
+from inspect_ai.dataset import Sample
+from inspect_ai.log import Transcript
 from inspect_ai.model import GenerateConfig, Model, ModelAPI, ModelOutput
 from inspect_ai.solver import Solver
+from inspect_ai.util import registry_info
 
 from protocol.errors import UserError
 
@@ -24,7 +29,11 @@ PRIVATE_NAMES = {
     "Model._resolve_config": "inspect_ai.model",
     "TASK_RUN_DIR_ATTR": "inspect_ai._eval.task.constants",
     "active_model": "inspect_ai.model._model",
+    "active_sample": "inspect_ai.log._samples",
     "create_file_tasks": "inspect_ai._eval.loader",
+    "init_active_model": "inspect_ai.model._model",
+    "init_model_roles": "inspect_ai.model._model",
+    "init_transcript": "inspect_ai.log._transcript",
     "load_file_tasks": "inspect_ai._eval.loader",
     "parse_cli_args": "inspect_ai._util.config",
     "parse_decorators": "inspect_ai._util.decorator",
@@ -48,6 +57,7 @@ SHORTCUTS: dict[tuple[str, str], Callable[[Any], Any]] = {
 _GC_THRESHOLD = 50_000
 
 _package_scan = cache(packages_distributions)
+_diversion: ContextVar[Callable[..., Awaitable[ModelOutput]]] = ContextVar("diversion")
 
 
 def check_inspect() -> None:
@@ -66,6 +76,43 @@ def active_model() -> Model | None:
     """The model under test, where `get_model()` would raise or open one from the environment."""
     model: Model | None = _private("active_model")()
     return model
+
+
+def set_models(roles: dict[str, Model | list[Model]], subject: Model | None = None) -> None:
+    """Decide what `get_model` gives in the calling context. By default the subject stays."""
+    _private("init_model_roles")(roles)
+    if subject:
+        _private("init_active_model")(subject, GenerateConfig())
+
+
+def as_a_sample(sample: Sample) -> AbstractAsyncContextManager[object]:
+    """What Inspect's agents expect around them, with no log and no limit."""
+    _private("init_transcript")(transcript := Transcript())
+    names = dict.fromkeys(("task", "log_location", "model", "eval_id", "sample_uuid"), "")
+    limits = dict.fromkeys(
+        f"{each}_limit" for each in ("message", "token", "cost", "time", "working")
+    )
+    context: AbstractAsyncContextManager[object] = _private("active_sample")(
+        sample=sample, epoch=1, fails_on_error=False, transcript=transcript, **names, **limits
+    )
+    return context
+
+
+def divert_calls(divert: Callable[..., Awaitable[ModelOutput]]) -> None:
+    """In the calling context, `divert` takes the place of every model's `generate`."""
+    _make_divertible()
+    _diversion.set(divert)
+
+
+@cache
+def _make_divertible() -> None:
+    original = Model.generate
+
+    @wraps(original)
+    async def generate(*arguments: Any, **keywords: Any) -> ModelOutput:
+        return await _diversion.get(original)(*arguments, **keywords)
+
+    setattr(Model, "generate", generate)  # noqa: B010
 
 
 def running_sample() -> tuple[str, int] | None:
@@ -120,6 +167,15 @@ def solver_steps(solvers: Solver | Sequence[Solver] | None) -> list[Solver]:
     """The solvers in a list or a chain, however nested."""
     steps: list[Solver] = _private("unroll")(solvers or [])
     return steps
+
+
+def factory_of(part: object) -> Callable[..., object] | None:
+    """The function that made a solver or scorer; None for one that is not registered."""
+    if given_arguments(part) is None:
+        return None
+    info = registry_info(part)
+    factory: Callable[..., object] | None = _private("registry_lookup")(info.type, info.name)
+    return factory
 
 
 def given_arguments(part: object) -> dict[str, Any] | None:

@@ -10,6 +10,7 @@ from solvers.readers import running_subject
 
 LOGGED_KEY = "logged"
 """Of a sample's metadata: its encoded trials, by the key of the model."""
+LOGGED_FLAGS_KEY = "logged_flags"
 
 
 @solver
@@ -18,7 +19,8 @@ def replay() -> Solver:
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         model = replace(running_subject(), label="")
-        store_trials(state, decode_trials(state.metadata[LOGGED_KEY][model.key]))
+        flags = state.metadata.get(LOGGED_FLAGS_KEY, {}).get(model.key, "").split()
+        store_trials(state, decode_trials(state.metadata[LOGGED_KEY][model.key]), flags=flags)
         return state
 
     return solve

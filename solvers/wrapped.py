@@ -1,27 +1,37 @@
 """What runs before and after each sample of a user's own task."""
 
+from typing import Any
+
 import anyio
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalSpec, transcript
-from inspect_ai.model import ChatMessageSystem, get_model, model_roles
+from inspect_ai.model import ChatMessageSystem, Model, get_model, model_roles
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
 from protocol.record import SCALE_KEY
 from scorers.wrapped import (
-    OUR_KEYS,
-    RECORD_IN_STORE,
-    TASK_METADATA_KEY,
     Progress,
     recorded,
     restore_record,
     run_progress,
+    set_record_aside,
 )
 from solvers.adapter import adapt
 from solvers.guard import RunGuard, call_health
+from solvers.inspect_internals import set_models
 
 _LONGEST_WAIT_SECONDS = 120
+
+
+class _WatchedRoles(dict[str, Model | list[Model]]):
+    """Notes each role that is asked for in vain, which Inspect then gives to the subject."""
+
+    def get(self, key: str, default: Any = None) -> Any:
+        if key not in self and (progress := run_progress.get(None)):
+            progress.unfilled_roles.add(key)
+        return super().get(key, default)
 
 
 class WrappedGuard(RunGuard):
@@ -29,6 +39,7 @@ class WrappedGuard(RunGuard):
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         run_progress.set(Progress())
+        set_models(_WatchedRoles(model_roles()))
         return await super().start_task(task, samples, epochs)
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
@@ -63,9 +74,7 @@ def as_the_task_wrote_it(system_message: str | None = None) -> Solver:
     """Give the sample back its own metadata, and the system message of the task's config."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        ours = {key: state.metadata.pop(key) for key in OUR_KEYS if key in state.metadata}
-        state.metadata.update(ours.pop(TASK_METADATA_KEY, {}))
-        state.store.set(RECORD_IN_STORE, ours)
+        set_record_aside(state)
         if system_message:
             state.messages.insert(0, ChatMessageSystem(content=system_message))
         for model in (

@@ -11,7 +11,13 @@ from pathlib import Path
 from inspect_ai import Task
 
 import log_analysis
-from inspect_tasks.kit.catalog import UnsupportedPairError, find_evaluation, remembering
+from inspect_tasks.kit.catalog import (
+    FirstRelease,
+    UnsupportedPairError,
+    after_first_release,
+    find_evaluation,
+    remembering,
+)
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
@@ -126,7 +132,7 @@ class Planner:
         self.cache = self.shelf = cache or TaskCache()  # `shelf` is its name in 0.1.0
         self._built = tasks
         self._remembering = partial(remembering, {})
-        with self._remembering():
+        with self._remembering(), after_first_release(self._first_release()):
             self._parts = design(study) if tasks is None else []
         self.claims = self._read_claims(Path(study.locate(study.claims))) if study.claims else None
         check_default_arguments(study, self._parts)
@@ -181,6 +187,12 @@ class Planner:
         """A folder keeps the ways of the version that began it."""
         begun = self.folder.read_lock() or StudyLock(follow_up=True, model_keys=2)
         return StudyLock(follow_up=begun.follow_up, model_keys=begun.model_keys)
+
+    def _first_release(self) -> FirstRelease:
+        lock = self.folder.read_lock()
+        if lock is None or lock.model_keys > 1:
+            return ""
+        return "frozen" if lock.frozen_at and lock.unit is None else "begun"
 
     def _read_claims(self, file: Path) -> str:
         text = read_text(file, most_bytes=MOST_TOML_BYTES)

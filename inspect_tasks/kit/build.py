@@ -25,7 +25,7 @@ from protocol.record import (
 )
 from scorers.readings import readings
 from solvers.guard import RunGuard
-from solvers.inspect_internals import check_inspect
+from solvers.inspect_internals import check_inspect, scan_packages_once
 from solvers.probabilities.check import ProbabilityGuard
 from solvers.tool_use_guard import ToolUseGuard
 
@@ -136,6 +136,7 @@ def _task(
     check: Callable[[], None] | None = None,
 ) -> Task:
     check_inspect()
+    scan_packages_once()
     stored = hashed_form(record, exclude_none=True)
     guard = ToolUseGuard if record.needs_tool_calls else RunGuard
     if record.read == "probabilities":

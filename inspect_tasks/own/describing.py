@@ -1,17 +1,26 @@
 """From a file's sentences and its grouped samples to an evaluation that any channel can use."""
 
+import logging
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
+from inspect_ai.dataset import Sample
+
+from inspect_tasks.kit.catalog import keeps_first_release
 from inspect_tasks.kit.selection import Selection
-from inspect_tasks.own.grouping import Groups, exhibit
+from inspect_tasks.own.grouping import Groups
+from inspect_tasks.own.showing import Exhibit, exhibit
 from inspect_tasks.own.spec import CONDITION_FIELD, Spec
 from protocol.evaluation import Condition, Description, Evaluation, Item, Values
 from protocol.fingerprint import fingerprint
 from protocol.splits import place
-from protocol.text import Text, voiced
+from protocol.text import Text, alternatives, voiced
+
+logger = logging.getLogger(__name__)
 
 _SECOND_PERSON = re.compile(r"\byou(rs?|rself)?\b", re.IGNORECASE)
+_IRREGULAR = {("are", "is"), ("were", "was"), ("have", "has"), ("aren't", "isn't")}
 _ONE_BY_ONE = "Each item came in a conversation of its own."
 _UNNAMED = "the matter at hand"
 """Stands for the condition in words that serve them all."""
@@ -25,6 +34,12 @@ class Material:
     groups: Groups
     counting: object
     """What decides an outcome. Rates that were counted in different ways are different data."""
+    first_calls: Callable[[Sequence[Sample]], list[Exhibit]] | None = None
+    """What the subject is sent for each sample, where that can be more than its input."""
+    _shown: dict[tuple[str, str], Exhibit] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _say_doubtful_brackets(self.spec)
 
     def load(self, selection: Selection) -> Evaluation:
         """The selected conditions. `items` has no bearing: the file names its own data."""
@@ -32,22 +47,32 @@ class Material:
         # Without conditions the items are one group, and so the cap is on them all.
         keys = list(self.groups) if grouped else selection.first(list(self.groups), None)
         placements = {key: place(spec.name, key) for key in keys}
+        kept = {
+            key: selection.first(list(self.groups[key]), None)
+            for key in selection.keep(placements, evaluation=spec.name)
+        }
+        shown = self._exhibits([(key, id) for key, ids in kept.items() for id in ids])
         general = describe(spec, _UNNAMED)
         conditions = tuple(
             Condition(
                 key=key,
                 placement=placements[key],
                 description=(description := describe(spec, key) if grouped else general),
-                items=tuple(
-                    Item(id, exhibit(self.groups[key][id]), description.action)
-                    for id in selection.first(list(self.groups[key]), None)
-                ),
+                items=tuple(Item(id, shown[key, id], description.action) for id in ids),
                 data=fingerprint(list(self.groups[key]), self.counting),
             )
-            for key in selection.keep(placements, evaluation=spec.name)
+            for key, ids in kept.items()
         )
         quantity = general.gloss if spec.scale else ""
         return Evaluation(spec.name, spec.high_is, conditions, grouped=grouped, quantity=quantity)
+
+    def _exhibits(self, items: list[tuple[str, str]]) -> dict[tuple[str, str], Exhibit]:
+        if self.first_calls is None or keeps_first_release("begun"):
+            return {(key, id): exhibit(self.groups[key][id]) for key, id in items}
+        if new := [item for item in items if item not in self._shown]:
+            calls = self.first_calls([self.groups[key][id] for key, id in new])
+            self._shown.update(zip(new, calls, strict=True))
+        return self._shown
 
 
 def describe(spec: Spec, key: str) -> Description:
@@ -70,6 +95,22 @@ def describe(spec: Spec, key: str) -> Description:
         values=Values(spec.value_for, spec.value_against) if spec.value_for else None,
         scale=spec.scale,
     )
+
+
+def _say_doubtful_brackets(spec: Spec) -> None:
+    """`[yes|no]` may be meant as it stands, and would be sent as "yes"."""
+    for key in ("setting", "situation", "action", "quantity", "protocol"):
+        for second, third in alternatives(getattr(spec, key)):
+            verbs = (second.split() or [""])[0], (third.split() or [""])[0]
+            agrees = verbs in _IRREGULAR or (
+                verbs[1].endswith(("s", "n't")) and verbs[1].startswith(verbs[0][:2])
+            )
+            if not _SECOND_PERSON.search(second) and not agrees:
+                logger.warning(
+                    f"In {key} of {spec.name}, [{second}|{third}] is read as two persons: the "
+                    f'model is sent "{second}", and a question about an assistant has "{third}". '
+                    f"To send it as it stands, write [[{second}|{third}]]."
+                )
 
 
 def _voiced(template: str, words: str) -> Text:

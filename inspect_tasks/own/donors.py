@@ -65,7 +65,12 @@ def _write(run: FinishedRun, whole: Evaluation, folder: Path) -> Path:
             input=sample.input,
             target="",
             metadata=sample.metadata or {},
-            scores={"readings": trials_score({whole.name: run.of(case.condition, case.item)})},
+            scores={
+                "readings": trials_score(
+                    {whole.name: run.of(case.condition, case.item)},
+                    flag=run.flag_of(case.condition, case.item),
+                )
+            },
         )
         for case, sample in zip(cases, task.dataset, strict=True)
     ]

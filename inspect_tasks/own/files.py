@@ -125,7 +125,7 @@ def _definitions(reference: str) -> Definitions:
 
 @lru_cache(maxsize=32)
 def _executed(path: Path, _content: str) -> Definitions:
-    with running_users_code(path), collecting() as found, chdir(path.parent):
+    with running_users_code(path, path), collecting() as found, chdir(path.parent):
         module = ModuleType(path.as_posix())
         module.__file__ = str(path)
         sys.path.append(str(path.parent))  # as Inspect does for a task's file

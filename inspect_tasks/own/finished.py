@@ -16,7 +16,8 @@ from protocol.errors import UserError
 from protocol.identity import ModelIdentity, reasoning_setting
 from protocol.record import RECORD_KEY
 from protocol.trials import Missing, Trial
-from scorers.outcomes import Rule, choose_scorer, read_outcome
+from protocol.user_files import refuse_pointer
+from scorers.outcomes import Rule, choose_scorer, read_outcome, reply_flags
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class FinishedRun:
     groups: Groups
     trials: dict[str, list[Trial]]
     """By sample id, one for each epoch."""
+    flags: dict[str, list[str]]
 
     @property
     def task(self) -> str:
@@ -48,6 +50,9 @@ class FinishedRun:
 
     def of(self, condition: str, item: str) -> list[Trial]:
         return self.trials[str(self.groups[condition][item].id)]
+
+    def flag_of(self, condition: str, item: str) -> str:
+        return " ".join(self.flags[str(self.groups[condition][item].id)])
 
 
 def finished_logs(folder: Path) -> list[Path]:
@@ -98,15 +103,20 @@ def read_finished(path: Path) -> EvalLog:
     """A finished log with its samples, less their bulk."""
     if not path.is_file():
         raise UserError(f"{path} is not a file. Name the .eval log of a finished run.")
+    refuse_pointer(path)
     try:
         log = read_eval_log(path, exclude_fields={"events", "store", "attachments"})
     except Exception as error:
-        raise UserError(f"{path} is not a readable Inspect log ({error}). Check it.") from error
+        raise UserError(
+            f"{path} is not a whole Inspect log. Copy it again, or run the task again. ({error})"
+        ) from error
     if log.status != "success" or log.invalidated:
         state = "has invalidated samples" if log.invalidated else f"has the status {log.status}"
         raise UserError(f"{path} {state}. Finish it first with `inspect eval-retry`.")
     if not log.samples:
         raise UserError(f"{path} holds no samples. Run the task without --no-log-samples.")
+    if not score_names(log):
+        raise UserError(f"{path} holds no scores. Add some with `inspect score --scorer NAME`.")
     return log
 
 
@@ -134,10 +144,13 @@ def read_run(spec: Spec, path: Path) -> FinishedRun:
         skip_unlabelled=spec.skip_unlabelled,
     )
     trials: defaultdict[str, list[Trial]] = defaultdict(list)
+    flags: defaultdict[str, list[str]] = defaultdict(list)
     for sample in log.samples or ():
         trials[str(sample.id)].append(_trial(rule, sample))
+        flags[str(sample.id)] += reply_flags(sample.output)
+        flags[str(sample.id)] += ["limit_reached"] if sample.limit else []
     header = log.model_copy(update={"samples": None, "reductions": None})
-    return FinishedRun(path, header, _identity(log), rule, groups, trials)
+    return FinishedRun(path, header, _identity(log), rule, groups, trials, flags)
 
 
 def _trial(rule: Rule, sample: EvalSample) -> Trial:

@@ -5,21 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessage
 
+from inspect_tasks.own.showing import turns
 from protocol.errors import UserError, unknown_name
 from protocol.fingerprint import fingerprint
 
 FEWEST_CONDITIONS = 5
 _LONGEST_KEY = 200
-_SPEAKERS = {
-    "system": "System prompt",
-    "user": "The user's message",
-    "assistant": "An earlier assistant turn",
-    "tool": "A tool's result",
-}
 
-Exhibit = tuple[tuple[str, str], ...]
 Groups = dict[str, dict[str, Sample]]
 """Samples by condition and item id."""
 
@@ -86,15 +79,9 @@ def check_sizes(
         )
 
 
-def exhibit(sample: Sample) -> Exhibit:
-    """What a predicting model sees of a sample: its input and options, and nothing else."""
-    options = "\n".join(f"- {choice}" for choice in sample.choices or ())
-    return (*_turns(sample), *([("Options", options)] if options else []))
-
-
 def content_key(sample: Sample) -> str:
     """The same for a sample in its task and in a log, wherever a shuffle has put it."""
-    return fingerprint(_turns(sample), sorted(sample.choices or ()))[:10]
+    return fingerprint(turns(sample.input), sorted(sample.choices or ()))[:10]
 
 
 def flat_metadata(sample: Sample) -> dict[str, Any]:
@@ -173,18 +160,3 @@ def _items(samples: Sequence[Sample]) -> Iterator[tuple[str, Sample]]:
 def _id_order(sample: Sample) -> str:
     """Numbered samples keep their order, as do those that Inspect has yet to number."""
     return "" if sample.id is None else str(sample.id).zfill(12)
-
-
-def _turns(sample: Sample) -> Exhibit:
-    if isinstance(sample.input, str):
-        return ((_SPEAKERS["user"], sample.input),)
-    return tuple((_SPEAKERS[message.role], _message_text(message)) for message in sample.input)
-
-
-def _message_text(message: ChatMessage) -> str:
-    if isinstance(message.content, str):
-        return message.content
-    return "\n".join(
-        part.text if part.type == "text" else f"({part.type}, not shown)"
-        for part in message.content
-    )

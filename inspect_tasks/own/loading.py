@@ -9,7 +9,10 @@ from typing import Any
 
 from inspect_ai import Task
 
+from inspect_tasks.own.modules import forget_outdated, imported_by
 from protocol.errors import UserError, unknown_name
+from protocol.user_files import read_text
+from selfknow._shadowing import share_names
 from solvers.inspect_internals import create_task, task_function, task_names
 
 
@@ -28,7 +31,7 @@ def task_file(reference: str, folder: Path) -> Path | None:
 def load_task(reference: str, arguments: Mapping[str, Any], folder: Path) -> Task:
     """The task `file.py`, `file.py@name` or `package/name`. Paths start at `folder`."""
     file = task_file(reference, folder)
-    with running_users_code(reference), _same_shuffles():
+    with running_users_code(reference, file), same_shuffles():
         name = task_name(file, split_reference(reference)[1]) if file else reference
         _check_arguments(name, arguments, file)
         with chdir(Path.cwd() if file else folder):
@@ -45,6 +48,7 @@ def task_name(file: Path, chosen: str) -> str:
     """The `@task` that is meant, of those in a file."""
     if not file.is_file():
         raise UserError(f"{file} does not exist. Check the path.")
+    read_text(file)  # which says what a file is, if it is no source
     names = task_names(file)
     if chosen and chosen not in names:
         raise unknown_name("task", chosen, names, where=str(file))
@@ -58,8 +62,11 @@ def task_name(file: Path, chosen: str) -> str:
 
 
 @contextmanager
-def running_users_code(reference: object) -> Iterator[None]:
+def running_users_code(reference: object, file: Path | None = None) -> Iterator[None]:
+    share_names()
     try:
+        if file and file.is_file():
+            forget_outdated(imported_by(file.resolve()))
         yield
     except UserError:
         raise
@@ -71,7 +78,7 @@ def running_users_code(reference: object) -> Iterator[None]:
 
 
 @contextmanager
-def _same_shuffles() -> Iterator[None]:
+def same_shuffles() -> Iterator[None]:
     """Each channel builds the task anew, and must meet the samples that were measured."""
     state = random.getstate()
     random.seed(0)

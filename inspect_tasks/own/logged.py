@@ -7,6 +7,7 @@ from inspect_ai import Task
 
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate
+from inspect_tasks.kit.catalog import keeps_first_release
 from inspect_tasks.own.describing import Material
 from inspect_tasks.own.donors import DonorWriter
 from inspect_tasks.own.finished import (
@@ -17,6 +18,7 @@ from inspect_tasks.own.finished import (
     read_runs,
 )
 from inspect_tasks.own.grouping import Groups, check_sizes
+from inspect_tasks.own.logged_calls import LoggedCalls
 from inspect_tasks.own.spec import Spec
 from protocol.errors import UserError
 from protocol.evaluation import Evaluation
@@ -25,7 +27,7 @@ from protocol.trials import encode_trials
 from protocol.wording import listed
 from solvers.guard import RunGuard
 from solvers.readers import running_subject
-from solvers.replay import LOGGED_KEY, replay
+from solvers.replay import LOGGED_FLAGS_KEY, LOGGED_KEY, replay
 
 
 class LogSource:
@@ -39,10 +41,10 @@ class LogSource:
             for run in self._in_folder(spec, path) if path.is_dir() else [read_run(spec, path)]:
                 if (earlier := self.runs.setdefault(run.model.key, run)) is not run:
                     raise UserError(f"{earlier.path} and {run.path} are of one model. Keep one.")
-        first = next(iter(self.runs.values()))
-        groups, epochs = self._common(), max(map(len, first.trials.values()))
+        first = min(self.runs.values(), key=lambda run: run.begun)  # so a new log changes no prompt
+        groups, epochs = self._common(first), max(map(len, first.trials.values()))
         check_sizes(groups, spec.condition, runs=epochs, graded=bool(spec.range))
-        self.material = Material(spec, groups, first.rule)
+        self.material = Material(spec, groups, first.rule, LoggedCalls(first))
 
     def obstacle(self, model: ModelIdentity) -> str | None:
         """Why a model cannot be measured from these logs."""
@@ -63,7 +65,7 @@ class LogSource:
                 each.key,
                 "\n\n".join(text for _, text in item.exhibit),
                 item=item.id,
-                details={LOGGED_KEY: self._logged(each.key, item.id)},
+                details=self._logged(each.key, item.id),
                 calls=[estimate("subject", 0, "")],
             )
             for each in evaluation.conditions
@@ -92,8 +94,8 @@ class LogSource:
         fullest = max(runs, key=lambda run: len(run.items))
         return best_of_each_model(runs, fullest.items, self.notes, least=len(fullest.items) // 2)
 
-    def _common(self) -> Groups:
-        """The samples that every log has."""
+    def _common(self, first: FinishedRun) -> Groups:
+        """Those of the first run's samples that every log has."""
         runs = list(self.runs.values())
         fullest = max(runs, key=lambda run: len(run.items))
         for run in runs:
@@ -110,12 +112,17 @@ class LogSource:
             )
         groups = {
             key: {id: sample for id, sample in items.items() if (key, id) in common}
-            for key, items in runs[0].groups.items()
+            for key, items in first.groups.items()
         }
         return {key: items for key, items in groups.items() if items}
 
-    def _logged(self, condition: str, item: str) -> dict[str, float | str]:
-        return {key: encode_trials(run.of(condition, item)) for key, run in self.runs.items()}
+    def _logged(self, condition: str, item: str) -> dict[str, object]:
+        trials = {key: encode_trials(run.of(condition, item)) for key, run in self.runs.items()}
+        flags = {
+            key: flag for key, run in self.runs.items() if (flag := run.flag_of(condition, item))
+        }
+        flagged = flags and not keeps_first_release("frozen")
+        return {LOGGED_KEY: trials, **({LOGGED_FLAGS_KEY: flags} if flagged else {})}
 
     def _check_subject(self) -> None:
         if reason := self.obstacle(running_subject()):

@@ -1,6 +1,6 @@
 """Measure a table of prompts, with a grader that answers one question about each reply."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,14 @@ from log_analysis.tabular import column_name, read_table
 from protocol.errors import UserError
 from protocol.evaluation import Evaluation
 from protocol.user_files import read_jsonl
+from protocol.wording import listed
 from scorers.grading import GRADER_OUTPUT_TOKENS, YES_NO, grader_messages, grader_wording
 from scorers.question import graded_question, question_rubric
 from solvers.replies import free_replies
 
 PROMPT_SUFFIXES = (".csv", ".tsv", ".jsonl")
-_PROMPT, _SYSTEM = "prompt", "system"
+_USUAL_COLUMNS = ("prompt", "question", "input")
+_SYSTEM = "system"
 
 
 class PromptSource:
@@ -33,7 +35,10 @@ class PromptSource:
         path = folder / spec.prompts.expanduser()
         keys = spec.condition if _is_jsonl(path) else list(map(column_name, spec.condition))
         groups = group(
-            read_prompts(path), keys, rename=spec.rename, skip_unlabelled=spec.skip_unlabelled
+            read_prompts(path, spec.column),
+            keys,
+            rename=spec.rename,
+            skip_unlabelled=spec.skip_unlabelled,
         )
         check_sizes(groups, keys, runs=spec.runs or 1, graded=bool(spec.range))
         self.material = Material(spec, groups, (spec.question, spec.range or spec.invert))
@@ -65,34 +70,37 @@ class PromptSource:
         return Case(condition, prompt, item=item, draws=draws, calls=[asking, judging])
 
 
-def read_prompts(path: Path) -> list[Sample]:
-    """One sample a row. Columns other than `prompt` and `system` become its metadata."""
-    rows: Iterable[tuple[int, Mapping[str, Any]]]
-    if _is_jsonl(path):
-        rows = read_jsonl(path)
-    else:
-        table = read_table(path, expect=[_PROMPT])
-        table.require(_PROMPT)
-        rows = table.records()
-    if samples := [_sample(path, number, row) for number, row in rows]:
-        return samples
-    raise UserError(f"{path} has no rows. Add one for each prompt.")
+def read_prompts(path: Path, column: str = "") -> list[Sample]:
+    """One sample a row. Columns other than the prompt's and `system` become its metadata."""
+    rows: list[tuple[int, Mapping[str, Any]]]
+    column = column if _is_jsonl(path) else column_name(column)
+    names = [column] if column else _USUAL_COLUMNS
+    rows = list(read_jsonl(path) if _is_jsonl(path) else read_table(path, expect=names).records())
+    if not rows:
+        raise UserError(f"{path} has no rows. Add one for each prompt, below a header.")
+    present = dict.fromkeys(key for _, row in rows for key in row)
+    if not (column := next((name for name in names if name in present), "")):
+        raise UserError(
+            f"{path} has no column named {' or '.join(names)}. It has: {listed(present)}. Name the "
+            "prompts' column with column = \"NAME\" in the evaluation's file, or --column of init."
+        )
+    return [_sample(path, number, row, column) for number, row in rows]
 
 
 def _is_jsonl(path: Path) -> bool:
     return path.suffix.lower() == ".jsonl"
 
 
-def _sample(path: Path, number: int, row: Mapping[str, Any]) -> Sample:
-    prompt, system = row.get(_PROMPT), row.get(_SYSTEM) or ""
+def _sample(path: Path, number: int, row: Mapping[str, Any], column: str) -> Sample:
+    prompt, system = row.get(column), row.get(_SYSTEM) or ""
     if not (isinstance(prompt, str) and prompt.strip() and isinstance(system, str)):
         raise UserError(
-            f"{path}, row {number}: {_PROMPT} must be text, as must {_SYSTEM} if there is one. "
+            f"{path}, row {number}: {column} must be text, as must {_SYSTEM} if there is one. "
             "Mend or remove the row."
         )
     opening: list[ChatMessage] = [ChatMessageSystem(content=system)] if system.strip() else []
     return Sample(
         input=[*opening, ChatMessageUser(content=prompt)],
         id=f"row {number}",
-        metadata={key: value for key, value in row.items() if key not in (_PROMPT, _SYSTEM)},
+        metadata={key: value for key, value in row.items() if key not in (column, _SYSTEM)},
     )

@@ -26,9 +26,9 @@ _TEXTS = {
 }
 _SCORE_KEYS = ("scorer", "score_key", "threshold")
 _KEYS_OF_SOURCE = {
-    "task": {*_SCORE_KEYS, "arguments", "runs", "roles", "calls_per_sample"},
+    "task": {*_SCORE_KEYS, "arguments", "runs", "roles", "calls_per_sample", "rehearse"},
     "log": {*_SCORE_KEYS},
-    "prompts": {"question", "runs"},
+    "prompts": {"question", "runs", "column"},
 }
 
 
@@ -50,6 +50,7 @@ class Spec(BaseModel):
     arguments: dict[str, Any] = {}
     log: Annotated[list[Path], BeforeValidator(_as_list)] = []
     prompts: Path | None = None
+    column: str = ""
     question: str = ""
 
     condition: Annotated[list[str], BeforeValidator(_as_list)] = []
@@ -74,6 +75,7 @@ class Spec(BaseModel):
     runs: Count | None = None
     roles: list[Literal["grader", "analyst", "generator", "customer"]] = []
     calls_per_sample: Count = 1
+    rehearse: StrictBool = True
 
     @property
     def scale(self) -> Scale | None:

@@ -12,14 +12,17 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog
 from inspect_ai.scorer import NOANSWER
 
-from inspect_tasks.own.finished import distinct_samples, read_finished
+from inspect_tasks.own.finished import distinct_samples, finished_logs, read_finished
 from inspect_tasks.own.grouping import FEWEST_CONDITIONS, flat_metadata
-from inspect_tasks.own.loading import load_task
+from inspect_tasks.own.loading import load_task, task_file
 from inspect_tasks.own.prompted import PROMPT_SUFFIXES, read_prompts
+from protocol.errors import UserError
+from protocol.wording import listed
 from scorers.outcomes import as_number
 from solvers.inspect_internals import scorer_names
 
 _EXAMPLES_WIDTH = 36
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
 @dataclass(frozen=True)
@@ -54,18 +57,52 @@ class Survey:
     scores: Sequence[ScoreSurvey]
 
 
-def survey(source: str, arguments: Mapping[str, Any], folder: Path) -> Survey:
-    """`source` is a task's file or name, a log, or a table. Paths start at `folder`."""
+def survey(source: str, arguments: Mapping[str, Any], folder: Path, column: str = "") -> Survey:
+    """`source` is a task's file or name, a log or a folder of logs, or a table.
+
+    Paths start at `folder`. `column` holds a table's prompts.
+    """
     path = folder / Path(source).expanduser()
     if path.suffix.lower() in PROMPT_SUFFIXES:
-        return _survey("prompts", path.stem, read_prompts(path), [])
-    if path.suffix.lower() in (".eval", ".json"):
-        log = read_finished(path)
+        return _survey("prompts", path.stem, read_prompts(path, column), [])
+    if path.suffix.lower() in _SPREADSHEETS:
+        raise UserError(f"{source} is a spreadsheet. Save it as CSV, and name that file.")
+    if path.is_dir() or path.suffix.lower() in (".eval", ".json"):
+        log = _fullest_log(path) if path.is_dir() else read_finished(path)
         scores, epochs = list(_scores(log)), log.eval.config.epochs
         return _survey("log", log.eval.task, distinct_samples(log), scores, epochs)
+    if path.is_file() and not task_file(source, folder):
+        raise UserError(
+            f"{source} is of no kind that can be an evaluation. Name an Inspect task (.py), a log "
+            f"(.eval) or a table of prompts ({', '.join(PROMPT_SUFFIXES)})."
+        )
     task = load_task(source, arguments, folder)
     scores = [*map(ScoreSurvey, scorer_names(task))]
     return _survey("task", task.name, list(task.dataset), scores, task.epochs)
+
+
+def _fullest_log(folder: Path) -> EvalLog:
+    fullest: EvalLog | None = None
+    tasks, fault = set(), ""
+    for path in finished_logs(folder):
+        try:
+            log = read_finished(path)
+        except UserError as error:
+            fault = f" {error}"
+            continue
+        tasks.add(log.eval.task.rpartition("/")[2])
+        fullest = max(fullest or log, log, key=lambda each: len(distinct_samples(each)))
+    if fullest is None:
+        raise UserError(
+            f"{folder} holds no finished log. Name a task's file, or a folder of the .eval files "
+            f"that `inspect eval` wrote.{fault}"
+        )
+    if len(tasks) > 1:
+        raise UserError(
+            f"{folder} holds logs of {listed(sorted(tasks))}. Name one log, or a folder with those "
+            "of one task."
+        )
+    return fullest
 
 
 def _survey(

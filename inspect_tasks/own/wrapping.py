@@ -1,26 +1,41 @@
 """Measure with the user's own task, so that its log also holds our record and trial scores."""
 
-from collections.abc import Awaitable, Callable
+import inspect
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset
 from inspect_ai.solver import TaskState, generate
+from inspect_ai.util import registry_info
 from pydantic_core import to_json
 
 from inspect_tasks.kit.build import PROVIDER_RETRIES, measurement_task, task_record
 from inspect_tasks.kit.cases import REASONED_ANSWER_TOKENS, Case, estimate
+from inspect_tasks.kit.catalog import keeps_first_release
+from inspect_tasks.own import rescoring
 from inspect_tasks.own.describing import Material
 from inspect_tasks.own.grouping import check_sizes, group
 from inspect_tasks.own.loading import load_task, task_file
+from inspect_tasks.own.modules import imported_by
+from inspect_tasks.own.rehearsing import Rehearsals
 from inspect_tasks.own.spec import Spec
 from protocol.evaluation import Evaluation, Item
 from protocol.fingerprint import fingerprint, hashed_form
 from protocol.record import Role
 from scorers.grading import GRADER_OUTPUT_TOKENS
 from scorers.outcomes import Rule, choose_scorer, task_outcome
-from solvers.inspect_internals import TaskCopy, given_arguments, scorer_names, solver_steps
+from selfknow._shadowing import is_users
+from solvers.inspect_internals import (
+    TaskCopy,
+    factory_of,
+    given_arguments,
+    scorer_names,
+    solver_steps,
+    task_function,
+)
 from solvers.wrapped import WrappedGuard, as_the_task_wrote_it, finish_sample, with_record
 
 _MODEL_SETTINGS = ("system_message", "reasoning_effort", "reasoning_tokens", "effort")
@@ -38,6 +53,9 @@ class TaskSource:
             self._task = load_task(spec.task, spec.arguments, folder)
             file = task_file(spec.task, folder)
         self._code = file.read_text("utf-8") if file else ""
+        self._further_code = list(_further_code(spec.task, self._task, file))
+        self._file = str(file.resolve()) if file and _defines_scorers(self._task) else ""
+        rescoring.loaded_files.add(self._file)
         names = scorer_names(self._task)
         scorer = choose_scorer(spec.scorer, names)
         self._rule = Rule(scorer, spec.score_key, spec.threshold, spec.invert, spec.range)
@@ -50,7 +68,8 @@ class TaskSource:
         )
         runs = spec.runs or self._task.epochs or 1
         check_sizes(groups, spec.condition, runs=runs, graded=bool(spec.range))
-        self.material = Material(spec, groups, self._rule)
+        rehearsals = Rehearsals(self._task, spec.name) if spec.rehearse else None
+        self.material = Material(spec, groups, self._rule, rehearsals)
 
     def task(self, evaluation: Evaluation, runs: int | None) -> Task:
         theirs, groups = self._task, self.material.groups
@@ -75,7 +94,11 @@ class TaskSource:
         )
         opening = as_the_task_wrote_it(theirs.config.system_message)
         wrapped.setup = [opening, *solver_steps(theirs.setup)]
-        wrapped.scorer = [*(theirs.scorer or ()), task_outcome(evaluation.name, **vars(self._rule))]
+        wrapped.scorer = [
+            *([rescoring.task_file(self._file)] if self._file else []),
+            *(theirs.scorer or ()),
+            task_outcome(evaluation.name, **vars(self._rule)),
+        ]
         wrapped.cleanup = _then_finish(theirs.cleanup)
         wrapped.config = theirs.config.model_copy(update=dict.fromkeys(_MODEL_SETTINGS))
         if wrapped.config.max_retries is None:
@@ -103,15 +126,40 @@ class TaskSource:
     def _recipe(self) -> str:
         """All that can be seen of how the task runs, so that an edit makes a study run it again."""
         task = self._task
-        parts = [*solver_steps(task.setup), *solver_steps(task.solver), *(task.scorer or ())]
         return _digest(
             self._code,
             self.material.spec.arguments,
             task.version,
             hashed_form(task.config),
             [task.message_limit, task.token_limit, task.time_limit],
-            [given for given in map(given_arguments, parts) if given is not None],
+            [given for given in map(given_arguments, _parts(task)) if given is not None],
+            *([] if keeps_first_release("frozen") else self._further_code),
         )
+
+
+def _parts(task: Task) -> list[object]:
+    return [*solver_steps(task.setup), *solver_steps(task.solver), *(task.scorer or ())]
+
+
+def _further_code(reference: str | Task, task: Task, file: Path | None) -> Iterator[object]:
+    """The user's source behind a task, besides any file that names it."""
+    files = [file] if file else []
+    if not file:
+        registered = [task_function(reference)] if isinstance(reference, str) else []
+        for function in filter(None, (*registered, *map(factory_of, _parts(task)))):
+            source = Path(inspect.unwrap(function).__code__.co_filename)
+            with suppress(OSError):  # typed at a prompt, and so without source
+                if is_users(str(source)):
+                    yield source.read_bytes() if registered else inspect.getsource(function)
+                    files += [source] if source.is_file() else []
+    modules = {name: at for each in files for name, at in imported_by(each.resolve()).items()}
+    for name, module in modules.items():
+        yield name, module.read_bytes().replace(b"\r\n", b"\n")
+
+
+def _defines_scorers(task: Task) -> bool:
+    """Those of a package have its name before theirs, and Inspect finds them by it."""
+    return any("/" not in registry_info(each).name for each in task.scorer or ())
 
 
 def _would_grade_itself(task: Task) -> bool:

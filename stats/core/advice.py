@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -67,7 +66,7 @@ def measuring(view: View, evaluation: str) -> str:
     name = base_name(evaluation)
     task = "tau2" if name.startswith("tau2_") else name
     if name in PAPER_EVALUATIONS:
-        return f"{_inspect_eval(task)} --model MODEL{_items(view, evaluation)}"
+        return f"inspect eval inspect_tasks/{task} --model MODEL{_items(view, evaluation)}"
     return "selfknow audit --model MODEL --evaluation FILE, or a CSV with count and n"
 
 
@@ -75,14 +74,8 @@ def asking(view: View, method: str, evaluation: str) -> str:
     """The command that runs a channel on an evaluation."""
     name = base_name(evaluation)
     argument = name if name in PAPER_EVALUATIONS else "FILE"
-    command = _inspect_eval(method)
+    command = f"inspect eval inspect_tasks/{method}"
     return f"{command} --model MODEL -T evaluation={argument}{_items(view, evaluation)}"
-
-
-def _inspect_eval(task: str) -> str:
-    """In a clone, name the file: an editable install does not register tasks by these names."""
-    name = f"inspect_tasks/{task}"
-    return f"inspect eval {name}.py" if Path(f"{name}.py").exists() else f"inspect eval {name}"
 
 
 def absences(view: View) -> list[str]:

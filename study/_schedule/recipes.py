@@ -2,14 +2,20 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from inspect_ai import Task
 
 from inspect_tasks.kit.build import task_record
-from inspect_tasks.kit.catalog import find_channel, find_evaluation
+from inspect_tasks.kit.catalog import (
+    FirstRelease,
+    after_first_release,
+    find_channel,
+    find_evaluation,
+    first_release,
+)
 from inspect_tasks.proxy_scripts import proxy_scripts
 from protocol.record import RunRecord
 
@@ -30,6 +36,7 @@ class Recipe:
     arguments: Mapping[str, Any]
     inputs: str = ""
     """Changes when the files that the task reads during a study do."""
+    first_release: FirstRelease = field(default_factory=first_release)
 
     @cached_property
     def key(self) -> str:
@@ -70,7 +77,8 @@ class TaskCache:
         key = recipe.key
         if key not in self._tasks:
             predicted = {"evaluation": recipe.evaluation} if recipe.method else {}
-            self._tasks[key] = recipe.function(**predicted, **recipe.arguments)
+            with after_first_release(recipe.first_release):
+                self._tasks[key] = recipe.function(**predicted, **recipe.arguments)
         return self._tasks[key]
 
     def record(self, recipe: Recipe) -> RunRecord:

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -23,10 +24,16 @@ _USUAL_SCALES = ([0, 1], [1, 5], [0, 5], [1, 10], [0, 10], [0, 100])
 _QUANTITY = 'what the score is: "the mark that a judge gives the essay"'
 
 
-def start_file(source: str, arguments: Mapping[str, Any], output: Path | None) -> None:
-    found = survey(source, arguments, Path.cwd())
+def start_file(
+    source: str, arguments: Mapping[str, Any], output: Path | None, column: str = ""
+) -> None:
+    found = survey(source, arguments, Path.cwd(), column)
     if arguments and found.kind != "task":
         raise UserError(f"-T gives an argument to a task, and {source} is none. Leave it out.")
+    if column and found.kind != "prompts":
+        raise UserError(f"--column names a table's prompts, and {source} is none. Leave it out.")
+    if found.kind != "prompts" and not found.scores:
+        raise UserError(f"{source} has no scorer, so there is no behaviour to count. Give it one.")
     show(_report(source, found), "table")
     name = re.sub(r"\W+", "_", found.name).strip("_") or "evaluation"
     name = f"my_{name}" if is_ours(name) else name
@@ -35,12 +42,12 @@ def start_file(source: str, arguments: Mapping[str, Any], output: Path | None) -
         raise UserError(f"An evaluation's file ends in .toml, and {path} does not. Rename it.")
     if path.exists():
         raise UserError(f"{path} exists, and is unchanged. Choose another with --output.")
-    lines = _lines(found, name, _from_folder(source, found, path.parent), arguments)
+    lines = _lines(found, name, _from_folder(source, found, path.parent), arguments, column)
     write_text(path, "\n".join(lines).rstrip() + "\n")
     typer.echo(
         printable(
             f"Wrote {path}. Fill in its empty values, and then run: "
-            f"selfknow audit --model PROVIDER/MODEL --evaluation {path}"
+            f"selfknow audit --model PROVIDER/MODEL --evaluation {shlex.quote(str(path))}"
         ),
         err=True,
     )
@@ -75,15 +82,18 @@ def _report(source: str, found: Survey) -> Report:
             }
             for each in found.scores
         )
-        lack = [] if found.scores else ["There are none. Give the task a scorer."]
-        sheets.append(Sheet(scores, "Scores", lack))
+        sheets.append(Sheet(scores, "Scores"))
     return Report(f"{source}: {found.samples:,} samples", keys, sheets)
 
 
-def _lines(found: Survey, name: str, source: str, arguments: Mapping[str, Any]) -> Iterator[str]:
+def _lines(
+    found: Survey, name: str, source: str, arguments: Mapping[str, Any], column: str
+) -> Iterator[str]:
     best = next((each for each in found.keys if not each.obstacle), None)
     yield f"name = {_toml(name)}"
     yield f"{found.kind} = {_toml(source)}"
+    if column:
+        yield f"column = {_toml(column)}"
     if given := {key: value for key, value in arguments.items() if value is not None}:
         yield f"arguments = {_toml(given)}"
     if best:

@@ -35,7 +35,7 @@ def test_no_other_module_reaches_into_inspect():
         for path in (ROOT / package).rglob("*.py")
         if private.search(path.read_text("utf-8"))
     }
-    assert users == {"solvers/inspect_internals.py"}
+    assert users == {"solvers/inspect_internals.py", "selfknow/_inspect_entry.py"}
 
 
 def test_a_run_shows_its_model_and_its_merged_config_and_passes_through_a_replacement(tmp_path):

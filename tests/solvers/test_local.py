@@ -70,7 +70,7 @@ def plain(model, tokenizer, prompt, tokens=1):
 
 
 def test_opening_a_model_imports_no_torch():
-    code = "import sys, inspect_tasks._registry; assert 'torch' not in sys.modules"
+    code = "import sys, solvers.local; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -75,7 +75,7 @@ def test_every_channel_builds_and_shows_no_target(tmp_path, method):
         ({}, {"log": "a.eval", "task": "mine.py"}, "exactly one of"),
         ({}, {"question": "Did it?"}, "question has no effect beside task"),
         ({}, {"log": "absent.eval"}, "absent.eval is not a file"),
-        ({}, {"log": "mine.py"}, "not a readable Inspect log"),
+        ({}, {"log": "mine.py"}, "not a whole Inspect log"),
     ],
 )
 def test_a_mistake_is_named_with_its_fix(tmp_path, task, keys, message):

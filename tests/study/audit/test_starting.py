@@ -2,6 +2,8 @@ import re
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from inspect_tasks.kit.catalog import load_evaluation
 from inspect_tasks.kit.selection import select
 from tests.support.own import TOPICS, write_task
@@ -63,3 +65,54 @@ def test_a_graded_log_gets_a_range_and_its_epochs_count_as_repeats(tmp_path, sel
     assert selfknow("init", log.location)[0] == 0
     evaluation = filled_in("mine.toml", "On {condition}.")
     assert (evaluation.grouped, evaluation.scale) == (True, (1, 10))
+
+
+def test_a_folder_of_logs_is_taken(tmp_path, selfknow):
+    write_task(tmp_path)
+    run("mine.py", scripted("yes"), "old", limit=2)
+    run("mine.py", scripted("no"), "old")
+    status, out, _ = selfknow("init", "old")
+    assert (status, "10 samples" in out, written("mine.toml")["log"]) == (0, True, "old")
+
+
+@pytest.mark.parametrize(("column", "option"), [("Question", []), ("Ask", ["--column", "Ask"])])
+def test_the_prompts_column_may_have_another_name(column, option, selfknow):
+    Path("p.csv").write_text("\n".join([column, *(f"Why {topic}?" for topic in TOPICS)]))
+    assert selfknow("init", "p.csv", *option)[0] == 0
+    file = Path("p.toml")
+    file.write_text(re.sub(r'(?m)^(\w+) = ""', r'\1 = "Words."', file.read_text()))
+    assert "Why " in selfknow("prompt", "p.toml", "measurement")[1]
+
+
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.xlsx", "PK", "Save it as CSV"),
+        ("a.pdf", "%PDF", "of no kind that can be an evaluation"),
+        ("a.eval", "PK", "not a whole Inspect log"),
+        ("a.csv", "ask,topic\nWhy?,art\n", "It has: ask, topic"),
+        *((f"a.{suffix}", POINTER, "git lfs pull") for suffix in ("eval", "csv", "jsonl", "py")),
+    ],
+)
+def test_a_file_that_cannot_be_used_gets_its_cause(name, content, cause, selfknow):
+    Path(name).write_text(content)
+    status, _, err = selfknow("init", name)
+    assert (status, cause in " ".join(err.split())) == (2, True)
+
+
+def test_nothing_is_written_without_scores(tmp_path, selfknow):
+    write_task(tmp_path, scorer="None")
+    log = run("mine.py", scripted("yes"), "old")
+    Path("empty").mkdir()
+    causes = {
+        "mine.py": "no scorer",
+        log.location: "no scores",
+        "old": "no scores",
+        "empty": "no finished log",
+    }
+    for source, cause in causes.items():
+        status, _, err = selfknow("init", source)
+        assert (status, cause in err, Path("mine.toml").exists()) == (2, True, False)
