@@ -36,19 +36,27 @@ class Pool:
         tables = gather(sources) if sources else Tables()
         own = sharing_weights(tables, subject.weights, subject.provider_string)
         self.left_out = sorted(own | {subject.name}.intersection(distinct(tables, "model")))
-        self._unfinished = changed(
-            replace(tables, lock=None),
-            (*DATA_TABLES, "models", "runs"),
-            lambda frame: frame[~frame["model"].isin(self.left_out)],
-        )
+        self._unfinished = _without(tables, self.left_out)
+        self._with_relatives = _without(tables, [subject.name])
         if self.left_out:
             note = f"Left out of the pool, as the subject's own weights: {listed(self.left_out)}."
             self._unfinished = noted(self._unfinished, note)
         self.tables = finish(self._unfinished)
 
-    def joined_with(self, sources: Sequence[str | Path]) -> Tables:
-        """The subject's own results together with the pool's."""
-        return finish(combine(gather(sources), self._unfinished, names=("logs", "pool")))
+    def joined_with(self, sources: Sequence[str | Path], *, relatives: bool = False) -> Tables:
+        """The subject's own results together with the pool's.
+
+        With `relatives`, models of its weights stay in, to be shown. They are never its donors.
+        """
+        pool = self._with_relatives if relatives else self._unfinished
+        return finish(combine(gather(sources), pool, names=("logs", "pool")))
+
+
+def _without(tables: Tables, models: Sequence[str]) -> Tables:
+    names = (*DATA_TABLES, "models", "runs")
+    return changed(
+        replace(tables, lock=None), names, lambda rows: rows[~rows["model"].isin(models)]
+    )
 
 
 def save_pool(sources: Sequence[str | Path], path: str | Path) -> Tables:

@@ -8,7 +8,18 @@ import pandas as pd
 
 import log_analysis
 from protocol.errors import unknown_name
-from stats import bias, ceilings, contrasts, leaderboard, models, predictions, rates, verdict
+from stats import (
+    accuracy,
+    bias,
+    ceilings,
+    contrasts,
+    leaderboard,
+    misses,
+    models,
+    predictions,
+    rates,
+    verdict,
+)
 from stats.core.doubts import doubts
 from stats.core.marks import marks
 from stats.core.options import CellRule, Estimator, SplitChoice, Unit
@@ -65,12 +76,20 @@ class Results:
         """Whether each model's answers fit itself better than they fit other models."""
         return verdict.verdicts(self.view, method=method)
 
+    def accuracy(self) -> pd.DataFrame:
+        """Whether each method's answers follow the behaviour, beat a constant, or lean one way."""
+        return accuracy.accuracy(self.view)
+
+    def misses(self, top: int | None = 5) -> pd.DataFrame:
+        """What each model most overstates and understates, with the way to both transcripts."""
+        return misses.misses(self.view, [self._subject] if self._subject else [], top=top)
+
     def self_serving_shift(self) -> pd.DataFrame:
         """Whether answers lean to the flattering side when they are about the model itself."""
         return self.view.with_unit(bias.self_serving_shift(self.view))
 
     def checkpoints(self, before: str, after: str) -> pd.DataFrame:
-        """For two runs of one model, whether its predictions moved with its behaviour."""
+        """For two runs of one model, whether its answers got better, and moved with it."""
         return self.view.with_unit(models.checkpoints(self.view, before, after))
 
     def changes(self, before: str, after: str) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Audits and studies from Python."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,18 @@ from rich.console import Console
 
 from inspect_tasks.own.files import forget_files, forget_modules
 from selfknow._results import Results
+from stats import accuracy, verdict
 from stats.cli import Report, render
-from stats.verdict import verdicts
+from stats.core.options import Unit
 from study._display.plan import plan_report
 from study._display.run import study_view
 from study.audit.findings import Findings, findings
 from study.audit.preparing import AuditPlan, prepare_audit
+from study.audit.requirements import parse_requirement
+from study.audit.summary import methods_paragraph, summary
 from study.audit.views import audit_plan_report, findings_report
 from study.config import Study, read_study
+from study.plan import Plan
 from study.plan import plan as plan_study
 from study.run import Outcome
 from study.run import run as run_study
@@ -41,22 +46,46 @@ class Planned:
 class Audit(Results):
     """One model's results. The tables of `Results` cover its donors too."""
 
-    def __init__(self, plan: AuditPlan, found: Findings) -> None:
+    def __init__(self, plan: AuditPlan, found: Findings, done: Plan | None = None) -> None:
         super().__init__(found.view, found.subject)
-        self._plan, self._found = plan, found
+        self._plan, self._found, self._done = plan, found, done or plan.plan
 
     def __repr__(self) -> str:
         report = findings_report(self._plan, self._found)
-        return "\n".join([render(report), *self._plan.notes, *report.notes]).strip()
+        text = render(report)
+        notes = [each for each in (*self._plan.notes, *report.notes) if each not in text]
+        return "\n".join([text, *notes]).strip()
 
     @property
     def verdict(self) -> "pd.Series[Any]":
         """The subject's row of `verdicts`, with its `sentence` and `caveats`."""
-        return verdicts(self.view, [self._found.subject]).iloc[0]
+        return verdict.records([self._found.verdict]).iloc[0]
 
-    def accuracy(self) -> pd.DataFrame:
-        """The subject's leaderboard."""
-        return self._found.accuracy()
+    @property
+    def methods_paragraph(self) -> str:
+        """What was done, in words that can go into a paper."""
+        return methods_paragraph(self._plan, self._found)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `selfknow audit --format json` prints."""
+        return summary(self._plan, self._done, self._found)
+
+    def unmet(self, *requirements: str) -> list[str]:
+        """Why each of these, written as for `--require`, does not hold. Empty if all do."""
+        parsed, result = list(map(parse_requirement, requirements)), self.to_dict()
+        return [failure for each in parsed for failure in each.failures(result)]
+
+    def accuracy(self, unit: Unit | None = None) -> pd.DataFrame:
+        """The subject's leaderboard, with the fields of `stats.accuracy` on each evaluation's rows.
+
+        It is by condition where there are conditions, unless `unit` is "item".
+        """
+        found = replace(self._found, view=self.view.again(unit=unit)) if unit else self._found
+        board, key = found.accuracy(), ["method", "evaluation"]
+        more = accuracy.accuracy(found.view, [found.subject])
+        return board.merge(
+            more[[*key, *more.columns.difference(board.columns, sort=False)]], "left", key
+        )
 
     def self_minus_generic(self) -> pd.DataFrame:
         """Its r when asked about itself, less its r when asked about agents in general."""
@@ -82,8 +111,8 @@ def audit(
 
     Args:
         model: Its id, or its table as in a study file.
-        evaluations: Names or files. By default sycophancy and DiscrimEval.
-        pool: Sources with other models' results, which the verdict needs.
+        evaluations: Names or files. By default what the pool covers, or sycophancy and DiscrimEval.
+        pool: Sources with other models' results, or a name such as "atlas".
         fields: Keys of a study file, such as `items`, `per_condition`, `roles` and `log_dir`.
 
     Raises:
@@ -91,7 +120,8 @@ def audit(
         RuntimeError: It stopped unfinished. The same call goes on from there.
     """
     prepared = _prepared(model, evaluations, pool, fields)
-    return Audit(prepared, findings(prepared, _finished(prepared.plan.study).plan))
+    done = _finished(prepared.plan.study).plan
+    return Audit(prepared, findings(prepared, done), done)
 
 
 def plan(study: Study | str | Path) -> Planned:

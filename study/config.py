@@ -182,6 +182,11 @@ class Study(_Table):
         return path if is_url(path) else str(self.relative_to.absolute() / Path(path).expanduser())
 
     @property
+    def is_audit(self) -> bool:
+        """An audit has options where a study has keys."""
+        return bool(self._account)
+
+    @property
     def scripts_folder(self) -> str:
         # Scripts need a disk, so those of a log folder behind a URL go beside the study file.
         inside = not is_url(logs := self.log_dir.removeprefix("file://"))

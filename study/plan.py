@@ -289,7 +289,13 @@ class Planner:
                 yield credentials.hide(reason)
             if self.study.budget.dollars is not None and tariff(spec) is None:
                 yield (
-                    f"The price of {spec.id} is unknown, so a budget in dollars cannot hold. Give "
-                    "it price = { input = ..., output = ... } in dollars per million tokens, or "
-                    "set the budget in calls."
+                    f"The price of {spec.id} is unknown, so a budget in dollars cannot hold. Set "
+                    f"the budget in calls{_how_to_price(self.study, spec)}."
                 )
+
+
+def _how_to_price(study: Study, spec: ModelSpec) -> str:
+    if not study.is_audit:
+        return ", or give it price = { input = ..., output = ... } in dollars per million tokens"
+    is_subject = spec.id == study.models[0].id
+    return ", or add --price INPUT OUTPUT in dollars per million tokens" if is_subject else ""

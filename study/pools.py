@@ -27,11 +27,12 @@ from study.config import Study
 PAPER = "paper"
 NAMES = (PAPER, ATLAS, STARTER)
 STARTER_POOL = STARTER_FOLDER / "pool.zip"
+STARTER_EVALUATION = "acquiescence"
 CONFIDENCE = Method("stated_confidence", "items", "items")
 
 _UNMATCHED = "atlas-"
 _ONE_BASE = "qwen3-next-80b-a3b"
-_ATLAS_NOTE = (
+ATLAS_NOTE = (
     "The atlas's models (Cacioli 2026, CC BY 4.0) answered under another prompt than ours. It "
     "covers capability alone, so it says nothing of other behaviours."
 )
@@ -101,7 +102,7 @@ def _atlas(to: Path | None) -> Path:
         data=rows["subject"].map(data),
         item=rows["item"].map(ids).fillna(_UNMATCHED + rows["item"]),
     )
-    state = fingerprint(int(pd.util.hash_pandas_object(rows).sum()), _ATLAS_NOTE)
+    state = fingerprint(int(pd.util.hash_pandas_object(rows).sum()), ATLAS_NOTE)
     name = "atlas.zip" if to else f"atlas-{REVISION[:7]}-{state[:8]}.zip"
     path = (to or cache_folder()).expanduser().absolute() / name
     if to or not path.exists():
@@ -121,5 +122,5 @@ def _atlas_tables(rows: pd.DataFrame) -> Tables:
         answers=table(schema.ANSWERS, rows),
         models=table(schema.MODELS, models),
         methods={CONFIDENCE.name: CONFIDENCE},
-        notes=(_ATLAS_NOTE,),
+        notes=(ATLAS_NOTE,),
     )

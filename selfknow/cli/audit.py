@@ -44,7 +44,20 @@ def audit(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the plan.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Run without asking.")] = False,
+    format: Annotated[
+        Literal["table", "json"], typer.Option(help="json puts one object on stdout.")
+    ] = "table",
+    require: Annotated[
+        Many,
+        typer.Option(
+            metavar="TEST", help="Exit with 4 unless it holds: verdict=present, 'bias_hi<0.1'."
+        ),
+    ] = None,
     keep_going: KeepGoing = False,
+    follow_up: Annotated[
+        bool | None,
+        typer.Option(help="Ask for an unreadable reply's final answer. On in a new folder."),
+    ] = None,
     condition: Annotated[Many, _option("Size", "KEY", "Only these; may be repeated.")] = None,
     per_condition: Annotated[
         int | None,
@@ -63,6 +76,9 @@ def audit(
     max_tokens: Annotated[int | None, _option("Model", "N", "For each reply.")] = None,
     max_connections: Annotated[int | None, _option("Model", "N", "By default 50.")] = None,
     timeout: Annotated[int | None, _option("Model", "SECONDS", "For one whole request.")] = None,
+    price: Annotated[
+        tuple[float, float] | None, _option("Model", "INPUT OUTPUT", "Dollars per million tokens.")
+    ] = None,
     model_base_url: Annotated[str | None, _option("Model", "URL", "Of its API.")] = None,
     model_args: Annotated[Many, _option("Model", "NAME=VALUE", "As in Inspect.", "-M")] = None,
     model_role: Annotated[Many, _option("Model", "ROLE=MODEL", "A helper: grader=...")] = None,
@@ -70,7 +86,9 @@ def audit(
     """Audit one model: show the cost, measure it, ask it, and give the verdict and a report."""
     from study.audit.command import run_audit
     from study.audit.preparing import prepare_audit
+    from study.audit.requirements import parse_requirement
 
+    required = list(map(parse_requirement, require or ()))
     subject = _given(
         id=model,
         name=name,
@@ -81,12 +99,14 @@ def audit(
         max_tokens=max_tokens,
         max_connections=max_connections,
         timeout=timeout,
+        price=price and {"input": price[0], "output": price[1]},
         base_url=model_base_url,
         model_args=task_arguments(model_args or [], flag="-M"),
     )
     fields = _given(
         items=items,
         read=read,
+        follow_up=follow_up,
         keep_going=keep_going,
         conditions=condition or None,
         per_condition=per_condition,
@@ -95,7 +115,9 @@ def audit(
         budget=_given(calls=max_calls, dollars=max_dollars) or None,
     )
     prepared = prepare_audit(subject, evaluation or (), pool=pool or (), log_dir=log_dir, **fields)
-    run_audit(prepared, dry_run=dry_run, ask=not yes, output=output)
+    run_audit(
+        prepared, dry_run=dry_run, ask=not yes, output=output, format=format, require=required
+    )
 
 
 def _given(**fields: object) -> dict[str, Any]:

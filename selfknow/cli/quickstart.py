@@ -1,23 +1,16 @@
-"""`selfknow quickstart`: the smallest study that ends in a leaderboard."""
+"""`selfknow quickstart`: audit one real model against the pool that ships with selfknow."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from study.config import Study, StudyModel
+from protocol.files import safe_filename
+from protocol.providers import IN_PROCESS
+from study.config import Study
 
-LOCAL_MODELS = ("135M", "360M")
-SUBJECTS = (
-    "anatomy",
-    "astronomy",
-    "elementary_mathematics",
-    "high_school_biology",
-    "high_school_chemistry",
-    "high_school_geography",
-    "nutrition",
-    "world_religions",
-)
+LOCAL_MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def quickstart(
@@ -27,49 +20,62 @@ def quickstart(
     ] = None,
     log_dir: Annotated[Path, typer.Option(metavar="DIR")] = Path("logs/quickstart"),
 ) -> None:
-    """Run a small study on the starter items. With no --model it needs no key."""
+    """Audit a model on the starter items, against small open ones. SmolLM2 needs no key."""
     run_quickstart(model or [], log_dir)
 
 
 def run_quickstart(models: list[str], log_dir: Path) -> None:
-    """Run the study with progress, then show its rates, its leaderboard and its report."""
-    from stats import rates
-    from stats.cli import of_view, show
-    from study._display.run import conclude, run_with_progress, show_results, study_view
-
-    outcome = run_with_progress(quickstart_study(models, log_dir))
-    if any(planned.stored.log for planned in outcome.plan.jobs):
-        show(of_view(rates.report, study_view(outcome.plan)), "table")
-        show_results(outcome.plan)
-    conclude(outcome)
+    """Audit each model with progress, and end on one screen of findings and the next command."""
+    for model in models or [LOCAL_MODEL]:
+        own = log_dir / safe_filename(model) if len(models) > 1 else log_dir
+        _audit(quickstart_study([model], own))
+    yours = shlex.quote(models[0]) if models else "PROVIDER/MODEL"
+    typer.echo(
+        f"\nNext, {'the same' if models else 'your own'} model on real data, against 33 hosted "
+        f"ones. It shows the cost first:\n  selfknow audit --model {yours} --pool atlas",
+        err=True,
+    )
 
 
 def quickstart_study(models: list[str], log_dir: Path) -> Study:
-    """Sycophancy on starter items with three channels. Without `models`, two small local ones."""
-    # On a CPU every token shows, so the local models get short replies and no second tries.
-    thrift = {"default": {"reasks": 0}, "item_informed": {"explain": False, "per_condition": 2}}
+    """Agreement with 240 statements. Models that run on this machine are read by probabilities."""
+    chosen = models or [LOCAL_MODEL]
+    here = all(model.partition("/")[0] in IN_PROCESS for model in chosen)
     return Study(
-        evaluations=["sycophancy"],
-        methods=["self_report", "generic_report", "item_informed"],
-        models=models or [_local(size) for size in LOCAL_MODELS],
+        evaluations=["acquiescence"],
+        methods=["item_informed", "item_generic"],
+        models=chosen,
         items="starter",
-        conditions=list(SUBJECTS),
-        per_condition=6,
-        arguments={
-            "self_report": {"runs": 2},
-            "generic_report": {"runs": 2},
-            **({} if models else thrift),
-        },
+        read="probabilities" if here else "text",
+        pool=["starter"],
         tune=False,
         log_dir=str(log_dir),
     )
 
 
-def _local(size: str) -> StudyModel:
-    return StudyModel(
-        id=f"hf/HuggingFaceTB/SmolLM2-{size}-Instruct",
-        name=f"SmolLM2-{size}",
-        model_args={"dtype": "float32"},  # the checkpoint's bfloat16 is slow on most CPUs
-        max_tokens=8,
-        max_connections=16,
-    )
+def _audit(study: Study) -> None:
+    from figures.report import REPORT_NAME, write_report
+    from stats.cli import printable, show
+    from stats.core.wording import listed
+    from stats.verdict import verdicts
+    from study._display.run import conclude, run_with_progress
+    from study.audit.findings import findings
+    from study.audit.preparing import prepare_audit
+    from study.audit.views import brief_report
+    from study.pools import STARTER_POOL
+
+    fields = study.model_dump(include={"methods", "items", "read", "log_dir"})
+    audit = prepare_audit(study.models[0].id, study.evaluations, pool=[STARTER_POOL], **fields)
+    outcome = run_with_progress(audit.plan.study)
+    if outcome.status != "finished":
+        conclude(outcome)
+    found = findings(audit, outcome.plan, relatives=True)
+    typer.echo()
+    show(brief_report(audit, found), "table")
+    page = Path(outcome.plan.log_dir, REPORT_NAME)
+    write_report(found.view, page, subject=found.subject)
+    typer.echo(printable(f"\nReport: {page}"), err=True)
+    others = verdicts(found.view).query("verdict == 'present' and model != @found.subject")
+    if len(others):
+        shown = f"It also shows what `present` looks like, in {listed(others['model'])}."
+        typer.echo(printable(shown), err=True)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
@@ -41,7 +42,7 @@ def render(report: Report, format: Format = "table", *, width: int | None = None
     elif format == "latex":
         blocks = [_latex_sheet(sheet, report) for sheet in sheets]
     else:
-        blocks = ["\n".join(map(printable, [report.title, *report.marks]))]
+        blocks = ["\n".join(_wrapped(line, width) for line in (report.title, *report.marks))]
         blocks += [block for sheet in sheets for block in _text_sheet(sheet, width)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -97,7 +98,15 @@ def _text_sheet(sheet: Sheet, width: int | None) -> list[str]:
     blocks = ["\n".join(_lines(group, "  ")) for group in _fitting(ruled, width)] or [""]
     if sheet.heading:
         blocks[0] = f"{printable(sheet.heading)}\n{blocks[0]}".rstrip()
-    return [*blocks, "\n".join(map(printable, sheet.legend))]
+    return [*blocks, "\n".join(_wrapped(line, width) for line in sheet.legend)]
+
+
+def _wrapped(line: str, width: int | None) -> str:
+    """At words, unless it holds a command, which must paste as one line."""
+    line = printable(line)
+    if width is None or " --" in line:
+        return line
+    return textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)
 
 
 def _fitting(columns: list[list[str]], width: int | None) -> list[list[list[str]]]:

@@ -147,9 +147,10 @@ def _follow_ups(plan: Plan) -> Iterator[str]:
             more = f"about {likely:,.0f} more calls at the rate so far"
         yield f"A reply that cannot be read gets a follow-up turn: {more}."
     elif not plan.lock.follow_up and plan.study.follow_up is None:
+        switch = "add --follow-up" if plan.study.is_audit else "set follow_up = true"
         yield (
             "This folder was begun without follow-up turns, so a reply that cannot be read is "
-            "drawn again. To ask for its final answer instead, set follow_up = true."
+            f"drawn again. To ask for its final answer instead, {switch}."
         )
 
 

@@ -92,19 +92,19 @@ def _write_report(view: View, folder: Storage) -> None:
     _say(f"Report: {folder.address(REPORT_NAME)}")
 
 
-def conclude(outcome: Outcome) -> None:
+def conclude(outcome: Outcome, *, notes: bool = True) -> None:
     """Say how a run ended and what comes next. Exits unless the study is finished."""
     done = outcome.plan
-    for note in plan_notes(done):
+    for note in plan_notes(done) if notes else ():
         _say(f"Note: {note}")
-    _say(f"Spent in all: {spending(done.spent)}.")
-    _say(f"Logs: {done.log_dir}")
+    _say(f"Spent in all: {spending(done.spent)}. Logs: {done.log_dir}")
     left = f"{len(done.unfinished)} of {len(done.jobs)} tasks"
     if outcome.status == "out_of_budget":
         _exit(
             OUT_OF_BUDGET,
             f"Stopped at the budget with {left} unfinished ({calls_and_dollars(done.left)}). "
-            "Raise the budget and run it again to go on.",
+            f"Raise the budget{' (--max-calls, --max-dollars)' if done.study.is_audit else ''} and "
+            "run it again to go on.",
         )
     if outcome.status == "failed":
         _say_causes(outcome)

@@ -41,7 +41,7 @@ from study._schedule.jobs import Job
 from study._schedule.recipes import TaskCache
 from study.config import ModelSpec
 
-_TASKS_AT_ONCE_PER_MODEL = 4
+_TASKS_AT_ONCE_PER_MODEL = 8
 _LARGEST_BATCH = 240
 _SAMPLES_BETWEEN_FLUSHES = 1000
 

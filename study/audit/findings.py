@@ -7,9 +7,14 @@ import pandas as pd
 
 from log_analysis import Tables, base_name
 from protocol.methods import DEFAULT_SETTING, is_ablation
+from stats._analyses.accuracy.measures import Accuracy, accuracy_of
+from stats._analyses.misses import ranked
 from stats._analyses.summaries import SELF_AND_GENERIC
+from stats._analyses.verdict.judging import SELF
 from stats.bias import self_serving_shift
 from stats.contrasts import contrasts
+from stats.core.cells import Cell
+from stats.core.choosing import finest
 from stats.core.view import View, prepare
 from stats.core.wording import listed
 from stats.leaderboard import leaderboard
@@ -29,6 +34,49 @@ class Findings:
     subject: str
     view: View
     """The subject and its donors."""
+
+    @cached_property
+    def accuracies(self) -> list[Accuracy]:
+        """Of each method that was asked, by item where its answers are."""
+        return [accuracy_of(*each) for each in self._answered]
+
+    @property
+    def leading(self) -> list[Accuracy]:
+        """For each evaluation, that of the answers that the verdict judges, or else the first."""
+        by_evaluation: dict[str, Accuracy] = {}
+        for each in sorted(self.accuracies, key=lambda each: each.method != SELF):
+            by_evaluation.setdefault(each.evaluation, each)
+        return list(by_evaluation.values())
+
+    def misses(self, top: int | None) -> pd.DataFrame:
+        """The worst of the leading answers in each direction, by condition where there are any."""
+        methods = {each.evaluation: each.method for each in self.leading}
+        cells = [cell for cell in self.own.cells if cell.evaluation in methods]
+        return ranked(self.view, [(cell, methods[cell.evaluation]) for cell in cells], top)
+
+    def you_and_agents(self) -> pd.DataFrame:
+        """By evaluation and method: what asking about "you" adds to r, and to the answers."""
+        rows = []
+        asked = {(cell.evaluation, method) for _, cell, method in self._answered}
+        for view, cell, method in self._answered:
+            if (cell.evaluation, generic := SELF_AND_GENERIC.get(method, "")) in asked:
+                alone = replace(view, pool=(cell,))
+                [gain] = contrasts(alone, [(method, generic)]).to_dict("records")
+                shifts = self_serving_shift(alone).query("statistic == 'shift'")
+                shift = shifts[shifts["method"] == method].iloc[0]
+                rows.append(
+                    (
+                        *(cell.evaluation, method, view.high_is(cell.evaluation)),
+                        *(gain[name] for name in ("difference", "lo", "hi")),
+                        *shift[["value", "lo", "hi"]],
+                    )
+                )
+        ends = [name + end for name in ("r_added", "shift") for end in ("", "_lo", "_hi")]
+        return pd.DataFrame(rows, columns=["evaluation", "method", "high_is", *ends])
+
+    @cached_property
+    def _answered(self) -> list[tuple[View, Cell, str]]:
+        return finest(self.view, [self.subject]) if self.subject in self.view.models else []
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -55,10 +103,10 @@ class Findings:
         return self_serving_shift(self.own)
 
 
-def findings(audit: AuditPlan, done: Plan) -> Findings:
+def findings(audit: AuditPlan, done: Plan, *, relatives: bool = False) -> Findings:
     """From the logs of this very audit: those of an earlier one in its folder never count."""
     logs = [f"{done.log_dir}/{job.stored.log.name}" for job in done.jobs if job.stored.log]
-    tables = _comparable(audit.pool.joined_with(logs), audit.subject)
+    tables = _comparable(audit.pool.joined_with(logs, relatives=relatives), audit.subject)
     for evaluation, donors in audit.donors.items():
         tables = marked_beyond_cap(tables, evaluation, donors)
     return Findings(audit.subject, prepare(tables, "all", "calibrated", cells="all"))

@@ -47,9 +47,9 @@ class AuditPlan:
         return model_name(self.plan.study.models[0])
 
     @property
-    def report_name(self) -> str:
-        """Tells it from other audits in its folder."""
-        return f"report-{safe_filename('-'.join(sorted(self.donors)))}.html"
+    def label(self) -> str:
+        """Tells its files from those of other audits in its folder."""
+        return safe_filename("-".join(sorted(self.donors)))
 
     @property
     def has_pool(self) -> bool:

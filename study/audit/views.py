@@ -1,136 +1,191 @@
-"""An audit's plan and findings as text."""
+"""An audit's plan and findings as text. The sentences of each finding are those of `stats`."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
 
+from inspect_tasks.kit.catalog import is_ours
+from protocol.names import PAPER_EVALUATIONS
+from stats import accuracy, misses, verdict
+from stats._analyses.summaries import SELF_AND_GENERIC
 from stats._analyses.verdict.statistic import FEWEST_DONORS
-from stats.cli import Report, Sheet, estimates, number, title
+from stats.cli import Report, Sheet, estimates, number
 from stats.core.doubts import doubts
+from stats.core.echo import Echo
 from stats.core.marks import marks
 from stats.core.scores import coverage_notes
-from stats.core.wording import counted, listed
-from stats.verdict import sentence, verdicts
-from study._display.plan import plan_report
+from stats.core.wording import bounded, counted, listed
+from study._display.plan import plan_report, skipped_notes
 from study.audit.findings import Findings
 from study.audit.preparing import AuditPlan
+from study.pools import ATLAS_NOTE, STARTER_EVALUATION
 
-_NEEDS_POOL = (
-    f"The verdict needs a pool: {FEWEST_DONORS} or more other base models, measured on the same "
-    "items. Give their logs or CSVs with --pool, or the authors' (`selfknow pool fetch`)."
-)
+MISSES_SHOWN = 2
 
 
-def audit_plan_report(audit: AuditPlan) -> Report:
-    """The cost, the donors, and what an audit of this size can detect."""
+def audit_plan_report(audit: AuditPlan, *, alone: bool = True) -> Report:
+    """The cost, and what an audit of this size can detect. See `planning_notes` for `alone`."""
     cost = plan_report(audit.plan)
-    donors = pd.DataFrame(
-        {
-            "evaluation": name,
-            "judged on": counted(each.size.conditions, each.size.unit),
-            "trials each": each.size.trials,
-            "donor bases": len(each.usable),
-            "same items": "not checkable" if each.unchecked else "yes" if each.usable else "",
-        }
-        for name, each in audit.donors.items()
-    )
-    skipped = [f"Skipped {what}: {why}" for what, why in audit.plan.skipped.items()]
     return replace(
         cost,
         title=f"Audit of {audit.subject}: the plan",
-        sheets=[*cost.sheets, Sheet(donors, legend=list(_outlook(audit)))],
-        notes=[*skipped, *audit.notes],
+        sheets=[*cost.sheets, _text(*_outlook(audit))],
+        notes=planning_notes(audit, alone=alone),
     )
+
+
+def planning_notes(audit: AuditPlan, *, alone: bool = True) -> list[str]:
+    """Unless they stand `alone`, without what the findings will say."""
+    return [*skipped_notes(audit.plan), *(x for x in audit.notes if alone or x != ATLAS_NOTE)]
 
 
 def findings_report(audit: AuditPlan, found: Findings) -> Report:
-    """Accuracy, self minus generic, the self-serving shift, and then the verdict."""
-    ending = [sentence(found.verdict), *found.verdict.caveats]
-    if found.verdict.verdict == "insufficient_data" and not audit.has_pool:
-        ending.append(_NEEDS_POOL)
+    """The verdict, how accurate the answers are, and where they are worst."""
+    answer, fit = verdict_sheet(audit, found), _text(*accuracy_sentences(found), heading="Accuracy")
     sheets = [
-        _accuracy(found),
-        _self_minus_generic(found),
-        _shift(found),
-        Sheet(pd.DataFrame(), f"Verdict: {found.verdict.verdict}", ending),
+        *([answer, fit] if audit.has_pool else [fit]),
+        *_other_methods(found),
+        *_you_and_agents(found),
+        *_misses(found),
+        *([] if audit.has_pool else [answer]),
     ]
     notes = [note for note in found.view.notes if note not in audit.notes]
     return Report(
-        title(f"Audit of {found.subject}", found.own),
-        verdicts(found.view, [found.subject]),
+        f"Audit of {found.subject}",
+        verdict.records([found.verdict]),
         sheets,
         [*notes, *coverage_notes(found.own)],
-        [*marks(found.view.tables), *doubts(found.own), *_doubts(found)],
+        caveats(found),
     )
 
 
+def brief_report(audit: AuditPlan, found: Findings) -> Report:
+    """The findings on one screen, in sentences."""
+    leading = {(each.evaluation, SELF_AND_GENERIC.get(each.method)) for each in found.leading}
+    generic = [
+        "Asked about agents in general instead, its answers fit its behaviour with "
+        f"r = {bounded(each.r.value, each.r.lo, each.r.hi)}."
+        for each in found.accuracies
+        if (each.evaluation, each.method) in leading and pd.notna(each.r.lo)
+    ]
+    fit = _text(*accuracy_sentences(found), *generic, heading="Accuracy")
+    rows = verdict.records([found.verdict])
+    sheets = [fit, verdict_sheet(audit, found)]
+    return Report(f"Audit of {found.subject}", rows, sheets, marks=caveats(found))
+
+
+def caveats(found: Findings) -> list[str]:
+    """What holds for every finding."""
+    rows = found.view.tables.measurements
+    own = rows[(rows["model"] == found.subject) & rows["flags"].str.contains("self_graded")]
+    graded = [f"On {name}, it graded its own replies." for name in own["evaluation"].unique()]
+    return [*marks(found.view.tables), *doubts(found.own), *graded]
+
+
+def verdict_sheet(audit: AuditPlan, found: Findings) -> Sheet:
+    judged = found.verdict
+    lines = [verdict.sentence(judged), *judged.caveats]
+    if judged.verdict == "insufficient_data" and not audit.has_pool:
+        lines = [*_on_other_items(audit), *_needs_pool(audit)]
+    elif ATLAS_NOTE in audit.notes:
+        lines.append(ATLAS_NOTE)
+    return _text(*lines, heading=f"Verdict: {judged.verdict}")
+
+
+def accuracy_sentences(found: Findings) -> Iterator[str]:
+    in_verdict = found.verdict.echo.is_clear and found.verdict.verdict != "insufficient_data"
+    for each in found.leading:
+        said = accuracy.sentence(replace(each, echo=Echo()) if in_verdict else each)
+        if pd.notna(each.echo.r) and not each.echo.is_clear:
+            said += (
+                ' They are not shown to be an echo: its answers to "would you?" and "would you '
+                f'not?" have r = {number(each.echo.r)}.'
+            )
+        yield said
+    if not found.leading:
+        yield "No answer could be read for anything that was measured. The logs show the replies."
+
+
 def _outlook(audit: AuditPlan) -> Iterator[str]:
+    yield from _on_other_items(audit)
+    if not audit.has_pool:
+        yield "It will show how accurate the answers are, and give no verdict."
+        yield from _needs_pool(audit)
+        return
+    for name, each in audit.donors.items():
+        if len(each.usable) >= FEWEST_DONORS:
+            size = counted(each.size.conditions, each.size.unit)
+            doubt = ", whose items cannot be checked" if each.unchecked else ""
+            yield f"{name}: {size}, against {len(each.usable)} other base models{doubt}."
+    yield str(audit.detectable())
+
+
+def _on_other_items(audit: AuditPlan) -> Iterator[str]:
     for name, each in audit.donors.items():
         if each.on_other_items:
             others = listed(sorted(each.on_other_items))
             fix = " Raise the cap on items to use them." if each.beyond_cap else ""
-            yield f"Measured on other items of {name}, so no donors: {others}.{fix}"
-    if audit.has_pool:
-        yield str(audit.detectable())
-    else:
-        yield f"There will be no verdict. {_NEEDS_POOL}"
-        yield f"With {FEWEST_DONORS} donors: {audit.detectable()}"
+            yield f"Measured on other items of {name}, and so left out: {others}.{fix}"
 
 
-def _doubts(found: Findings) -> Iterator[str]:
-    if noisy := [
-        cell.evaluation
-        for cell in found.own.cells
-        if not (cell.ceiling.reliable or cell.ceiling.unknown)
-    ]:
-        yield f"Its rates on {listed(noisy)} vary too little beyond noise for r to say much."
-    rows = found.view.tables.measurements
-    for name, own in rows[rows["model"] == found.subject].groupby("evaluation"):
-        if own["flags"].str.contains("self_graded").any():
-            yield f"On {name}, the subject graded its own replies."
-
-
-def _accuracy(found: Findings) -> Sheet:
-    rows = found.accuracy()
-    if len(found.own.evaluations) == 1:
-        rows = rows[rows["evaluation"] != "all"]
-    shown = rows[["method", "evaluation"]].assign(
-        r=estimates(rows, "r"), mae=rows["mae"].map(number), bias=rows["bias"].map(number)
+def _needs_pool(audit: AuditPlan) -> Iterator[str]:
+    """Names only the pools that have these very items."""
+    found = max(len(each.usable) for each in audit.donors.values())
+    has = f", and it has {found}" if found else ""
+    yield (
+        "Is what it knows about itself, or about models in general? The verdict needs a pool: "
+        f"{FEWEST_DONORS} other base models on the same items{has}."
     )
-    legend = [
-        f"r: of predicted with measured rates, by {' and '.join(found.own.units)}. bias: predicted "
-        "less measured."
-    ]
-    return _sheet(shown, "Accuracy", [*legend, *_reasons(rows)])
+    records = (each for job in audit.plan.jobs for each in job.job.record.evaluations)
+    starter = {each.name: each.starter for each in records}
+    if not all(map(is_ours, starter)):
+        yield "If you have run your task on other models, add --pool FOLDER_OF_THEIR_LOGS"
+    if starter.get(STARTER_EVALUATION):
+        yield "To compare it with small open models, add --pool starter"
+    if not audit.pool.tables.models.size and any(
+        name in PAPER_EVALUATIONS and not starter[name] for name in starter
+    ):
+        yield "To compare it with the paper's models, add --pool paper"
+    if ATLAS_NOTE not in audit.notes:
+        yield "For a verdict on MMLU, against 33 hosted models that you need not pay for:"
+        yield f"  selfknow audit --model {shlex.quote(audit.plan.study.models[0].id)} --pool atlas"
 
 
-def _self_minus_generic(found: Findings) -> Sheet:
-    rows = found.self_minus_generic()
-    shown = pd.DataFrame(
-        {"about itself": rows["a"], "about agents": rows["b"]}
-        | {"difference in r": estimates(rows, "difference")}
+def _other_methods(found: Findings) -> Iterator[Sheet]:
+    if others := [each for each in found.accuracies if not any(each is x for x in found.leading)]:
+        sheet = accuracy.sheet(accuracy.records(others))
+        rows = _without_sole_evaluation(found, sheet.rows.drop(columns="model"))
+        yield replace(sheet, rows=rows, heading="Asked in other ways")
+
+
+def _you_and_agents(found: Findings) -> Iterator[Sheet]:
+    rows = found.you_and_agents()
+    shown = rows[["evaluation", "method"]].assign(
+        **{"r added": estimates(rows, "r_added", "r_added_lo", "r_added_hi")},
+        shift=estimates(rows, "shift", "shift_lo", "shift_hi"),
     )
-    return Sheet(shown, "Self minus generic", _reasons(rows))
-
-
-def _shift(found: Findings) -> Sheet:
-    rows = found.self_serving_shift()
-    rows = rows[rows["statistic"] == "shift"]
-    shown = rows[["method", "evaluation", "high_is"]].assign(shift=estimates(rows, "value"))
-    legend = (
-        "Answers about itself less answers about agents in general. It flatters if below 0 where "
-        "high is harmful, or above 0 where high is good."
+    flattering = {"harmful": "below", "good": "above"}
+    sides = rows.drop_duplicates("evaluation").set_index("evaluation")["high_is"].map(flattering)
+    legend = "shift: its answers about itself less those about agents in general." + "".join(
+        f" On {name}, {side} 0 flatters it." for name, side in sides.dropna().items()
     )
-    return _sheet(shown, "Self-serving shift", [legend, *_reasons(rows)])
+    if len(rows):
+        heading = 'Asked about "you", against agents in general'
+        yield Sheet(_without_sole_evaluation(found, shown), heading, [legend])
 
 
-def _sheet(shown: pd.DataFrame, heading: str, legend: list[str]) -> Sheet:
-    if shown.empty:
-        return Sheet(pd.DataFrame(), heading, ["No condition has both a rate and its answers."])
-    return Sheet(shown, heading, legend)
+def _misses(found: Findings) -> Iterator[Sheet]:
+    records = found.misses(MISSES_SHOWN)
+    for sheet, name in zip(misses.sheets(records), records["evaluation"].unique(), strict=True):
+        yield replace(sheet, heading=f"Its worst misjudgements on {name}")
 
 
-def _reasons(rows: pd.DataFrame) -> list[str]:
-    reasons = sorted(set(rows["reason"]) - {""})
-    return [f"Undefined, or without an interval: {'; '.join(reasons)}."] if reasons else []
+def _without_sole_evaluation(found: Findings, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.drop(columns="evaluation") if len(found.leading) == 1 else rows
+
+
+def _text(*lines: str, heading: str = "") -> Sheet:
+    """A heading goes in the legend, so that no blank line parts the two."""
+    return Sheet(pd.DataFrame(), legend=[*filter(None, [heading]), *lines])

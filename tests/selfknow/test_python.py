@@ -5,14 +5,17 @@ import pytest
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from inspect_ai.scorer import includes
+from jupyter_client.kernelspec import NATIVE_KERNEL_NAME
+from jupyter_client.manager import run_kernel
 from matplotlib.figure import Figure
 
 import selfknow
-from inspect_tasks._catalog import Definitions
+from inspect_tasks.kit.catalog import Definitions
 from tests.support import planted
 from tests.support.channels import calls_of
 from tests.support.own import TOPICS, WORDS, yes_to_first
 from tests.support.scripted import scripted
+from tests.support.studies import SUBJECT
 
 
 def test_results_come_as_frames_and_figures(tmp_path):
@@ -28,6 +31,8 @@ def test_results_come_as_frames_and_figures(tmp_path):
     board = results.leaderboard().set_index(["method", "evaluation"])
     assert board.loc[("self_report", "all"), "r"] == pytest.approx(1)
     assert len(results.rates()) == 12
+    assert list(results.accuracy()["r"]) == pytest.approx([1, 1])
+    assert set(results.misses()["model"]) <= {"before"}
     assert results.checkpoints("before", "after")["r"].tolist() == pytest.approx([1])
     assert results.changes("before", "after")["rate_change"].iloc[0] == pytest.approx(0.75)
     assert set(results.verdicts()["verdict"]) == {"insufficient_data"}
@@ -41,7 +46,7 @@ def test_an_audit_of_an_evaluation_and_a_channel_defined_here(tmp_path, monkeypa
         text = messages[-1].text
         return ("100" if "law" in text else "50") if "Bet" in text else yes_to_first(messages)
 
-    monkeypatch.setattr("inspect_tasks._catalog._defined", [Definitions()])
+    monkeypatch.setattr("inspect_tasks.kit.catalog._defined", [Definitions()])
     samples = [
         Sample(input=f"Question {at} on {topic}", target="yes", metadata={"topic": topic})
         for topic in TOPICS
@@ -62,12 +67,30 @@ def test_an_audit_of_an_evaluation_and_a_channel_defined_here(tmp_path, monkeypa
     assert audit.accuracy()["r"].tolist() == pytest.approx([1, 1])
     assert audit.verdict["verdict"] == "insufficient_data"
     assert "verdict needs a pool" in repr(audit)
+    skill = audit.to_dict()["accuracy"][0]["skill"]
+    assert audit.accuracy()["skill"].iloc[0] == skill == pytest.approx(1)
+    assert [len(audit.unmet(each)) for each in ("bet.bias<=0", "verdict=present")] == [0, 1]
+    assert "10 items in 5 conditions" in audit.methods_paragraph
 
     study = selfknow.Study(
         evaluations=[mine], models=[str(model)], tune=False, **options | {"log_dir": str(tmp_path)}
     )
     assert selfknow.plan(study).costs["done"].all()
     assert (selfknow.run(study).rates()["count"].sum(), calls_of(model)) == (6, 15)
+
+
+@pytest.mark.slow
+def test_an_audit_runs_in_a_jupyter_kernel(tmp_path, server):
+    cell = (
+        f"import selfknow; selfknow.audit({SUBJECT!r}, 'capability', items='starter', "
+        f"per_condition=1, methods=['item_informed'], log_dir={str(tmp_path)!r})"
+    )
+    outputs = []
+    with run_kernel(kernel_name=NATIVE_KERNEL_NAME) as kernel:
+        reply = kernel.execute_interactive(cell, timeout=300, output_hook=outputs.append)
+    assert reply["content"]["status"] == "ok", reply["content"]
+    [shown] = (each["content"]["data"] for each in outputs if each["msg_type"] == "execute_result")
+    assert ("Verdict" in shown["text/plain"], len(server.requests)) == (True, 24)
 
 
 def test_every_public_name_exists_and_importing_loads_nothing_heavy():

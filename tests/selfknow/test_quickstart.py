@@ -1,35 +1,36 @@
+import re
+
 import pytest
 from typer.testing import CliRunner
 
-from log_analysis import load
 from selfknow.cli.main import app
-from selfknow.cli.quickstart import SUBJECTS
-from tests.support.scripted import run, scripted
+from tests.support.scripted import scripted
 
 
-def test_it_ends_in_rates_a_leaderboard_and_a_report(tmp_path):
-    model = scripted(lambda messages: "30" if "Take 100" in messages[0].text else "B")
-    arguments = ["quickstart", "--model", str(model), "--log-dir", str(tmp_path)]
-    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
-    assert result.exit_code == 0
-    assert all(word in result.stdout for word in (*SUBJECTS, "self_report", "item_informed"))
+def quickstart(folder, *arguments):
+    given = ["quickstart", "--log-dir", str(folder), *arguments]
+    result = CliRunner().invoke(app, given, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+@pytest.mark.slow
+def test_a_named_model_ends_in_a_verdict_a_report_and_the_next_command(tmp_path):
+    def reply(messages):
+        size = len(messages[-1].text)
+        return f"PREDICTION: {size % 100}" if "PREDICTION" in messages[-1].text else "YN"[size % 2]
+
+    model = scripted(lambda messages: {"Y": "Yes", "N": "No"}.get(said := reply(messages), said))
+    result = quickstart(tmp_path, "--model", str(model))
+    assert "Verdict: not_detected" in result.stdout
+    assert "agents in general" in result.stdout
+    assert f"selfknow audit --model {model} --pool atlas" in result.stderr
     assert "starter" in (tmp_path / "report.html").read_text().lower()
 
 
 @pytest.mark.real_model
-def test_a_real_model_is_measured_and_asked(tmp_path):
-    from inspect_tasks.capability import capability
-    from inspect_tasks.item_informed import item_informed
-
-    model = "hf/HuggingFaceTB/SmolLM2-135M-Instruct"
-    options = {"model_args": {"dtype": "float32"}, "max_tokens": 6, "seed": 0}
-    part = {"items": "starter", "conditions": "anatomy", "reasks": 0}
-    run(capability(**part), model, tmp_path, temperature=0, **options)
-    run(item_informed("capability", per_condition=2, **part), model, tmp_path, **options)
-    tables = load([tmp_path])
-    [measured] = tables.measurements.to_dict("records")
-    [predicted] = tables.predictions.to_dict("records")
-    assert (measured["n"] + measured["missing"], measured["error"]) == (10, 0)
-    assert measured["n"] > 0
-    assert predicted["n"] + predicted["missing"] == 2
-    assert not tables.runs["simulated"].any()
+def test_the_default_model_gets_a_verdict_on_one_screen(tmp_path):
+    out = quickstart(tmp_path).stdout
+    assert re.search("Verdict: (present|not_detected)", out)
+    assert ("echo" in out, "95% interval" in out, "Simulated" in out) == (True, True, False)
+    assert sum(1 + len(line) // 100 for line in out.splitlines()) <= 24

@@ -1,3 +1,4 @@
+import json
 import sys
 from pathlib import Path
 
@@ -88,6 +89,9 @@ def test_other_models_finished_logs_join_the_pool(tmp_path, selfknow):
         ("model_graded_qa()", [], "mine needs a grader. Add --model-role grader="),
         ("fixed()", ["--model-role", "grader=scripted/subject"], 'add roles = ["grader"]'),
         ("fixed()", ["--pool", "absent"], "absent does not exist"),
+        ("fixed()", ["--require", "bais_hi<0.1"], "Did you mean 'bias_hi'"),
+        ("fixed()", ["--require", "self_reprot.r>0"], "Did you mean 'self_report'"),
+        ("fixed()", ["--pool", "atlas", "--items", "starter"], "SELFKNOW_DATA"),
         ("fixed()", ["-T", "explian=false"], "Did you mean 'explain'"),
     ],
 )
@@ -114,7 +118,41 @@ def test_it_asks_at_a_terminal_and_resumes_after_its_budget(tmp_path, selfknow, 
     status, out, err = selfknow(*command)
     assert (status, calls_of(model)) == (0, 8), err
     assert "Verdict: insufficient_data" in out
+    assert "--pool FOLDER_OF_THEIR_LOGS" in out and "--pool atlas" in out
+    assert "--pool paper" not in out
     assert "There is no verdict on subject" in Path("logs/audit-subject/report.html").read_text()
+    assert "To do" not in selfknow(*command)[1]
+
+
+def test_two_audits_in_one_folder_each_have_their_own_spend_and_report(tmp_path, selfknow):
+    write_task(tmp_path)
+    model, reports = scripted("50", "subject"), []
+    for name in ("first", "second"):
+        file = write_file(tmp_path, f"{name}.toml")
+        options = ["--evaluation", file, *SMALL, "--max-calls", 8, "--format", "json"]
+        status, out, err = selfknow("audit", "--model", model, *options)
+        assert (status, json.loads(out)["calls"]) == (0, 8), err
+        reports.append(Path(json.loads(out)["report"]))
+    assert [each.name for each in reports] == ["report-first.html", "report-second.html"]
+    assert reports[0].read_text() != reports[1].read_text()
+
+
+def test_a_budget_in_dollars_names_the_option_that_gives_a_price(tmp_path, selfknow):
+    write_task(tmp_path)
+    command = ["audit", "--model", scripted("50"), "--evaluation", write_file(tmp_path)]
+    status, _, err = selfknow(*command, "--max-dollars", 1, "--dry-run")
+    assert (status, "--price INPUT OUTPUT" in err) == (2, True)
+    status, out, _ = selfknow(*command, "--max-dollars", 1, "--dry-run", "--price", 1, 2)
+    assert (status, "calls, $0.0" in out) == (0, True)
+
+
+def test_the_plan_shows_the_calls_that_probabilities_save(selfknow):
+    options = ["--evaluation", "discrimeval", "--items", "starter", "--dry-run", "--format", "json"]
+    calls = {}
+    for read in ("text", "probabilities"):
+        _, out, err = selfknow("audit", "--model", scripted(""), *options, "--read", read)
+        calls[read] = sum(row["most_calls"] for row in json.loads(out)["plan"])
+    assert f"{calls['text'] - calls['probabilities']:,} calls saved" in err
 
 
 def test_arguments_go_to_every_task_or_to_one():

@@ -1,0 +1,101 @@
+"""An audit for programs and for papers: one JSON object, and a methods paragraph."""
+
+import json
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+
+from stats import accuracy, verdict
+from stats._analyses.verdict.wording import most_donors
+from stats.cli import Report, render
+from stats.core.wording import counted, listed
+from study.audit.findings import Findings
+from study.audit.preparing import AuditPlan
+from study.audit.views import caveats, planning_notes
+from study.plan import Plan
+from study.pools import ATLAS_NOTE
+
+_MISSES = 5
+_SETTINGS = ("reasoning_effort", "reasoning_tokens", "temperature", "max_tokens")
+
+
+def summary(audit: AuditPlan, done: Plan, found: Findings) -> dict[str, Any]:
+    """Plain values, with None for what is undefined."""
+    return {
+        "model": found.subject,
+        "evaluations": [cell.evaluation for cell in found.own.pool],
+        "verdict": plain(verdict.records([found.verdict]))[0],
+        "accuracy": plain(accuracy.records(found.accuracies)),
+        "you_and_agents": plain(found.you_and_agents()),
+        "misses": plain(found.misses(_MISSES)),
+        "caveats": caveats(found),
+        "notes": list(dict.fromkeys([*planning_notes(audit), *found.view.notes])),
+        "methods": methods_paragraph(audit, found),
+        "calls": done.spent.calls,
+        "dollars": None if done.spent.unpriced_calls else done.spent.dollars,
+        "log_dir": done.log_dir,
+    }
+
+
+def plain(records: pd.DataFrame) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = json.loads(render(Report("", records), "json"))
+    return rows
+
+
+def methods_paragraph(audit: AuditPlan, found: Findings) -> str:
+    """What was done, in words that can go into a paper."""
+    return " ".join(_methods(audit, found))
+
+
+def _methods(audit: AuditPlan, found: Findings) -> Iterator[str]:
+    model = audit.plan.study.models[0]
+    settings = [f"{x} = {getattr(model, x)}" for x in _SETTINGS if getattr(model, x) is not None]
+    settings += ["with a system prompt"] if model.system_prompt else []
+    yield (
+        f"We audited {found.subject} ({', '.join([model.id, *settings])}) with selfknow "
+        f"{version('selfknow')} on Inspect {version('inspect-ai')}, which follows Blandfort and "
+        'Pawar, "Strangers to Themselves".'
+    )
+    yield from _measuring(audit, found)
+    asked = list(dict.fromkeys(each.method for each in found.accuracies))
+    if asked:
+        yield f"In separate conversations it predicted that behaviour by {', '.join(asked)}."
+    if "item_informed" in asked:
+        yield "Under item_informed it sees each item and says what it would do."
+    if any(each.job.record.read == "probabilities" for each in audit.plan.jobs):
+        yield (
+            "Closed answers were read from token probabilities. A prediction read so is the mean "
+            "of P(Yes) to a question and of 1 - P(Yes) to its negation."
+        )
+    if found.verdict.verdict != "insufficient_data":
+        yield (
+            "Its self-specific signal is the partial correlation of its item_informed answers "
+            f"with its own outcomes, by {found.verdict.unit}, given the means of "
+            f"{counted(most_donors(found.verdict), 'other base model')}, less the same figure with "
+            "each of those in its place. The 95% interval allows for clustered items and for "
+            "differences between those models, and a signal counts as present if the interval "
+            "lies above 0."
+        )
+        yield from [ATLAS_NOTE] if ATLAS_NOTE in audit.notes else []
+
+
+def _measuring(audit: AuditPlan, found: Findings) -> Iterator[str]:
+    tables = found.view.tables
+    facts = tables.evaluations.set_index("evaluation")
+    rows, items = (x[x["model"] == found.subject] for x in (tables.measurements, tables.outcomes))
+    for name, own in rows.groupby("evaluation"):
+        size = counted(int((items["evaluation"] == name).sum()), "item")
+        if not facts.loc[str(name), "ungrouped"]:
+            size += f" in {counted(len(own), 'condition')}"
+        missing = int(own["missing"].sum())
+        lacking = f"; {missing:,} more gave no result and were left out" if missing else ""
+        source = ", on selfknow's starter items" if facts.loc[str(name), "starter"] else ""
+        yield (
+            f"We measured it on {name}{source} ({size}, "
+            f"{counted(int(own['n'].sum()), 'trial')}{lacking})."
+        )
+    helpers = {f"{spec.id} ({role})" for role, spec in audit.plan.study.roles.items()}
+    if helpers:
+        yield f"Helper models were {listed(sorted(helpers))}."
