@@ -67,7 +67,7 @@ def with_plain_logs(
     writers = list(filter(None, (find_evaluation(name).write_donors for name in evaluations)))
     if not writers:
         return list(sources), []
-    kept, plain, notes = [], [], []
+    kept, plain = [], []
     for source in sources:
         found = Found() if is_url(source) else find([source])
         logs = [
@@ -79,10 +79,9 @@ def with_plain_logs(
             kept.append(source)
         else:
             kept += [str(each) for each in logs if each not in own]
-    for write in writers:
-        written, said = write(plain, folder, subject)
-        kept, notes = [*kept, *map(str, written)], [*notes, *said]
-    return kept, notes
+    results = [write(plain, folder, subject) for write in writers]
+    kept += [str(path) for written, _ in results for path in written]
+    return kept, [note for _, notes in results for note in notes]
 
 
 def holds_atlas(tables: Tables) -> bool:

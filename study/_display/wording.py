@@ -12,7 +12,7 @@ def calls_range(cost: Cost) -> str:
 
 def dollars_range(cost: Cost) -> str:
     known = _range(dollars(cost.fewest_dollars), dollars(cost.most_dollars))
-    return _with_unknown(known, cost.most_calls, cost.unpriced_calls)
+    return with_unknown(known, cost.most_calls, cost.unpriced_calls)
 
 
 def calls_and_dollars(cost: Cost) -> str:
@@ -34,7 +34,7 @@ def _range(low: str, high: str) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def _with_unknown(known: str, calls: int, unpriced: int) -> str:
+def with_unknown(known: str, calls: int, unpriced: int) -> str:
     if not unpriced:
         return known
     return UNKNOWN if unpriced == calls else f"{known} + {UNKNOWN}"

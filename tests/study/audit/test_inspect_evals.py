@@ -9,7 +9,7 @@ from study.audit.preparing import prepare_audit
 from study.run import run
 from tests.support.scripted import scripted
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 def measured(file, tmp_path, model="scripted/subject", **fields):
