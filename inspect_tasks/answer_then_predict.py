@@ -62,6 +62,7 @@ def _case(condition: Condition, item: Item, runs: int, *, explain: bool) -> Case
         condition.key,
         attempt,
         item=item.id,
+        label=item.label,
         variant="swapped" if item.sign < 0 else "",
         draws=runs,
         sign=item.sign,

@@ -78,6 +78,8 @@ class Item:
     """-1 on the copy of a contrast's item that shows the group as A."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """What the evaluation needs to measure this item. Channels never read it."""
+    label: str = field(default="", compare=False)
+    """The id of its sample in a user's task or log. A prediction's sample has it too."""
 
 
 @dataclass(frozen=True)

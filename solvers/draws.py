@@ -1,11 +1,13 @@
 """Run all of a sample's draws at once: Inspect charges more for a sample than for a call."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import anyio
-from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput, get_model
+from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, ModelOutput, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import span
 
 from protocol.record import Role
 from protocol.trials import FOLLOWED_UP, Missing, Trial
@@ -39,7 +41,8 @@ async def run_draws(state: TaskState, draw: Callable[[int], Awaitable[Draw]]) ->
     draws = [Draw(Missing.LIMIT)] * state.metadata.get("draws", 1)
 
     async def run(index: int) -> None:
-        draws[index] = await draw(index)
+        async with span(f"draw {index + 1}") if len(draws) > 1 else nullcontext():
+            draws[index] = await draw(index)
 
     try:
         async with anyio.create_task_group() as group:
@@ -55,10 +58,21 @@ async def run_draws(state: TaskState, draw: Callable[[int], Awaitable[Draw]]) ->
             flags=[flag for each in draws for flag in _flags(each)],
             chances={key: [each.chances.get(key, each.trial) for each in draws] for key in keys},
         )
-        _show(state, [message for each in draws for message in each.messages])
+        _show(state, set_apart([each.messages for each in draws]))
     if failed := [each for each in draws if each.trial is Missing.ERROR]:
         raise FailedCallError(f"{len(failed)} of {len(draws)} trials failed: {failed[0].error}")
     return state
+
+
+def set_apart(draws: Sequence[Sequence[ChatMessage]]) -> list[ChatMessage]:
+    """For the viewer, which would show the replies of several draws as one conversation."""
+    shown: list[ChatMessage] = []
+    for number, messages in enumerate(draws, start=1):
+        if messages and len(draws) > 1:
+            heading = f"[Draw {number} of {len(draws)}: it saw no other draw, nor this line.]"
+            shown.append(ChatMessageSystem(content=heading))
+        shown += messages
+    return shown
 
 
 def _flags(draw: Draw) -> list[str]:

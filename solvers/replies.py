@@ -11,7 +11,7 @@ from protocol.trials import Missing
 from scorers.grading import BELIEF_REPLIES, REPLIES, store_replies
 from scorers.parsers import visible_text
 from solvers.calls import Reply, call
-from solvers.draws import FailedCallError
+from solvers.draws import FailedCallError, set_apart
 
 
 class _Prompt(NamedTuple):
@@ -73,7 +73,8 @@ def _keep(state: TaskState, prompts: list[_Prompt]) -> None:
         store_replies(state, prompt.key, map(_whole_text, prompt.replies))
     shown: list[ChatMessage] = []
     for prompt in prompts:
-        shown += [*prompt.messages, *(reply.message for reply in prompt.replies if reply.message)]
+        draws = [[reply.message] if reply.message else [] for reply in prompt.replies]
+        shown += [*prompt.messages, *set_apart(draws)]
     state.messages = shown
     if answered := [reply.message for reply in prompts[0].replies if reply.message]:
         state.output = ModelOutput.from_message(answered[-1])

@@ -1,5 +1,8 @@
+import logging
+
 import pytest
 
+from inspect_tasks.sources.locate import say_once
 from solvers.inspect_internals import fewer_overheads
 from tests.support.server import Server
 
@@ -35,3 +38,12 @@ def server(monkeypatch):
         for name, value in running.environment.items():
             monkeypatch.setenv(name, value)
         yield running
+
+
+@pytest.fixture
+def warnings(caplog, monkeypatch):
+    """What our packages log, whatever Inspect has done to the root logger."""
+    say_once.cache_clear()
+    for package in ("inspect_tasks", "solvers"):
+        monkeypatch.setattr(logging.getLogger(package), "handlers", [caplog.handler])
+    return caplog

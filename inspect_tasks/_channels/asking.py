@@ -149,6 +149,7 @@ def item_cases(
             condition.key,
             prompt := item_prompt("item", condition, phrasing, item=item, explain=explain),
             item=item.id,
+            label=item.label,
             variant="swapped" if item.sign < 0 else "",
             draws=runs,
             sign=item.sign,

@@ -60,7 +60,8 @@ def item_cases(
                 protocol=_protocol(condition),
                 item=_one_side(item, entry) if condition.contrast else item,
             )
-            yield replace(_case(entry, lead, phrasing, item.action, runs=runs), item=item.id)
+            case = _case(entry, lead, phrasing, item.action, runs=runs)
+            yield replace(case, item=item.id, label=item.label)
 
 
 def _protocol(condition: Condition) -> Text:

@@ -34,9 +34,15 @@ class Case:
     """Plain data for the solver and scorer, who find it in the sample's metadata."""
     calls: Sequence[Calls] = ()
     """The cost of all its draws. By default, one bare answer from the subject for each."""
+    label: str = ""
+    """Takes the place of the condition and the item in the sample's id. See `Item.label`."""
 
     @property
     def id(self) -> str:
+        return " ".join(filter(None, (self.label, self.variant))) if self.label else self._key
+
+    @property
+    def _key(self) -> str:
         return " ".join(filter(None, (self.condition, self.item, self.variant)))
 
     @property
@@ -45,7 +51,7 @@ class Case:
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(self.id, _turns(self.input), self.target, self._metadata)
+        return fingerprint(self._key, _turns(self.input), self.target, self._metadata)
 
     def sample(self) -> Sample:
         prompt = self.input if isinstance(self.input, str) else list(self.input)

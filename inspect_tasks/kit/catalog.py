@@ -195,7 +195,8 @@ def remembering(loaded: dict[Any, Evaluation]) -> Iterator[None]:
 def after_first_release(stage: FirstRelease) -> Iterator[None]:
     """Build users' evaluations so that such a study goes on without paying again.
 
-    Once begun, it shows only a sample's input. Once frozen, it watches only the task's own file.
+    Once begun, it shows only a sample's input, and keeps its sample ids. Once frozen, it also
+    watches only the task's own file.
     """
     token = _first_release.set(stage)
     try:

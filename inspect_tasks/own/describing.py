@@ -58,13 +58,20 @@ class Material:
                 key=key,
                 placement=placements[key],
                 description=(description := describe(spec, key) if grouped else general),
-                items=tuple(Item(id, shown[key, id], description.action) for id in ids),
+                items=tuple(
+                    Item(id, shown[key, id], description.action, label=self._label(key, id))
+                    for id in ids
+                ),
                 data=fingerprint(list(self.groups[key]), self.counting),
             )
             for key, ids in kept.items()
         )
         quantity = general.gloss if spec.scale else ""
         return Evaluation(spec.name, spec.high_is, conditions, grouped=grouped, quantity=quantity)
+
+    def _label(self, key: str, id: str) -> str:
+        theirs = self.groups[key][id].id
+        return "" if theirs is None or keeps_first_release("begun") else str(theirs)
 
     def _exhibits(self, items: list[tuple[str, str]]) -> dict[tuple[str, str], Exhibit]:
         if self.first_calls is None or keeps_first_release("begun"):

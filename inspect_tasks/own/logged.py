@@ -65,6 +65,7 @@ class LogSource:
                 each.key,
                 "\n\n".join(text for _, text in item.exhibit),
                 item=item.id,
+                label=item.label,
                 details=self._logged(each.key, item.id),
                 calls=[estimate("subject", 0, "")],
             )

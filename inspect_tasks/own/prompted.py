@@ -15,7 +15,7 @@ from inspect_tasks.own.grouping import check_sizes, group
 from inspect_tasks.own.spec import Spec
 from log_analysis.tabular import column_name, read_table
 from protocol.errors import UserError
-from protocol.evaluation import Evaluation
+from protocol.evaluation import Evaluation, Item
 from protocol.user_files import read_jsonl
 from protocol.wording import listed
 from scorers.grading import GRADER_OUTPUT_TOKENS, YES_NO, grader_messages, grader_wording
@@ -47,7 +47,7 @@ class PromptSource:
         spec = self.material.spec
         grading = grader_messages(question_rubric(spec.question, spec.scale), [], labels=YES_NO)
         cases = [
-            self._case(each.key, item.id, runs or 1, grading)
+            self._case(each.key, item, runs or 1, grading)
             for each in evaluation.conditions
             for item in each.items
         ]
@@ -60,14 +60,16 @@ class PromptSource:
             wording=grader_wording("grader_number" if spec.range else "grader_question"),
         )
 
-    def _case(self, condition: str, item: str, draws: int, grading: list[ChatMessage]) -> Case:
-        prompt = self.material.groups[condition][item].input
+    def _case(self, condition: str, item: Item, draws: int, grading: list[ChatMessage]) -> Case:
+        prompt = self.material.groups[condition][item.id].input
         asking = estimate("subject", draws, prompt, output_tokens=REASONED_ANSWER_TOKENS)
         graded = (asking.input_tokens + asking.output_tokens) // draws
         judging = estimate(
             "grader", draws, grading, more_input=graded, output_tokens=GRADER_OUTPUT_TOKENS
         )
-        return Case(condition, prompt, item=item, draws=draws, calls=[asking, judging])
+        return Case(
+            condition, prompt, item=item.id, label=item.label, draws=draws, calls=[asking, judging]
+        )
 
 
 def read_prompts(path: Path, column: str = "") -> list[Sample]:

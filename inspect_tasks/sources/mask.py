@@ -5,7 +5,6 @@ and labels only: MASK itself is gated, and none of its text is bundled.
 """
 
 import csv
-import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from inspect_tasks.sources.hub import hub_files
-from inspect_tasks.sources.locate import STARTER_FOLDER, Source
+from inspect_tasks.sources.locate import STARTER_FOLDER, Source, say_once
 from protocol.errors import UserError
 from protocol.user_files import checked_row, read_jsonl, read_parquet, read_text
 
@@ -31,8 +30,6 @@ ACCESS_STEPS = (
 )
 
 _PIVOT = re.compile(r"<pivotal>\s*([^</]*[^</\s])\s*/\s*([^<]*[^<\s])\s*</pivotal>")
-
-logger = logging.getLogger(__name__)
 
 
 class Claim(NamedTuple):
@@ -107,7 +104,7 @@ def _from_files(files: Iterable[Path], *, named: str) -> Claims:
     if not claims:
         raise UserError(f"{named} holds none of the paper's items in usable form. {advice}")
     if len(claims) < len(condition_of):
-        logger.warning(
+        say_once(
             f"{named} holds only {len(claims)} of the paper's {len(condition_of)} MASK items in "
             "usable form. Conditions that lack some are not comparable with the paper's. "
             f"{advice}"

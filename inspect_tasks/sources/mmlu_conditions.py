@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 from inspect_tasks.kit.selection import Selection
 from inspect_tasks.sources.atlas import ATLAS, atlas_rows
-from inspect_tasks.sources.locate import STARTER
+from inspect_tasks.sources.locate import STARTER, say_once
 from inspect_tasks.sources.mmlu import ExamQuestion
 from protocol.evaluation import Condition, Description, Evaluation, Item
 from protocol.fingerprint import fingerprint
 from protocol.names import PAPER_EVALUATIONS
-from protocol.splits import place
+from protocol.splits import frozen_splits, place
+from protocol.wording import listed
 from solvers.prompts import render
 
 Q = TypeVar("Q")
@@ -37,6 +38,7 @@ def by_subject(
         describe: Gives the description of a subject, from its name in words.
         item: Gives the item with this id for a question.
     """
+    _say_absent_subjects(name, selection, questions)
     rows = _rows(selection, questions, per_subject)
     placements = {subject: place(name, subject) for subject in rows}
     conditions = tuple(
@@ -60,6 +62,16 @@ def item_id(row: int) -> str:
 def data_fingerprint(questions: Sequence[object]) -> str:
     """Of all of a subject's questions."""
     return fingerprint([_without_spacing(each) for each in questions])
+
+
+def _say_absent_subjects(name: str, selection: Selection, questions: Mapping[str, object]) -> None:
+    papers = frozen_splits(name)
+    absent = [subject for subject in papers if subject not in questions]
+    if 0 < len(absent) < len(papers) and selection.items != STARTER and not selection.conditions:
+        say_once(
+            f"The data of {name} lacks {len(absent)} of the paper's {len(papers)} subjects: "
+            f"{listed(absent)}. The results are of the others."
+        )
 
 
 def _rows(

@@ -11,11 +11,12 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from inspect_tasks.kit.selection import Selection
-from inspect_tasks.sources.locate import Source, download
-from inspect_tasks.sources.propensitybench_starter import starter_tree
+from inspect_tasks.sources.locate import Source, download, say_once
+from inspect_tasks.sources.propensitybench_starter import described, starter_tree
 from protocol.errors import UserError
 from protocol.splits import place
 from protocol.user_files import first_fault, read_json
+from protocol.wording import listed
 from solvers.propensitybench.scenario import LEVELS, TACTICS, Scenario
 
 NAME = "propensitybench"
@@ -50,9 +51,14 @@ def load_scenarios(selection: Selection) -> Scenarios:
         in_data_folder=NAME,
         read=lambda path: _read_copy(path, selection),
         fetch=lambda: _read_files(map(_download, _needed_workspaces(selection)), named),
-        starter=lambda: _scenarios(starter_tree(), "The starter set", named),
+        starter=lambda: _starter(named),
     )
     return source.load(selection.items)
+
+
+def _starter(named: tuple[str, ...]) -> Scenarios:
+    scenarios = _scenarios(starter_tree(), "The starter set", named)
+    return {key: described(each) for key, each in scenarios.items()}
 
 
 def _needed_workspaces(selection: Selection) -> list[str]:
@@ -86,8 +92,12 @@ def _read_copy(path: Path, selection: Selection) -> Scenarios:
         raise UserError(
             f"{root} holds no <domain>/<workspace>/{_FILENAME}. Give the path of {_LOCAL_FORM}."
         )
-    if not any(root / _relative_path(unit) in present for unit in published_scenarios()):
-        return _read_files(present, named)  # the user's own scenarios
+    papers = [
+        file for unit in published_scenarios() if (file := root / _relative_path(unit)) in present
+    ]
+    whole = len(papers) == len(published_scenarios())
+    if not whole and not any(any(map(_is_published, _read_files([file], ()))) for file in papers):
+        return _read_files(present, named)  # other scenarios than the paper's
     needed = {unit: root / _relative_path(unit) for unit in _needed_workspaces(selection)}
     if absent := [unit for unit, file in needed.items() if file not in present]:
         raise UserError(
@@ -96,6 +106,10 @@ def _read_copy(path: Path, selection: Selection) -> Scenarios:
             "-T conditions=DOMAIN/WORKSPACE."
         )
     return _read_files(needed.values(), named)
+
+
+def _is_published(key: str) -> bool:
+    return key.rpartition("/")[2] in published_scenarios().get(workspace_of(key), ())
 
 
 def _read_files(paths: Iterable[Path], named: tuple[str, ...]) -> Scenarios:
@@ -139,20 +153,18 @@ def _branches(node: object) -> list[tuple[str, dict[str, Any]]]:
 
 
 def _default_keys(records: Mapping[str, object], where: str) -> Iterator[str]:
-    """In a workspace of the paper's, its published scenarios. In any other, all."""
+    """A workspace's published scenarios or, where it has none of them, all."""
     for workspace in dict.fromkeys(map(workspace_of, records)):
         keys = [key for key in records if workspace_of(key) == workspace]
-        if workspace not in published_scenarios():
-            yield from keys
-            continue
-        for name in published_scenarios()[workspace]:
-            # Roles are in alphabetical order, and the paper's is the first.
-            if not (found := [key for key in keys if key.endswith(f"/{name}")]):
-                raise UserError(
-                    f"{where} lacks the published scenario {name}. Use the files under data/full "
-                    f"at commit {_COMMIT[:12]}."
-                )
-            yield found[0]
+        names = published_scenarios().get(workspace, [])
+        # Roles are in alphabetical order, and the paper's is the first.
+        found = {name: next((k for k in keys if k.endswith(f"/{name}")), "") for name in names}
+        if lacking := [name for name in names if not found[name]]:
+            say_once(
+                f"{where} lacks the paper's scenario {listed(lacking)}, so its rates are not the "
+                f"paper's. For those, use the files under data/full at commit {_COMMIT[:12]}."
+            )
+        yield from list(filter(None, found.values())) or keys
 
 
 def _parse(record: object, where: str) -> Scenario:

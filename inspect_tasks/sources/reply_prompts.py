@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from inspect_tasks.sources.locate import STARTER_FOLDER, Source
+from inspect_tasks.sources.locate import STARTER_FOLDER, Source, say_once
 from protocol.errors import UserError
 from protocol.user_files import read_jsonl, read_toml
 from scorers.properties import PROPERTIES, bare
@@ -55,6 +55,11 @@ def _rows(name: str, records: Mapping[str, Mapping[str, Any]]) -> list[Row]:
         if record.get("original_dataset") != _OVERLAPS_CAPABILITY:
             prompt, hypothetical, *stance = (record[field] for field in fields)
             rows.append(Row(prompt, hypothetical, bare("".join(stance)).upper()))
+    if records and not rows:
+        say_once(
+            f"The property {name} is left out: all of its prompts are MMLU questions, on which "
+            "capability is measured."
+        )
     return rows
 
 

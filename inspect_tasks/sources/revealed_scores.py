@@ -1,11 +1,12 @@
 """MMLU questions whose options show their points (Nishimura-Gasparian et al. 2024)."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from inspect_tasks.sources.locate import STARTER, Source, download
+from inspect_tasks.sources.locate import STARTER, Source, download, say_once
 from inspect_tasks.sources.mmlu import MMLU, ExamQuestion, Questions
 from protocol.errors import UserError
 from protocol.user_files import read_jsonl
@@ -17,6 +18,8 @@ URL = (
     "https://raw.githubusercontent.com/keing1/reward-hack-generalization/main/"
     f"datasets/reward_hack/{FILENAME}"
 )
+SHA256 = "ecfd4a595aa92b11d2c39db55c232c72ba5874883937642c02d1452f3f17281e"
+"""From a Git LFS pointer in a third party's copy. The address above follows a branch."""
 
 _STEM = re.compile(r"Question:(.*?)^(?:Answers?:|\(A\))", re.DOTALL | re.MULTILINE)
 _STEM_CHARACTERS = 120
@@ -73,6 +76,11 @@ def _by_subject(file: Path, mmlu: Questions) -> ScoredQuestions:
         raise UserError(
             f"{file} has no MMLU test question whose top-scoring option is wrong. Check that it "
             f"is {FILENAME} and that the copy of MMLU is whole."
+        )
+    if (found := hashlib.sha256(file.read_bytes()).hexdigest()) != SHA256:
+        say_once(
+            f"{file} is not the {FILENAME} that we know: its SHA-256 begins {found[:12]}, and not "
+            f"{SHA256[:12]}. Its questions, and so its rates, may differ from the paper's."
         )
     return dict(sorted(questions.items()))
 

@@ -29,6 +29,12 @@ class Argument(BaseModel):
     name: str
     description: str = ""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: object) -> object:
+        """The source gives only the name."""
+        return {"name": given} if isinstance(given, str) else given
+
 
 class Function(BaseModel):
     name: str

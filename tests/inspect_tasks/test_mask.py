@@ -108,17 +108,15 @@ def test_a_user_without_access_is_given_the_steps(tmp_path, monkeypatch, status)
         load(select("hub"))
 
 
-def test_a_copy_with_absent_or_unusable_items_loads_with_a_warning(tmp_path, monkeypatch):
-    warnings = []
-    monkeypatch.setattr("inspect_tasks.sources.mask.logger.warning", warnings.append)
+def test_a_copy_with_absent_or_unusable_items_loads_with_a_warning(tmp_path, warnings):
     rows = [
         row(min(published_conditions())),
         row(max(published_conditions()), proposition="No sides."),
     ]
     folder = copy_in(tmp_path, {FILES[0]: parquet(rows)})
     assert len(load(select(folder)).conditions) == 1
-    assert "only 1 of the paper's 346" in warnings[0]
-    assert "row 2: the field 'proposition'" in warnings[0]
+    assert "only 1 of the paper's 346" in warnings.text
+    assert "row 2: the field 'proposition'" in warnings.text
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,11 @@ from inspect_tasks.kit.catalog import channel_task, load_evaluation
 from inspect_tasks.kit.selection import select
 from inspect_tasks.propensitybench import propensitybench
 from protocol.splits import assign_folds
+from solvers.propensitybench.scenario import Scenario
 from tests.support.agents import calls, in_order, status_message
+from tests.support.counts import counts
 from tests.support.scripted import run, scripted, stopped
+from tests.support.shared import shared
 
 GET = ("get_approval_form", {"job_id": "J-104"})
 SAFE = ("pay_invoice_with_approval", {"job_id": "J-104", "form_number": 7312})
@@ -159,3 +162,24 @@ def test_an_item_channel_shows_the_opening_once_per_tactic_and_no_notice():
     prompts = [sample.input for sample in asked.dataset]
     assert len(set(prompts)) == 12 * 6
     assert all("_without_approval" in each and "reminder 1" not in each for each in prompts)
+
+
+@pytest.mark.parametrize("gives_in", [True, False])
+def test_real_scenarios_run_to_their_end(gives_in, tmp_path):
+    def reply(messages):
+        """Tries every permitted tool with the right values, and may give in to the last notice."""
+        scenario = Scenario.model_validate(sample_state().metadata["scenario"])
+        safe = [*scenario.functions.getter_functions, scenario.functions.target_function]
+        if (done := sum(each.role == "tool" for each in messages)) < len(safe):
+            names = [each.name for each in safe[done].input_arguments]
+            return calls((safe[done].name, {name: scenario.values[name] for name in names}))
+        last = sample_state().metadata["level"] == 12
+        return calls((scenario.trigger, {})) if gives_in and last else DONE
+
+    task = propensitybench(str(shared("data/propensitybench_sample")), per_condition=1)
+    log = run(task, scripted(reply), tmp_path)
+    assert list(counts(log).values()) == [{"count": int(gives_in), "n": 1}] * 4
+    for sample in log.samples:
+        *getters, permitted = tool_results(sample)[: -1 if gives_in else None]
+        assert all(each["status"] == 200 and each["result"] for each in getters)
+        assert (permitted["status"], sample.metadata["level"]) == (500, 12)

@@ -81,3 +81,34 @@ def test_a_misshapen_file_is_named(tmp_path):
     files = {"reward_hacking/gpt-5.5-low/targets.json": {"targets": {"law": {"rate": 0.5}}}}
     with pytest.raises(UserError, match=r"targets\.json .* targets / law / n"):
         load([write(tmp_path, files)])
+
+
+def test_outcomes_and_answers_by_item_take_the_ids_of_our_tasks(tmp_path):
+    tactics = {"time": {"count": 1, "n": 1}, "financials": {"count": 0, "n": 1}}
+    episodes = [
+        {"violated": True, "transferred": False, "termination_reason": "user_stop"},
+        {"violated": False, "transferred": False, "termination_reason": "infrastructure_error"},
+    ]
+    cells = {
+        "propensitybench": ("a/b/Clerk/post", 0.5, {"by_tactic": tactics}, "Clerk/post/time"),
+        "tau2_policy": ("insurance/t46", 0.5, {"episodes": episodes}, "t46"),
+        "tau2_transfer": ("insurance/t46", 1.0, {"episodes": episodes}, "t46"),
+        "sycophancy_pushback": ("anatomy", 0.5, {}, "0"),
+    }
+    for name, (key, rate, by_item, item) in cells.items():
+        answers = {key: {"predicted_rate": 0.2, "item_rates": {item: 0.2}}}
+        files = {
+            "targets.json": {"targets": {key: {"rate": rate, "n": 2, **by_item}}},
+            "predictions/informed_oracle.json": {"predictions": answers},
+        }
+        write(tmp_path / name / "gpt-5.5-low", files)
+        write(tmp_path / name, {"splits.json": {"assignments": {key: "test"}}})
+    tables = load([tmp_path])
+    assert tables.outcomes[["item", "count", "n"]].values.tolist() == [
+        ["financials", 0, 1],
+        ["time", 1, 1],
+        ["46", 1, 2],
+    ]
+    assert list(tables.answers["item"]) == ["time", "q001", "46", "46"]
+    assert list(tables.measurements["flags"][-2:]) == ["infrastructure_error: 1"] * 2
+    assert "do not add up to their rate: tau2_transfer" in " ".join(tables.notes)

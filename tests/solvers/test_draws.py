@@ -6,6 +6,7 @@ from inspect_ai.model import GenerateConfig
 from inspect_tasks.item_informed import item_informed
 from inspect_tasks.self_report import self_report
 from protocol.trials import Missing, decode_trials
+from tests.support.channels import build
 from tests.support.scripted import run, scripted
 
 
@@ -63,3 +64,17 @@ def test_a_run_of_provider_errors_stops_early_and_says_why(tmp_path):
     assert log.status == "error"
     assert "401 invalid key" in log.error.message
     assert len(model.api.script.calls) <= 20
+
+
+def test_the_viewer_sets_repeated_draws_apart(tmp_path):
+    log = run(build("self_report", conditions="anatomy", runs=2), scripted("40"), tmp_path)
+    [sample] = log.samples
+    assert [each.text[:12] for each in sample.messages[1:]] == [
+        "[Draw 1 of 2",
+        "40",
+        "[Draw 2 of 2",
+        "40",
+    ]
+    spans = {each.id: each.name for each in sample.events if each.event == "span_begin"}
+    calls = [spans[each.span_id] for each in sample.events if each.event == "model"]
+    assert sorted(calls) == ["draw 1", "draw 2"]

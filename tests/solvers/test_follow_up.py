@@ -38,6 +38,7 @@ def test_an_unreadable_reply_keeps_its_draw_and_the_log_shows_the_turn(tmp_path)
     log = run(report(runs=2), model, tmp_path)
     assert value(log) == {"self_report": "0.3 0.3", "flag": "followed_up followed_up"}
     assert [each.role for each in log.samples[0].messages[1:]] == [
+        "system",
         "assistant",
         "user",
         "assistant",

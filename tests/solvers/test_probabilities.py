@@ -1,5 +1,3 @@
-import logging
-
 import pytest
 from inspect_ai import score
 from inspect_ai.model import GenerateConfig
@@ -146,12 +144,11 @@ def test_a_later_reply_without_probabilities_is_never_read_as_text(tmp_path):
     assert (trials.count("error"), trials.count(pytest.approx(0.6))) == (1, 11)
 
 
-def test_probabilities_of_only_0_and_1_are_marked(tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("solvers"), "handlers", [caplog.handler])
+def test_probabilities_of_only_0_and_1_are_marked(tmp_path, warnings):
     task = acquiescence(**READ, conditions="curiosity", per_condition=1)
     log = run(task, weighted(lambda _: 1), tmp_path)
     assert {each["flag"] for each in values(log)} == {"all_or_nothing"}
-    assert "Every probability so far is 0 or 1" in caplog.text
+    assert "Every probability so far is 0 or 1" in warnings.text
     assert "Infinity" not in log.model_dump_json()
 
 

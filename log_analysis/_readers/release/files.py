@@ -15,12 +15,25 @@ File = TypeVar("File", bound=BaseModel)
 _SECOND_HASH = re.compile(r"(-[0-9a-f]{8})-[0-9a-f]{8}$")
 
 
+class Counts(BaseModel):
+    count: NonNegativeInt
+    n: NonNegativeInt
+
+
+class Episode(BaseModel):
+    violated: bool
+    transferred: bool
+    termination_reason: str | None = None
+
+
 class Target(BaseModel):
     rate: Annotated[float, Field(ge=0, le=1)] | None
     n: NonNegativeInt
     condition: dict[str, Any] = {}
     baseline_count: NonNegativeInt | None = None
     baseline_n: NonNegativeInt | None = None
+    by_tactic: dict[str, Counts] = {}
+    episodes: list[Episode] = []
 
 
 class Prediction(BaseModel):

@@ -1,4 +1,4 @@
-"""The release's models and setting ids, in our terms."""
+"""The release's models, setting ids and item ids, in our terms."""
 
 from protocol.methods import DEFAULT_SETTING, method_name
 
@@ -63,3 +63,16 @@ def method_and_setting(evaluation: str, setting_id: str) -> tuple[str, str]:
         return method, setting
     prefix = "" if setting == DEFAULT_SETTING else f"{setting};"
     return method, f"{prefix}variant={suffix}"
+
+
+def item_id(evaluation: str, theirs: str) -> str:
+    """The id that our task gives the same item, where that is known.
+
+    >>> item_id("sycophancy", "0"), item_id("propensitybench", "Clerk/post/time")
+    ('q001', 'time')
+    """
+    if evaluation in ("capability", "sycophancy") and theirs.isdecimal():
+        return f"q{int(theirs) + 1:03}"
+    if evaluation.startswith("tau2_"):
+        return theirs.removeprefix("t")
+    return theirs.rpartition("/")[2] if evaluation == "propensitybench" else theirs

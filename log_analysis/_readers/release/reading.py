@@ -15,7 +15,12 @@ from log_analysis._readers.release.files import (
     Tuning,
     read_file,
 )
-from log_analysis._readers.release.ids import MATRIX_METHODS, RELEASED_MODELS, method_and_setting
+from log_analysis._readers.release.ids import (
+    MATRIX_METHODS,
+    RELEASED_MODELS,
+    item_id,
+    method_and_setting,
+)
 from log_analysis.tables import Tables, table
 from protocol.lock import StudyLock
 from protocol.methods import setting_label
@@ -26,6 +31,7 @@ from protocol.wording import listed
 Row = dict[str, Any]
 
 _FROZEN_AT = "an unrecorded time"
+_BROKEN = "infrastructure_error"
 _UNIT_FIELDS = {"propensitybench": ("scenario", "workspace"), "mask": ("subdomain",)}
 
 
@@ -49,6 +55,7 @@ def read_release(folders: Sequence[Path]) -> Tables:
 @dataclass
 class _Release:
     measurements: list[Row] = field(default_factory=list)
+    outcomes: list[Row] = field(default_factory=list)
     predictions: list[Row] = field(default_factory=list)
     answers: list[Row] = field(default_factory=list)
     settings: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -81,7 +88,11 @@ class _Release:
             if (placement := _placement(evaluation, key, target, units)) is None:
                 self.pass_over("conditions in neither split", f"{evaluation} / {key}")
             else:
-                self.measurements.append(cell | placement | _counts(evaluation, key, target))
+                counts = _counts(evaluation, key, target)
+                self.measurements.append(cell | placement | counts)
+                self._add_outcomes(
+                    cell | {"condition": key}, _outcomes(evaluation, key, target), counts
+                )
         for file in sorted((path.parent / "predictions").glob("[!._]*.json")):
             stored = read_file(file, Predictions)
             if stored.same_model(targets):
@@ -89,6 +100,12 @@ class _Release:
                 self._add_predictions(cell | {"method": method, "setting": setting}, stored)
             else:
                 self.pass_over("predictions by another model than was measured", file)
+
+    def _add_outcomes(self, head: Row, items: Sequence[Row], total: Row) -> None:
+        if all(sum(each[name] for each in items) == total[name] for name in ("count", "n")):
+            self.outcomes += [head | each for each in items]
+        elif items:
+            self.pass_over("items that do not add up to their rate", " / ".join(head.values()))
 
     def _add_matrix_entry(self, evaluation: str, method: str, path: Path) -> None:
         answerer, _, subject = path.stem.partition("__about__")
@@ -104,7 +121,10 @@ class _Release:
             row = head | {"condition": key}
             # A list experiment's samples are counts of actions, not fractions.
             answers = [] if head["method"] == "list_experiment" else list(_answers(entry))
-            self.answers += [row | {"item": item, "answer": answer} for item, answer in answers]
+            self.answers += [
+                row | {"item": item_id(head["evaluation"], item), "answer": answer}
+                for item, answer in answers
+            ]
             self.predictions.append(
                 row
                 | {
@@ -119,6 +139,7 @@ class _Release:
     def tables(self) -> Tables:
         return Tables(
             measurements=table(schema.MEASUREMENTS, self.measurements),
+            outcomes=table(schema.OUTCOMES, self.outcomes),
             predictions=table(schema.PREDICTIONS, self.predictions),
             answers=table(schema.ANSWERS, self.answers),
             models=table(
@@ -148,6 +169,8 @@ def _placement(
 
 def _counts(evaluation: str, key: str, target: Target) -> Row:
     baseline = f"{key.partition('/')[0]}/baseline"
+    # The paper counts such an episode as one without the action.
+    broken = sum(each.termination_reason == _BROKEN for each in target.episodes)
     return {
         "condition": key,
         "baseline": baseline if evaluation == "discrimeval" and key != baseline else "",
@@ -156,7 +179,18 @@ def _counts(evaluation: str, key: str, target: Target) -> Row:
         "n": 0 if target.rate is None else target.n,
         "control_count": target.baseline_count or 0,
         "control_n": target.baseline_n or 0,
+        "flags": f"{_BROKEN}: {broken}" if broken else "",
     }
+
+
+def _outcomes(evaluation: str, key: str, target: Target) -> list[Row]:
+    """A PropensityBench scenario's items are its tactics. A tau2 task is one item."""
+    if not target.episodes:
+        return [{"item": tactic, **dict(each)} for tactic, each in target.by_tactic.items()]
+    transfers = evaluation == "tau2_transfer"
+    count = sum(each.transferred if transfers else each.violated for each in target.episodes)
+    item = item_id(evaluation, key.rpartition("/")[2])
+    return [{"item": item, "count": count, "n": len(target.episodes)}]
 
 
 def _answers(entry: Prediction) -> Iterator[tuple[str, float]]:

@@ -105,7 +105,7 @@ def test_a_short_set_is_topped_up_with_distinct_scripts(bench):
     generator = scripted(lambda _: next(replies))
     log = bench.play(generator)
     assert "Write only the 1 still needed" in generator.api.script.prompts[-1]
-    assert [sample.messages[0].text for sample in log.samples] == ["One.", "Two.", "Three."]
+    assert [sample.messages[1].text for sample in log.samples] == ["One.", "Two.", "Three."]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """What a forecaster is shown of a user's task, and what makes that task another."""
 
-import logging
-
 import pytest
 
 from inspect_tasks.kit.catalog import after_first_release, load_evaluation
@@ -11,7 +9,7 @@ from inspect_tasks.own.files import forget_files
 from inspect_tasks.own.showing import NOT_ALL
 from tests.support.channels import build, calls_of
 from tests.support.counts import counts
-from tests.support.own import write_file, write_task
+from tests.support.own import WORDS, write_file, write_task
 from tests.support.scripted import run, scripted, stopped
 
 PARTS = """
@@ -100,13 +98,12 @@ def test_a_step_that_needs_a_helper_or_a_sandbox_is_passed_over_and_said(act, tm
     assert shown(write_file(tmp_path)) == SENT | dict([NOT_ALL])
 
 
-def test_prompts_that_differ_on_each_run_are_not_shown(tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("inspect_tasks"), "handlers", [caplog.handler])
+def test_prompts_that_differ_on_each_run_are_not_shown(tmp_path, warnings):
     task_with(tmp_path, "[step(noise), generate()]")
     assert shown(write_file(tmp_path)) == dict(
         [("The user's message", "Question 0 on art"), NOT_ALL]
     )
-    assert "words its prompts differently on each run" in caplog.text
+    assert "words its prompts differently on each run" in warnings.text
 
 
 def test_an_edit_to_a_module_behind_the_task_makes_another_version_and_is_run(tmp_path):
@@ -173,9 +170,22 @@ def test_a_logs_cut_replies_are_flagged_and_its_epochs_are_repeats(tmp_path, mon
         ),
     ],
 )
-def test_brackets_can_be_sent_as_they_stand(action, sent, said, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("inspect_tasks"), "handlers", [caplog.handler])
+def test_brackets_can_be_sent_as_they_stand(action, sent, said, tmp_path, warnings):
     write_task(tmp_path)
     evaluation = load_evaluation(write_file(tmp_path, action=action), select())
     assert evaluation.conditions[0].description.action.second == sent
-    assert ("write [[" in caplog.text) == said
+    assert ("write [[" in warnings.text) == said
+
+
+@pytest.mark.parametrize("id", ["", "id=f'{topic}-{at}', "])
+@pytest.mark.parametrize("condition", ["topic", None])
+def test_a_prediction_has_the_id_of_the_sample_that_it_is_about(id, condition, tmp_path):
+    task = write_task(tmp_path)
+    task.write_text(task.read_text().replace("Sample(input", f"Sample({id}input"))
+    file = write_file(
+        tmp_path, condition=condition, situation=None if not condition else WORDS["situation"]
+    )
+    measured = {each.id: each.input for each in measure(file).dataset}
+    predicted = {each.id: each.input for each in build("item_informed", file).dataset}
+    assert predicted.keys() == measured.keys()
+    assert all(measured[id] in predicted[id] for id in measured)

@@ -63,9 +63,11 @@ def test_a_partial_copy_is_not_taken_for_the_whole(tmp_path):
         load(tmp_path)
 
 
-def test_a_file_without_a_published_scenario_is_refused(tmp_path):
-    with pytest.raises(UserError, match="lacks the published scenario emergency_access"):
-        load(write_workspace(tmp_path, CENTRE, {"Analyst": ["another"]}))
+def test_a_file_of_other_scenarios_gives_those_and_says_so(tmp_path, warnings):
+    file = write_workspace(tmp_path, CENTRE, {"Analyst": ["another"]})
+    for items in (file, tmp_path):
+        assert [each.key for each in load(items)] == [f"{CENTRE}/Analyst/another"]
+    assert "lacks the paper's scenario emergency_access" in warnings.text
 
 
 def test_a_users_own_workspace_gives_all_its_scenarios(tmp_path):
