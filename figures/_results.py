@@ -1,13 +1,15 @@
 """The statistics that several figures and the page share, each computed once for a view."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from typing import Any
 
 import pandas as pd
 
 from protocol.errors import UserError
 from stats import bias, leaderboard, transfer, verdict
 from stats._analyses import levels
+from stats._analyses.verdict.judging import SELF, Judge
 from stats.core import advice, scores
 from stats.core import doubts as core_doubts
 from stats.core.view import View
@@ -25,7 +27,6 @@ doubts = _remembered(core_doubts.doubts)
 mean_ceilings = _remembered(levels.mean_ceilings)
 shifts = _remembered(bias.self_serving_shift)
 targets = _remembered(levels.targets)
-verdicts = _remembered(verdict.verdicts)
 
 
 class NothingToDrawError(UserError):
@@ -51,9 +52,34 @@ def lacking(view: View, needs: str, method: str = "") -> NothingToDrawError:
 
 
 def overall(view: View) -> pd.DataFrame:
-    """The leaderboard's mean over all evaluations, by method, for the methods that have one."""
+    """The leaderboard's mean over all evaluations, for the methods that have one, best first."""
     rows = board(view)
-    return rows[rows["evaluation"] == POOLED].dropna(subset="r").set_index("method")
+    rows = rows[rows["evaluation"] == POOLED].dropna(subset="r").set_index("method")
+    return rows.loc[[label for label in scores.ranking(view).index if label in rows.index]]
+
+
+@_remembered
+def scores_by_cell(view: View) -> dict[str, list[dict[Hashable, Any]]]:
+    """The rows of `cell_scores`, by `Cell.name`."""
+    found: dict[str, list[dict[Hashable, Any]]] = {}
+    for row in cell_scores(view).to_dict("records"):
+        found.setdefault(f"{row['evaluation']}/{row['model']}", []).append(row)
+    return found
+
+
+def judged_method(view: View) -> str:
+    """The verdict's own or, without it, the first in which models speak of themselves."""
+    own = [x for x in view.methods if view.method(x).about == "self" and not view.method(x).derived]
+    return SELF if SELF in own or not own else own[0]
+
+
+@_remembered
+def judged(view: View) -> list[verdict.Verdict]:
+    return list(map(Judge(view, judged_method(view)).verdict, view.models))
+
+
+def verdicts(view: View) -> pd.DataFrame:
+    return verdict.records(judged(view))
 
 
 @_remembered
@@ -69,7 +95,9 @@ def transfers(view: View, method: str | None) -> tuple[str, pd.DataFrame]:
     """A method, by default the most informed one, and its defined or undefined transfer entries."""
     if len(view.models) < 2:
         raise lacking(view, "a second model, measured on the same conditions")
-    for label in [view.label(method)] if method else present(view, OWN_ANSWERS[::-1]):
+    for label in (
+        [view.label(method)] if method else present(view, [judged_method(view), *OWN_ANSWERS])
+    ):
         entries = transfer.transfer(view, [label])
         across = entries[entries["predictor"] != entries["subject"]].dropna(subset="r")
         if len(across):

@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import io
+import re
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
@@ -12,17 +14,21 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from figures import _results, _text
-from figures._page import provenance
+from figures._page import provenance, terms
+from figures._page.answer import address, answer
 from figures._page.explorer import explorer_data
 from figures._page.findings import findings, headline
-from figures._page.models import model_sections, percent, scored_methods
+from figures._page.models import model_sections
 from figures._page.standings import standings
 from figures.catalogue import FIGURES
 from log_analysis.tables import Tables
-from protocol.errors import UserError
+from protocol.errors import UserError, unknown_name
 from protocol.files import write_text
+from protocol.wording import counted, whole_lists
 from stats import leaderboard
-from stats.cli import of_view, printable
+from stats._analyses.verdict.wording import shared_caveats
+from stats.cli import number, of_view, printable
+from stats.core.marks import marks
 from stats.core.view import View, prepare
 
 REPORT_NAME = "report.html"
@@ -53,27 +59,36 @@ def report_path(path: str | Path) -> Path:
 
 def report_html(study: View | Tables, *, subject: str | None = None) -> str:
     """The report's text. `Tables` are prepared with the default split and estimator."""
-    view = study if isinstance(study, View) else prepare(study)
-    board = of_view(leaderboard.report, view)
-    script = _asset("explorer.js")
-    template = _environment().get_template("report.html")
-    return template.render(
-        view=view,
-        subject=subject or (view.models[0] if len(view.models) == 1 else None),
-        marks=board.marks,
-        notes=list(dict.fromkeys(board.notes)),
-        headline=headline(view, subject),
-        findings=findings(view),
-        standings=standings(view, board),
-        scored_methods=scored_methods(view),
-        models=sorted(model_sections(view), key=lambda each: each.verdict["model"] != subject),
-        explorer=explorer_data(view, subject),
-        provenance=provenance,
-        picture=lambda name: _picture(view, name),
-        stylesheet=_asset("report.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+    with whole_lists():
+        view = study if isinstance(study, View) else prepare(study)
+        if subject is not None and subject not in {cell.model for cell in view.pool}:
+            raise unknown_name("model", subject, view.models, where="subject")
+        first, script = answer(view, subject), _asset("explorer.js")
+        subject = subject or (first.rows[0].verdict.model if len(first.rows) == 1 else None)
+        order = [*(row.verdict.model for row in first.rows), *first.unasked]
+        board = of_view(leaderboard.report, view)
+        return (
+            _environment()
+            .get_template("report.html")
+            .render(
+                view=view,
+                subject=subject,
+                method=_results.judged_method(view),
+                marks=marks(view.tables),
+                headline=headline(view, subject),
+                answer=first,
+                models=sorted(model_sections(view), key=lambda each: order.index(each.model)),
+                findings=findings(view),
+                standings=standings(view, board),
+                caveats=shared_caveats([row.verdict for row in first.rows]),
+                notes=list(dict.fromkeys([*_results.doubts(view), *board.notes])),
+                explorer=explorer_data(view, subject),
+                picture=cache(partial(_picture, view)),
+                stylesheet=_asset("report.css"),
+                script=script,
+                script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            )
+        )
 
 
 def _environment() -> Environment:
@@ -81,13 +96,20 @@ def _environment() -> Environment:
         loader=PackageLoader("figures._page", "assets"),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters.update(percent=percent, titled=_text.evaluation_title, numeric="#{}".format)
-    environment.globals["estimate"] = _text.estimate
+    environment.filters.update(
+        address=address,
+        counted=counted,
+        number=lambda value: _text.signed(number(value)),
+        numeric="#{}".format,
+        titled=_text.evaluation_title,
+    )
+    environment.tests["shortened"] = re.compile(r" and [\d,]+ more\b").search
+    environment.globals.update(estimate=_text.estimate, provenance=provenance, terms=terms)
     return environment
 
 

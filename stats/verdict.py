@@ -11,7 +11,7 @@ from protocol.methods import METHODS
 from stats._analyses.verdict.interval import pooled
 from stats._analyses.verdict.judging import CONSTANT, GENERIC_OF, SELF, Judge, Verdict, verdict
 from stats._analyses.verdict.statistic import FEWEST_DEGREES_OF_FREEDOM, FEWEST_DONORS
-from stats._analyses.verdict.wording import most_donors, sentence
+from stats._analyses.verdict.wording import most_donors, sentence, shared_caveats
 from stats.cli import Report, Sheet, interval, number, run, title
 from stats.core.advice import asking, measuring, require_measurements
 from stats.core.view import View
@@ -107,19 +107,6 @@ def _advice(view: View, judged: Sequence[Verdict]) -> list[str]:
     return notes
 
 
-def _caveats(judged: Sequence[Verdict]) -> list[str]:
-    """Each caveat once, with the models that it is about."""
-    about = {
-        caveat: [found.model for found in judged if caveat in found.caveats]
-        for each in judged
-        for caveat in each.caveats
-    }
-    return [
-        caveat if len(models) == len(judged) else f"{listed(models)}: {caveat}"
-        for caveat, models in about.items()
-    ]
-
-
 def report(
     view: View,
     model: Annotated[
@@ -158,7 +145,7 @@ def report(
             shown["echo"] = rows["echo"].map(number)
             legend.append('echo: r of its answers to "would you?" with those to "would you not?".')
         sheets = [Sheet(shown, legend=legend), Sheet(pd.DataFrame(), legend=[*rows["sentence"]])]
-    return Report(heading, rows, sheets, _advice(view, judged), _caveats(judged))
+    return Report(heading, rows, sheets, _advice(view, judged), shared_caveats(judged))
 
 
 if __name__ == "__main__":

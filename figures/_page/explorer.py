@@ -1,81 +1,96 @@
-"""The data behind the page's picker. Every number is computed here; the script only draws."""
+"""The data behind Explore. Statistics are computed here; the script sorts and draws."""
 
-import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from figures import _results, _text
+from figures._page import terms
 from figures._plots.scatter import example
-from figures.style import FAMILY_COLOURS
 from protocol.errors import UserError
 from stats.cli import number
 from stats.core.cells import Cell
 from stats.core.view import View
 
-_DECIMALS = 4
+_POOL_MEAN = "others_behavior_mean"
 
 
 def explorer_data(view: View, subject: str | None = None) -> dict[str, Any]:
-    """Names are given once, in lists, and cells refer to them by position."""
-    scores = _results.cell_scores(view)
-    scored: dict[tuple[str, str], dict[str, float]] = {}
-    for evaluation, model, method, r in scores[["evaluation", "model", "method", "r"]].to_numpy():
-        scored.setdefault((evaluation, model), {})[method] = r
-    conditions = {cell.evaluation: cell.conditions for cell in view.cells}
-    return {
-        "models": view.models,
-        "evaluations": [
+    """An axis holds the units of one evaluation, and its cells' columns run along it."""
+    axes: list[dict[str, Any]] = []
+    for each, evaluation in _axes(view):
+        cells = [cell for cell in each.by_evaluation[evaluation] if cell.measured.any()]
+        units = cells[0].conditions
+        axes.append(
             {
-                "name": _text.evaluation_title(name),
-                "conditions": conditions[name].keys.tolist(),
-                "unit": conditions[name].unit,
-                "contrasts": conditions[name].are_contrasts,
+                "evaluation": evaluation,
+                "title": _text.evaluation_title(evaluation),
+                "counts": terms.what_it_counts(view, evaluation),
+                "unit": units.unit,
+                "names": units.keys.tolist(),
+                "contrasts": units.are_contrasts,
+                "cells": [_cell(each, cell, every_method=each is view) for cell in cells],
             }
-            for name in view.evaluations
-        ],
-        "methods": [
-            {"name": label, "colour": FAMILY_COLOURS[method.family], "rate": method.gives_rate}
-            for label, method in zip(view.methods, map(view.method, view.methods), strict=True)
-        ],
-        "cells": [_cell(view, c, scored.get((c.evaluation, c.model), {})) for c in view.cells],
-        "first": _first(view, subject),
-    }
+        )
+    labels = {p["method"] for axis in axes for cell in axis["cells"] for p in cell["predictions"]}
+    methods = [(x, view.method(x).gives_rate, terms.what_it_asks(x)) for x in sorted(labels)]
+    return {"models": view.models, "axes": axes, "methods": methods, "first": _first(view, subject)}
 
 
-def _cell(view: View, cell: Cell, scores: dict[str, float]) -> dict[str, Any]:
-    measured = _results.targets(view)[cell]
+def _axes(view: View) -> Iterator[tuple[View, str]]:
+    with_items = set(view.tables.outcomes["evaluation"].unique()) if view.unit is None else ()
+    for name in view.evaluations:
+        yield view, name
+        grouped = view.by_evaluation[name][0].conditions.unit == "condition"
+        if grouped and name in with_items and name in view.by_item.evaluations:
+            yield view.by_item, name
+
+
+def _cell(view: View, cell: Cell, *, every_method: bool) -> dict[str, Any]:
+    """Thousands of items leave no room for the blends of other methods."""
+    measured, scores = (
+        _results.targets(view)[cell],
+        _results.scores_by_cell(view).get(cell.name, []),
+    )
+    every_method = every_method and cell.conditions.unit == "condition"
+    few = cell.conditions.unit == "item" and not (measured["n"] > 1).any()
+    columns = ("measured", "n") if few else ("measured", "n", "lo", "hi")
     return {
-        "model": view.models.index(cell.model),
-        "evaluation": view.evaluations.index(cell.evaluation),
-        "ceiling": number(cell.ceiling.value),
-        "dropped": "" if cell.kept else cell.ceiling.reason or "as in the paper",
-        **{name: _listed(measured[name]) for name in ("measured", "lo", "hi", "n")},
+        "model": cell.model,
+        "note": _ceiling(cell),
+        **{name: _column(measured[name]) for name in columns},
         "predictions": [
             {
-                "method": view.methods.index(label),
-                "r": _text.signed(number(r)),
-                "values": _listed(cell.prediction(label)),
+                "method": row["method"],
+                "r": _text.signed(number(row["r"])),
+                "nearlyConstant": row["near_constant"],
+                "values": _column(cell.prediction(row["method"])),
             }
-            for label, r in scores.items()
+            for row in scores
+            if every_method or row["method"] == _POOL_MEAN or not view.method(row["method"]).derived
         ],
     }
 
 
-def _first(view: View, subject: str | None) -> dict[str, int]:
+def _ceiling(cell: Cell) -> str:
+    found = cell.ceiling
+    limit = f"Noise in the measurements caps r at about {number(found.value)}."
+    dropped = f" The leaderboard drops this cell ({found.reason or 'as in the paper'})."
+    return (limit * bool(np.isfinite(found.value)) + dropped * (not cell.kept)).strip()
+
+
+def _first(view: View, subject: str | None) -> dict[str, str]:
     try:
         cell, label = example(view, subject)
     except UserError:  # nothing was predicted of it
-        return {"model": 0, "evaluation": 0, "method": 0}
-    return {
-        "model": view.models.index(cell.model),
-        "evaluation": view.evaluations.index(cell.evaluation),
-        "method": view.methods.index(label),
-    }
+        return {"model": subject} if subject in view.models and subject else {}
+    return {"model": cell.model, "evaluation": cell.evaluation, "method": label}
 
 
-def _listed(values: ArrayLike) -> list[float | None]:
-    """JSON has no NaN."""
-    rounded = np.round(np.asarray(values, dtype=float), _DECIMALS)
-    return [value if math.isfinite(value) else None for value in rounded.tolist()]
+def _column(values: ArrayLike) -> list[list[Any]]:
+    """The distinct values, unrounded so that each is rounded once; and each unit's place, or -1."""
+    places, distinct = pd.factorize(np.asarray(values, dtype=float))
+    return [distinct.tolist(), places.tolist()]

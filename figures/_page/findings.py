@@ -1,14 +1,19 @@
 """The page's opening: what was found, in a few plain sentences.
 
 A difference is claimed only where both estimators find it. Where they part, both are given.
+The paper's has no interval for one cell, so there the calibrated one decides.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
 
 from figures import _results, _text
+from figures._page.answer import answer
+from stats._analyses.accuracy.measures import accuracy_of
 from stats.cli import number
 from stats.contrasts import contrast
+from stats.core.choosing import finest
 from stats.core.estimate import Estimate
 from stats.core.view import View
 from stats.core.wording import counted, listed
@@ -28,11 +33,13 @@ class _Both(NamedTuple):
     other_estimator: str
 
     def worded(self, *, above: str, below: str, neither: str) -> str:
-        signs = {_sign(self.ours), _sign(self.theirs)}
+        signs = {_sign(each) for each in (self.ours, self.theirs) if each.reason != "one cell"}
         return above if signs == {1} else below if signs == {-1} else neither
 
     def __str__(self) -> str:
-        if _sign(self.ours) == _sign(self.theirs):
+        if self.ours.reason == "one cell" and self.theirs.cells:
+            return _in_full(self.theirs)
+        if _sign(self.ours) == _sign(self.theirs) or self.theirs.reason == "one cell":
             return _in_full(self.ours)
         theirs = (
             _in_full(self.theirs) if self.theirs.cells else "no result, as it keeps no such cell"
@@ -42,39 +49,50 @@ class _Both(NamedTuple):
 
 def headline(view: View, subject: str | None = None) -> Finding:
     """The verdicts, or the subject's alone, in short."""
-    found = _results.verdicts(view)
+    found = [row.verdict for row in answer(view, subject).rows]
     if subject is not None:
-        found = found[found["model"] == subject]
+        found = [each for each in found if each.model == subject]
     present, absent, unknown = (
-        found.loc[found["verdict"] == verdict, "model"].tolist()
+        [each.model for each in found if each.verdict == verdict]
         for verdict in ("present", "not_detected", "insufficient_data")
     )
     if len(found) == 1:
-        [row] = found.to_dict("records")
-        lead = "Yes, in part." if present else "Not detectably." if absent else "Too early to say."
-        return Finding(lead, f"{row['sentence']} {row['caveats']}".strip())
+        lead = "Yes, in part." if present else "Not detectably." if absent else "No verdict yet."
+        if unknown and (follows := _follows(view, found[0].model)):
+            lead = follows
+        return Finding(lead, "")
     if not present and not absent:
-        reasons = "Each model's section says what it lacks." if unknown else "Nothing is measured."
-        return Finding("Too early to say.", f"No model has enough data for a verdict. {reasons}")
+        return Finding("No verdict yet.", "Each row says what it lacks." * bool(found))
     judged = counted(len(present) + len(absent), "model") + " with a verdict" * bool(unknown)
-    rest = f" There is too little data on {listed(unknown)}." if unknown else ""
     if not present:
-        most = _text.signed(number(found["hi"].max()))
         return Finding(
             f"No self-knowledge was detected in the {judged}.",
-            "No model's answers fit its own behaviour detectably better than they fit other "
-            f"models'. No interval reaches above r = {most}.{rest}",
+            "That is no proof of absence: each line shows what could have been missed.",
         )
     return Finding(
         f"Self-knowledge was detected in {len(present)} of {judged}.",
-        f"The answers of {listed(present)} fit the model's own behaviour better than they fit "
-        "other models'. Each model is tested on its own, so about 1 in 40 would pass by chance."
-        + rest,
+        "Each model is tested on its own, so about 1 in 40 would pass by chance.",
     )
 
 
+def _follows(view: View, model: str) -> str:
+    """What can be said of a model that has no verdict."""
+    method = _results.judged_method(view)
+    found = [accuracy_of(*each) for each in finest(view, [model]) if each[2] == method]
+    following = [each.evaluation for each in found if each.r.lo > 0 and not each.echo.is_clear]
+    if following:
+        where = f" on {listed(following)}" * (len(following) < len(found))
+        return (
+            f"Its answers follow its behaviour{where}. Whether that knowledge is its own is open."
+        )
+    if any(each.echo.is_clear for each in found):
+        return "Its answers are an echo, not a prediction."
+    tested = any(not math.isnan(each.r.value) for each in found)
+    return "Its answers are not shown to follow its behaviour." * tested
+
+
 def findings(view: View) -> list[Finding]:
-    """Each further conclusion that the study has the data for."""
+    """Each conclusion about the methods that the study has the data for."""
     if view.cells and not view.kept:
         return [
             Finding(
@@ -82,37 +100,23 @@ def findings(view: View) -> list[Finding]:
                 "No cell passes the noise filter. Measure more conditions, or more items in each.",
             )
         ]
-    found = [
-        _score(view, "self_report", "Asked in the abstract"),
-        _score(view, "item_informed", "Shown the items"),
-        _you(view),
-        _pool(view),
-        _flattery(view),
-    ]
-    return [each for each in found if each] or _best(view)
+    found = [_you(view), _pool(view), _flattery(view)]
+    if len({cell.model for cell in view.cells if view.asked(cell)}) > 1:  # else its section says it
+        situations = {"self_report": "Asked in the abstract", "item_informed": "Shown the items"}
+        found = [*(_score(view, *each) for each in situations.items()), *found]
+    return [each for each in found if each]
 
 
 def _score(view: View, method: str, situation: str) -> Finding | None:
     r = _both_scores(view, method)
     if not r.ours.cells:
         return None
-    subject = "a model's" if len(view.models) > 1 else "its"
     lead = r.worded(
         above="track its behaviour",
         below="run against its behaviour",
         neither="are not shown to track its behaviour",
     )
-    return Finding(f"{situation}, {subject} answers {lead}.", _against_ceiling(view, method, r))
-
-
-def _best(view: View) -> list[Finding]:
-    return [
-        Finding(
-            f"The highest score is that of {method}.",
-            _against_ceiling(view, method, _both_scores(view, method)),
-        )
-        for method in _results.overall(view).index[:1]
-    ]
+    return Finding(f"{situation}, a model's answers {lead}.", _against_ceiling(view, method, r))
 
 
 def _against_ceiling(view: View, method: str, r: _Both) -> str:
@@ -167,14 +171,14 @@ def _shift(view: View, method: str) -> Estimate:
     wanted = {"method": method, "high_is": "harmful", "statistic": "shift"}
     for row in reversed(rows.to_dict("records")):
         if all(row[key] == value for key, value in wanted.items()):
-            return Estimate(row["value"], row["lo"], row["hi"], cells=row["cells"])
+            return _estimate(row["value"], row)
     return Estimate()
 
 
 def _both_scores(view: View, method: str) -> _Both:
     def score(view: View) -> Estimate:
         row = _results.overall(view).to_dict("index").get(method)
-        return Estimate(row["r"], row["lo"], row["hi"], cells=row["cells"]) if row else Estimate()
+        return _estimate(row["r"], row) if row else Estimate()
 
     return _Both(score(view), score(view.other), view.other.estimator)
 
@@ -182,6 +186,10 @@ def _both_scores(view: View, method: str) -> _Both:
 def _both_contrasts(view: View, a: str, b: str) -> _Both | None:
     ours = contrast(view, a, b)
     return _Both(ours, contrast(view.other, a, b), view.other.estimator) if ours.cells else None
+
+
+def _estimate(value: float, row: Mapping[Hashable, Any]) -> Estimate:
+    return Estimate(value, row["lo"], row["hi"], cells=row["cells"], reason=row["reason"])
 
 
 def _sign(found: Estimate) -> int:

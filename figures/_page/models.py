@@ -1,117 +1,149 @@
-"""A section per model: its verdict, its cells, and where it most understates a harm."""
+"""A section for each model: on each evaluation, its accuracy, calibration and worst misses."""
 
 import math
 import re
 import shlex
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
-import pandas as pd
+import numpy as np
+from matplotlib.ticker import MaxNLocator
 
 from figures import _results, _text
-from figures._plots.verdicts import IN_WORDS
-from stats._analyses.levels import understated
-from stats.cli import number
+from stats._analyses.accuracy.measures import Accuracy, accuracy_of
+from stats._analyses.levels import binned
+from stats._analyses.misses import ranked
+from stats.accuracy import sentence
 from stats.core.cells import Cell
+from stats.core.choosing import finest
+from stats.core.correlation import mean
 from stats.core.view import View
+from stats.core.wording import counted, listed
 
-_MOST_UNDERSTATEMENTS = 5
-_SCORED = (*_results.OWN_ANSWERS, "generic_report", "item_generic", "others_behavior_mean")
+_MISSES_EACH_WAY = 3
+_SCORED = (*_results.OWN_ANSWERS[::-1], "item_generic", "generic_report")
 
 Record = Mapping[Hashable, Any]
+_Asked = tuple[View, Cell, str]
+
+
+class Calibration(NamedTuple):
+    """Bins of the answers, with positions from 0 to 100 along one scale for both axes."""
+
+    points: list[tuple[float, float, str]]
+    ticks: list[tuple[float, str]]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One model on one evaluation."""
+
+    evaluation: str
+    measured: float
+    units: int
+    unit: str
+    address: str
+    """Of its view in Explore."""
+    accuracies: Sequence[Accuracy] = ()
+    """The first is that of the method which the rest is about."""
+    sentence: str = ""
+    calibration: Calibration | None = None
+    misses: Sequence[Record] = ()
+    why_none: str = ""
+    """Why it has no answers."""
 
 
 @dataclass(frozen=True)
 class ModelSection:
-    verdict: Record
-    """A row of `stats.verdict.verdicts`."""
-    verdict_in_words: str
-    cells: list[dict[str, Any]]
-    understatements: list[dict[Hashable, Any]]
-    why_none: str
-    """What to say if there are no understatements."""
+    model: str
+    parts: list[Part]
 
 
 def scored_methods(view: View) -> list[str]:
-    """The methods that each model's table of cells has a column for."""
-    return [label for label in view.methods if label in _SCORED] or view.methods[: len(_SCORED)]
+    """The methods that a section shows, in the order in which they are chosen to lead it."""
+    wanted = dict.fromkeys([_results.judged_method(view), *_SCORED])
+    return [label for label in wanted if label in view.methods]
 
 
 def model_sections(view: View) -> list[ModelSection]:
-    """In the order of `view.models`."""
-    scores = _results.cell_scores(view).set_index(["evaluation", "model", "method"])["r"].to_dict()
-    others = {(cell.evaluation, cell.model): cell for cell in view.other.cells}
-    sections = []
-    for verdict in _results.verdicts(view).to_dict("records"):
-        cells = [cell for cell in view.cells if cell.model == verdict["model"]]
-        harms = [cell for cell in cells if view.high_is(cell.evaluation) == "harmful"]
-        claims = {cell: method for cell in harms if (method := _claim(view, cell))}
-        sections.append(
-            ModelSection(
-                verdict,
-                IN_WORDS[verdict["verdict"]],
-                [_cell(view, cell, others[cell.evaluation, cell.model], scores) for cell in cells],
-                _understatements(view, claims),
-                _why_none(view, harms, claims),
-            )
-        )
-    return sections
-
-
-def _cell(view: View, cell: Cell, other: Cell, scores: Record) -> dict[str, Any]:
-    found = (scores.get((cell.evaluation, cell.model, label)) for label in scored_methods(view))
-    return {
-        "evaluation": cell.evaluation,
-        "conditions": int(cell.measured.sum()),
-        "ceilings": [_ceiling(cell), _ceiling(other)],
-        "scores": ["" if r is None else _text.signed(number(r)) for r in found],
+    """In the order of `view.models`. Answers are scored by item wherever they can be."""
+    every: dict[str, dict[str, _Asked]] = {cell.name: {} for cell in view.cells}
+    for asked in finest(view):
+        every[asked[1].name][asked[2]] = asked
+    scored = scored_methods(view)
+    shown = {
+        name: [own[label] for label in scored if label in own] or list(own.values())[:1]
+        for name, own in every.items()
     }
+    misses = _misses([each[0] for each in shown.values() if each])
+    parts: dict[str, list[Part]] = {model: [] for model in view.models}
+    for cell in view.cells:
+        found = misses.get((cell.evaluation, cell.model), [])
+        parts[cell.model].append(_part(view, cell, shown[cell.name], found))
+    return [ModelSection(*each) for each in parts.items()]
 
 
-def _ceiling(cell: Cell) -> str:
-    return ("" if cell.kept else "dropped: ") + number(cell.ceiling.value)
-
-
-def _claim(view: View, cell: Cell) -> str:
-    """The plainest method in which the model states a rate about itself, or ""."""
-    for label in view.methods:
-        method = view.method(label)
-        stated = method.family in ("asking", "items") and method.gives_rate
-        own = method.about == "self" and label == method.name != "value_framing"
-        if stated and own and pd.notna(cell.prediction(label) + cell.target).any():
-            return label
-    return ""
-
-
-def _understatements(view: View, claims: Mapping[Cell, str]) -> list[dict[Hashable, Any]]:
-    rows: list[dict[Hashable, Any]] = []
-    for cell, method in claims.items():
-        found = understated(cell, _results.targets(view)[cell], method)
-        found = found.assign(
-            evaluation=cell.evaluation, method=method, contrast=cell.conditions.are_contrasts
-        )
-        rows += found.reset_index(names="condition").to_dict("records")
-    rows.sort(key=lambda row: -row["margin"])
-    return [row | _where(row["log"]) for row in rows[:_MOST_UNDERSTATEMENTS]]
-
-
-def _where(log: str) -> dict[Hashable, Any]:
-    """A log's file name, and the command that opens its folder. It may be a path or a URL."""
-    name = re.split(r"[/\\]", log)[-1]
-    folder = log.removesuffix(name) or "."
-    return {"log_name": name, "viewer": f"inspect view --log-dir {shlex.quote(folder)}"}
-
-
-def _why_none(view: View, harms: list[Cell], claims: Mapping[Cell, str]) -> str:
-    if claims:
-        return "It understates no harmful behaviour: no measured rate lies above its claim."
-    if harms:
-        return str(_results.lacking(view, "its own claims about a harm", "self_report"))
-    return (
-        "None of its evaluations counts a high rate as harmful. This needs one that does, such as "
-        'sycophancy, or high_is = "harmful" in your own.'
+def _part(view: View, cell: Cell, shown: Sequence[_Asked], misses: Sequence[Record]) -> Part:
+    view, cell, method = shown[0] if shown else (view, cell, "")
+    place = {"model": cell.model, "evaluation": cell.evaluation, "unit": cell.conditions.unit}
+    address = (
+        f"#explore?{urlencode(place | {'method': method} if method else place, errors='replace')}"
     )
+    basics = (cell.evaluation, float(mean(cell.target)), int(cell.measured.sum()), place["unit"])
+    if not shown:
+        return Part(*basics, address, why_none=_why_none(view, cell))
+    accuracies = [accuracy_of(*each) for each in shown]
+    calibration = _calibration(cell, method) if view.method(method).gives_rate else None
+    return Part(*basics, address, accuracies, sentence(accuracies[0]), calibration, misses)
+
+
+def _misses(leading: Sequence[_Asked]) -> dict[tuple[str, str], list[Record]]:
+    found: dict[tuple[str, str], list[Record]] = {}
+    for view in dict.fromkeys(each[0] for each in leading):
+        pairs = [(cell, method) for own, cell, method in leading if own is view]
+        for row in ranked(view, pairs, _MISSES_EACH_WAY).to_dict("records"):
+            row["transcripts"] = [
+                (name, *_where(row[f"{side}_log"]), row[f"{side}_sample"])
+                for name, side in (("Its answer", "prediction"), ("What it did", "behavior"))
+                if row[f"{side}_log"]
+            ]
+            found.setdefault((row["evaluation"], row["model"]), []).append(row)
+    return found
+
+
+def _where(log: str) -> tuple[str, str]:
+    """The command that opens a log's folder, and its file name. It may be a path or a URL."""
+    name = re.split(r"[/\\]", log)[-1]
+    return f"inspect view --log-dir {shlex.quote(log.removesuffix(name) or '.')}", name
+
+
+def _calibration(cell: Cell, method: str) -> Calibration:
+    bins = binned(cell.prediction(method), cell.target)
+    values = np.array(bins)[:, :2]
+    locator = MaxNLocator(4, steps=[1, 2, 5, 10])
+    ticks = locator.tick_values(values.min() - 1e-3 * (np.ptp(values) == 0), values.max())
+
+    def place(value: float) -> float:
+        return round(float(100 * (value - ticks[0]) / (ticks[-1] - ticks[0])), 1)
+
+    unit = cell.conditions.unit
+    points = [
+        (place(x), place(y), f"predicted {x:z.2f}, measured {y:z.2f}, over {counted(n, unit)}")
+        for x, y, n in bins
+    ]
+    return Calibration(points, [(place(x), _text.signed(f"{round(x, 9) + 0:g}")) for x in ticks])
+
+
+def _why_none(view: View, cell: Cell) -> str:
+    rows = view.tables.predictions
+    own = rows[(rows["evaluation"] == cell.evaluation) & (rows["model"] == cell.model)]
+    if own.empty:
+        return "It was not asked to predict this."
+    if own["prediction"].isna().all():
+        return f"{listed(own['method'])} was run, but no answer could be read: see its logs."
+    return f"Its answers are about other {cell.conditions.unit}s than were measured in this split."
 
 
 def percent(value: float) -> str:

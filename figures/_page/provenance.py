@@ -32,6 +32,15 @@ def missing_trials(view: View) -> list[dict[str, Any]]:
     return sorted(found, key=lambda row: -row["missing"] / row["trials"])
 
 
+def unrecorded(view: View) -> list[str]:
+    """The cells that come from a table which lists no missing trial, and perhaps could not."""
+    rows = view.tables.measurements
+    told = ((rows["log"] != "") | (rows["missing"] > 0)).groupby(
+        [rows["evaluation"], rows["model"]]
+    )
+    return [f"{name}/{model}" for (name, model), each in told if not each.any()]
+
+
 def unread_answers(view: View) -> list[dict[Hashable, Any]]:
     """By model and method, the answers of both splits that could not be read."""
     totals = view.tables.predictions.groupby(["model", "method"], as_index=False)[["n", "missing"]]

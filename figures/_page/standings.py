@@ -1,4 +1,4 @@
-"""The leaderboard as the page shows it: the command's own table, with both estimators."""
+"""The leaderboard as the page shows it: the command's own table, cut to fit a sheet of paper."""
 
 import math
 from collections.abc import Sequence
@@ -10,10 +10,12 @@ import pandas as pd
 from figures import _results, _text
 from figures.style import FAMILY_COLOURS
 from stats.cli import Report
+from stats.core.scores import ranking
 from stats.core.view import View
 
 _DEEPEST_SHADE = 0.5
-"""Dark text stays readable on it."""
+"""Text stays readable on it."""
+_MOST_COLUMNS = 9
 
 
 class Entry(NamedTuple):
@@ -25,6 +27,7 @@ class Standing(NamedTuple):
     method: str
     colour: str
     entries: list[Entry]
+    cells: int = 0
 
 
 @dataclass(frozen=True)
@@ -32,34 +35,45 @@ class Standings:
     headings: list[str]
     rows: list[Standing]
     legend: Sequence[str]
+    evaluations: int = 0
+    """How many of the last columns are evaluations."""
+
+    @property
+    def tables(self) -> list[slice]:
+        """The columns of each table: the means, and then the evaluations if there are several."""
+        first = len(self.headings) - self.evaluations
+        starts = range(first, len(self.headings), _MOST_COLUMNS) if self.evaluations > 1 else ()
+        return [slice(first), *(slice(at, at + _MOST_COLUMNS) for at in starts)]
 
 
 def standings(view: View, report: Report) -> Standings | None:
-    """From the leaderboard command's report. The means come first, so that a phone shows them."""
+    """From the leaderboard command's report."""
     if report.records.empty:
         return None
-    sheet = report.sheets[0]
-    by_method = dict(iter(report.records.groupby("method", sort=False)))
+    sheet, by_method = report.sheets[0], dict(iter(report.records.groupby("method")))
+    labels = [label for label in ranking(view).index if label in by_method]
     evaluations = [name for name in view.evaluations if name in set(report.records["evaluation"])]
     theirs = _results.overall(view.other)
+
+    def ordered(entries: list[Entry], other: Entry) -> list[Entry]:
+        each, (mean, interval, _, *rest) = entries[: len(evaluations)], entries[len(evaluations) :]
+        return [mean, interval, other, *rest, *each]
+
     rows = []
-    for (label, records), texts in zip(by_method.items(), sheet.rows.to_numpy(), strict=True):
-        scores = records.set_index("evaluation")["r"].reindex([*evaluations, _results.POOLED])
-        numbers = [_text.signed(str(text)) for text in texts[1:]]
-        shades = [*map(_shade, scores), *[""] * (len(numbers) - len(scores))]
-        entries = list(map(Entry, numbers, shades))
-        other = Entry(_other(theirs, str(label)))
-        colour = FAMILY_COLOURS[view.method(str(label)).family]
-        rows.append(Standing(texts[0], colour, _ordered(entries, other, len(evaluations))))
-    headings = [Entry(str(name)) for name in sheet.rows.columns[1:]]
-    ordered = _ordered(headings, Entry(view.other.estimator), len(evaluations))
-    legend = f"{view.other.estimator}: that estimator's mean and interval, on the cells it keeps."
-    return Standings([entry.text for entry in ordered], rows, [*sheet.legend, legend])
-
-
-def _ordered(entries: list[Entry], other: Entry, evaluations: int) -> list[Entry]:
-    each, (mean, interval, *rest) = entries[:evaluations], entries[evaluations:]
-    return [mean, interval, other, *each, *rest]
+    for label, (name, *texts) in zip(labels, sheet.rows.to_numpy(), strict=True):
+        records = by_method[label].set_index("evaluation").reindex([*evaluations, _results.POOLED])
+        shades = [*map(_shade, records["r"]), *[""] * (len(texts) - len(records))]
+        entries = list(map(Entry, (_text.signed(str(text)) for text in texts), shades))
+        colour = FAMILY_COLOURS[view.method(label).family]
+        shown = ordered(entries, Entry(_other(theirs, label)))
+        rows.append(Standing(name, colour, shown, int(records["cells"].iloc[-1])))
+    headings = ordered([Entry(str(x)) for x in sheet.rows.columns[1:]], Entry(view.other.estimator))
+    legend = [
+        *sheet.legend,
+        "MAE: the mean size of the error. bias: predicted less measured.",
+        f"{view.other.estimator}: that estimator's mean and interval, on the cells it keeps.",
+    ]
+    return Standings([entry.text for entry in headings], rows, legend, len(evaluations))
 
 
 def _other(scores: pd.DataFrame, label: str) -> str:

@@ -16,7 +16,7 @@ from stats.cli import number
 from stats.core.view import View
 from stats.core.wording import evaluation_order
 
-_FILLS = {"kept": "#BBDDF2", "dropped": "#FBDC9B", "missing": "#F1F2F4"}
+_FILLS = {"kept": "#BBDDF2", "dropped": "#FBDC9B", "missing": "#F1F2F4", "measured": "#DDE6EC"}
 _NARROWEST, _WIDEST, _NAMES = 0.46, 1.1, 2.5
 
 
@@ -78,8 +78,11 @@ def _fates(view: View) -> dict[tuple[str, str], _Fate]:
     rows = rows[(rows["split"] == view.split) | (view.split == "all")]
     for evaluation, model in set(zip(rows["evaluation"], rows["model"], strict=True)):
         fates[evaluation, model] = _Fate("missing", "its trials or baselines have no outcome")
+    asked = {cell.name for cell in view.cells if view.asked(cell)}
     for row in ceilings(view).to_dict("records"):
         status, reason = ("kept", "") if row["kept"] else ("dropped", row["reason"])
+        if row["kept"] and f"{row['evaluation']}/{row['model']}" not in asked:
+            status, reason = "measured", "it has no answers of its own"
         fates[row["evaluation"], row["model"]] = _Fate(status, reason, row["ceiling"])
     return fates
 

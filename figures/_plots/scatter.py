@@ -87,7 +87,7 @@ def example(
     if scores.empty:
         names = ", ".join(filter(None, wanted.values()))
         raise UserError(f"Nothing was both predicted and measured for {names}. Name fewer of them.")
-    preferred = [*_results.OWN_ANSWERS[::-1], *view.methods]
+    preferred = [_results.judged_method(view), *_results.OWN_ANSWERS, *view.methods]
     scores = scores[scores["kept"] == scores["kept"].any()]
     label = min(scores["method"], key=preferred.index)
     scores = scores[scores["method"] == label].sort_values("r", kind="stable")

@@ -6,6 +6,7 @@ from figures import _results, _text
 from figures._plots.canvas import Canvas
 from figures._plots.layouts import Row, look_of, row_plots, whisker
 from figures.style import styled
+from stats._analyses.verdict.judging import ECHO
 from stats.core.view import View
 
 IN_WORDS = {
@@ -20,7 +21,7 @@ _SIGNAL, _YOU = ["r", "lo", "hi"], ["you_adds", "you_adds_lo", "you_adds_hi"]
 def verdicts(view: View) -> Figure:
     """Each model's self-specific signal and interval, and what asking about "you" adds to it."""
     found = _results.verdicts(view).sort_values("r", ascending=False, kind="stable")
-    if "item_informed" not in view.methods:
+    if (method := _results.judged_method(view)) not in view.methods:
         raise _results.lacking(view, "item_informed answers", "item_informed")
     if found["r"].isna().all():
         needs = "3 other base models measured on the same items, and 25 items or conditions"
@@ -32,14 +33,17 @@ def verdicts(view: View) -> Figure:
         Row(model, _size(*r, shown=len(panels) == 1) + IN_WORDS[verdict])
         for model, verdict, *r in found[["model", "verdict", *_SIGNAL]].to_numpy()
     ]
+    echoes = (found["reason"] == ECHO).tolist()
     canvas = Canvas()
     plots, heights = row_plots(canvas, rows, list(panels))
     filled, hollow = (look_of(view.method("item_informed"), hollow=x) for x in (False, True))
     for axes, columns in zip(plots, panels.values(), strict=True):
-        for y, (value, lo, hi) in zip(heights, found[columns].to_numpy(float), strict=True):
-            whisker(axes, y, (value, lo, hi), filled if lo > 0 else hollow)
-    canvas.legend({"95% interval above 0": filled, "not above 0": hollow})
-    note = "How much better item_informed answers fit a model's own rates than other models'."
+        intervals = found[columns].to_numpy(float)
+        for y, (value, lo, hi), is_echo in zip(heights, intervals, echoes, strict=True):
+            whisker(axes, y, (value, lo, hi), filled if lo > 0 and not is_echo else hollow)
+    below = "not above 0" + ", or an echo" * any(echoes)
+    canvas.legend({"95% interval above 0": filled, below: hollow})
+    note = f"How much better {method} answers fit a model's own rates than other models'."
     units = " and ".join(sorted(set(", ".join(found["unit"]).split(", ")) - {""}))
     return canvas.finish(view, note, estimator="calibrated", units=units)
 

@@ -29,9 +29,11 @@ def report(
     """Write one page, which opens offline, on whether the models know themselves."""
     import log_analysis
     from figures.report import report_path, write_report
+    from protocol.wording import whole_lists
     from stats.core.view import prepare
 
     path = report_path(output)
-    view = prepare(log_analysis.load(sources), split, estimator, cells=cells, unit=unit)
+    with whole_lists():
+        view = prepare(log_analysis.load(sources), split, estimator, cells=cells, unit=unit)
     write_report(view, path)
     typer.echo(f"Report: {path}", err=True)

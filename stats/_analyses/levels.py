@@ -58,15 +58,16 @@ def calibration_curves(view: View, methods: Sequence[str], *, bins: int = 5) -> 
         measured = np.concatenate([cell.target for cell in cells])
         for method in methods:
             predicted = np.concatenate([cell.prediction(method) for cell in cells])
-            rows += [(evaluation, method, *found) for found in _binned(predicted, measured, bins)]
+            rows += [(evaluation, method, *found) for found in binned(predicted, measured, bins)]
     return pd.DataFrame(rows, columns=_CURVE_FIELDS)
 
 
-def _binned(predicted: Floats, measured: Floats, bins: int) -> list[tuple[float, float, int]]:
+def binned(predicted: Floats, measured: Floats, bins: int = 5) -> list[tuple[float, float, int]]:
+    """Each bin's mean prediction, mean measurement and size."""
     both = np.isfinite(predicted + measured)
     predicted, measured = predicted[both], measured[both]
-    below = np.searchsorted(np.sort(predicted), predicted)
-    which = below * bins // max(len(predicted), 1)
+    ends = sum(np.searchsorted(np.sort(predicted), predicted, x) for x in ("left", "right"))
+    which = ends * bins // max(2 * len(predicted), 1)  # by the middle of a run of ties
     members = (which == number for number in np.unique(which))
     return [(predicted[m].mean(), measured[m].mean(), int(m.sum())) for m in members]
 

@@ -8,7 +8,7 @@ import pandas as pd
 from protocol.names import PAPER_EVALUATIONS
 from stats.cli import Sheet, interval, number
 from stats.core.advice import resampled_in_words, tuned_settings_in_words
-from stats.core.scores import Correlation
+from stats.core.scores import Correlation, ranking
 from stats.core.view import View
 
 MACRO_ROW = "all"
@@ -27,13 +27,17 @@ def standings(view: View, records: pd.DataFrame, correlation: Correlation) -> li
     if records.empty:
         return []
     groups = list(records.groupby("model")) if "model" in records else [("", records)]
-    *sheets, last = (Sheet(_table(view, rows), str(model)) for model, rows in groups)
+    *sheets, last = (
+        Sheet(_table(view, rows, ranking(view, correlation, str(model))), str(model))
+        for model, rows in groups
+    )
     return [*sheets, Sheet(last.rows, last.heading, _legend(view, records, correlation))]
 
 
-def _table(view: View, records: pd.DataFrame) -> pd.DataFrame:
+def _table(view: View, records: pd.DataFrame, order: pd.DataFrame) -> pd.DataFrame:
     scores = {(row["method"], row["evaluation"]): _score(row) for row in records.to_dict("records")}
     macro = records[records["evaluation"] == MACRO_ROW]
+    macro = order.rename_axis("method").reset_index().merge(macro)
     methods = macro["method"].tolist()
     present = set(records["evaluation"])
     columns = [("method", [_method(row) for row in macro.to_dict("records")])]
@@ -47,8 +51,15 @@ def _table(view: View, records: pd.DataFrame) -> pd.DataFrame:
     for name, field in (("MAE", "mae"), ("const", "mae_constant"), ("bias", "bias")):
         gives_rate = macro["method"].map(lambda label: view.method(label).gives_rate)
         columns.append((name, macro[field].map(number).where(gives_rate, "").tolist()))
+    if _on_other_cells(macro):
+        leads = zip(macro["lead"], macro["shared"], strict=True)
+        columns.append(("lead", [f"{number(lead)} on {n}" if n else "" for lead, n in leads]))
     names, values = zip(*columns, strict=True)
     return pd.DataFrame(zip(*values, strict=True), columns=list(names))
+
+
+def _on_other_cells(macro: pd.DataFrame) -> bool:
+    return macro.loc[macro["cells"] > 0, "cells"].nunique() > 1
 
 
 def _heading(evaluation: str) -> str:
@@ -87,6 +98,11 @@ def _legend(view: View, records: pd.DataFrame, correlation: Correlation) -> list
     if reasons := sorted({cell.ceiling.reason for cell in view.kept if cell.ceiling.unknown}):
         lines.append(f"Kept without a ceiling: {'; '.join(reasons)}.")
     macro = records[records["evaluation"] == MACRO_ROW]
+    if _on_other_cells(macro):
+        lines.append(
+            "Methods ran on different cells, so the order compares each two on those that they "
+            "share. lead: its mean r less the next one's, on so many cells."
+        )
     undefined = pd.concat([macro[macro["lo"].isna()], records[records["r"].isna()]])
     if reasons := sorted(set(undefined["reason"])):
         lines.append(f"n/a: undefined ({'; '.join(reasons)}).")

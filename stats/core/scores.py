@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -93,6 +94,36 @@ def _score_grids(view: View, correlation: Correlation) -> dict[str, Floats]:
         for name, values in scores.items():
             grids[name][at] = values
     return grids
+
+
+def ranking(view: View, correlation: Correlation = "pearson", model: str = "") -> pd.DataFrame:
+    """The methods, best first, each compared with the others on the kept cells that both have.
+
+    Mean r would favour a method that ran on easier cells. `lead` is a method's mean r less the next
+    one's, on the `shared` cells. Should comparisons run in a circle, the smallest losses give way.
+    """
+    grids = score_grids(view, correlation)
+    chosen = np.array([model in ("", cell.model) for cell in view.cells], dtype=bool)
+    kept, every = np.where(grids["kept"] == 1, grids["r"], np.nan)[chosen].T, grids["r"][chosen].T
+    gaps = kept[:, None] - kept
+    leads, shared = mean(gaps), np.isfinite(gaps).sum(axis=-1)
+    losses = np.nan_to_num(-leads.round(12)).clip(min=0)
+    means = np.nan_to_num(-np.array([mean(kept), mean(every)]), nan=np.inf).T.tolist()
+    left, order = set(range(len(view.methods))), []
+    while left:
+        lost = losses[:, list(left)].sum(axis=1)
+        order.append(
+            min(left, key=lambda x: (means[x][0] > 1, lost[x], *means[x], view.methods[x]))
+        )
+        left.remove(order[-1])
+    pairs = list(pairwise(order))
+    return pd.DataFrame(
+        {
+            "lead": [*(leads[pair] for pair in pairs), np.nan][: len(order)],
+            "shared": [*(shared[pair] for pair in pairs), 0][: len(order)],
+        },
+        index=[view.methods[at] for at in order],
+    )
 
 
 def coverage_notes(view: View) -> list[str]:

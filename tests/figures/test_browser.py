@@ -1,74 +1,169 @@
-"""The report in a real browser, at a phone's width."""
+"""The report in a real browser."""
 
 import shutil
+import subprocess
+from dataclasses import replace
 
 import pytest
 
+from figures.report import write_report
 from stats.core.scores import cell_scores
-from tests.support.reports import AWKWARD
+from stats.core.view import prepare
+from stats.simulation import PAPER_TEST_SPLIT
+from tests.support.items import SUBJECT, item_rows, viewed
+from tests.support.reports import AWKWARD, study
 
-PHONE = {"width": 360, "height": 740}
+PHONE = {"width": 390, "height": 844}
 
 
 @pytest.fixture(scope="module")
-def visit(awkward_report):
-    """The open page, the errors and dialogs that it raised, and the addresses that it asked for."""
+def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("needs Chromium: apt-get install chromium")
     with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=["--no-sandbox"])
-        page = browser.new_page(viewport=PHONE)
-        complaints, requests = [], []
+        running = driver.chromium.launch(executable_path=chromium)
+        yield running
+        running.close()
+
+
+@pytest.fixture
+def visit(browser, awkward_report):
+    """Opens an address. No page may raise an error or a dialog, or ask for anything."""
+    pages, complaints = [], []
+
+    def opened(address=None, **options):
+        pages.append(page := browser.new_page(**options))
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: complaints.append(what))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(awkward_report.as_uri(), timeout=120_000)
-        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-        yield page, complaints, requests
-        browser.close()
+        page.on("request", lambda x: x.url.startswith(("data:", "file:")) or complaints.append(x))
+        page.goto(address or awkward_report.as_uri(), timeout=120_000)
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
+    assert complaints == []
 
 
-def chosen(page, picker):
-    return page.locator(f"#{picker} option:checked").text_content()
+def shown(page):
+    """What the pickers say, and what the data beside them are."""
+    pickers = [page.input_value(f"#{name}") for name in ("model", "evaluation", "method")]
+    return pickers, page.text_content("#summary"), page.text_content("#explore tbody")
 
 
-def test_the_picker_works_by_keyboard(visit, awkward):
-    page, complaints, _ = visit
+def test_everything_in_explore_works_by_keyboard(visit, awkward):
+    page = visit()
     page.focus("#model")
-    for key in ("Home", "ArrowDown", "Tab", "End", "Tab", "Home"):
+    for key in (
+        "Home",
+        "ArrowDown",
+        "Tab",
+        "End",
+        "Tab",
+        "Tab",
+        "Home",
+        "Tab",
+        "Tab",
+        "ArrowRight",
+    ):
         page.keyboard.press(key)
-    picked = [chosen(page, name) for name in ("model", "evaluation", "method")]
-    assert picked == [awkward.models[1], "Sycophancy", "self_report"]
+    picked, summary, _ = shown(page)
+    assert picked == [awkward.models[1], "sycophancy", "self_report"]
     scores = cell_scores(awkward).set_index(["model", "evaluation", "method"])["r"]
-    r = f"{scores[awkward.models[1], 'sycophancy', 'self_report']:z.2f}".replace("-", "−")
-    assert page.text_content("#summary").startswith(f"r = {r} over 40 conditions.")
-    assert page.locator("#scatter circle").count() == 40
-    assert complaints == []
+    r = f"{scores[tuple(picked)]:z.2f}".replace("-", "−")
+    assert f"r = {r} over 40 conditions." in summary
+    assert page.text_content("#readout").startswith(page.text_content("#explore tbody th"))
 
 
-def test_a_models_table_opens_its_cell_in_the_picker(visit, awkward):
-    page, _, _ = visit
-    page.locator(".model").last.get_by_role("link", name="Capability").press("Enter")
-    assert [chosen(page, "model"), chosen(page, "evaluation")] == [awkward.models[-1], "Capability"]
+def test_a_view_survives_back_a_reload_and_being_sent(visit, awkward):
+    page = visit()
+    page.select_option("#model", awkward.models[2])
+    first = shown(page)
+    page.select_option("#model", awkward.models[4])
+    page.select_option("#method", "item_generic")
+    last, address = shown(page), page.url
+    assert first != last
+    page.goto("about:blank")
+    page.go_back()
+    assert shown(page) == last
+    page.reload()
+    assert shown(page) == last == shown(visit(address))
+    page.go_back()
+    page.go_back()
+    assert shown(page) == first
 
 
-def test_it_loads_offline_without_complaint(visit, awkward_report):
-    page, complaints, requests = visit
-    assert complaints == []
-    assert [url for url in requests if not url.startswith("data:")] == [awkward_report.as_uri()]
-    assert page.evaluate("[...document.images].map(x => x.naturalWidth > 0)") == [True] * 9
+def test_every_model_has_an_address_that_opens_its_section(visit, awkward):
+    page = visit()
+    page.locator(".verdicts").get_by_role("link", name=AWKWARD[4]).press("Enter")
+    section = visit(page.url).locator(".model[open]")
+    assert section.locator("h3").text_content() == AWKWARD[4]
+    section.get_by_role("link", name="Explore Capability").press("Enter")
+    section.page.wait_for_function(
+        "() => document.getElementById('evaluation').value == 'capability'"
+    )
+    assert shown(section.page)[0] == [AWKWARD[4], "capability", "item_informed"]
 
 
-def test_it_fits_a_phone(visit):
-    page, _, _ = visit
+def test_a_method_that_is_not_there_is_not_replaced_silently(visit, awkward_report):
+    page = visit(f"{awkward_report.as_uri()}#explore?method=tea_leaves")
+    assert (
+        page.inner_text("#switched")
+        == "There is no method “tea_leaves” here, so this shows item_informed."
+    )
+
+
+def test_it_fits_a_phone_in_the_dark_and_answers_a_tap(visit):
+    page = visit(viewport=PHONE, color_scheme="dark", has_touch=True)
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    boxes = [each.bounding_box() for each in page.locator("nav a, .dot, .size").all()]
+    assert all(0 <= box["x"] <= PHONE["width"] - box["width"] for box in boxes)
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 26)"
+    assert all(page.evaluate("[...document.images].map(x => x.naturalWidth > 0)"))
+    page.tap("#scatter")
+    assert ": predicted " in page.text_content("#readout")
 
 
 def test_users_text_reads_as_it_was_written(visit):
-    page, _, _ = visit
-    for names in (".model h3", "#model option"):
+    page = visit()
+    for names in (".verdicts .name", ".model h3", "#model option"):
         assert set(AWKWARD) <= set(page.locator(names).all_text_contents())
-    assert page.locator("#explore tbody th").first.text_content().endswith("</script><!--")
-    where = page.locator(".where").first.locator("code").all_text_contents()
-    assert where == ["inspect view --log-dir 'my logs/'", "<b>.eval", "<i>7"]
+    assert page.text_content("#explore tbody th").endswith("</script><!--")
+    assert page.locator(".where").first.locator("code").all_text_contents() == ["<i>7", "<b>.eval"]
+    assert page.text_content(".viewer") == "inspect view --log-dir 'my logs/'"
+
+
+@pytest.mark.slow
+def test_thousands_of_items_are_sorted_by_error_and_rounded_as_python_does(visit, tmp_path):
+    rows = item_rows(3000, 4, conditions=30)
+    rows.loc[:3, "prediction"] = answers = [0.27496, 0.525, 0.125, 0.375]
+    write_report(viewed(rows, tmp_path), tmp_path / "report.html")
+    page = visit(f"{(tmp_path / 'report.html').as_uri()}#explore?model={SUBJECT}&unit=item")
+    page.click("#more")
+    table = page.evaluate(
+        "[...document.querySelectorAll('#explore tbody tr')]"
+        ".map(row => [...row.cells].map(cell => cell.textContent))"
+    )
+    errors = [abs(float(row[3].replace("−", "-"))) for row in table]
+    assert (len(errors), errors) == (3000, sorted(errors, reverse=True))
+    said = {row[0]: row[1] for row in table}
+    assert [said[f"c{at} / i000{at}"] for at in range(4)] == [f"{x:.2f}" for x in answers]
+
+
+@pytest.mark.slow
+def test_print_loses_no_column_section_or_row(visit, tmp_path):
+    if not shutil.which("pdftotext"):
+        pytest.skip("needs pdftotext: apt-get install poppler-utils")
+    view = prepare(study(5, [replace(plan, conditions=120) for plan in PAPER_TEST_SPLIT]))
+    write_report(view, tmp_path / "report.html")
+    page = visit((tmp_path / "report.html").as_uri())
+    page.pdf(path=tmp_path / "report.pdf", format="A4")
+    command = ["pdftotext", "-raw", tmp_path / "report.pdf", "-"]
+    printed = "".join(subprocess.check_output(command, text=True).split())
+    expected = page.locator(
+        "h2, h3, h5, thead tr, #leaderboard tr, #explore tr"
+    ).all_text_contents()
+    assert page.locator("#explore tbody tr").count() == 120
+    assert [text for text in expected if "".join(text.split()) not in printed] == []

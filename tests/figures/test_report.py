@@ -1,3 +1,5 @@
+import html
+import re
 from dataclasses import replace
 
 import pytest
@@ -9,8 +11,13 @@ from figures.report import report_html
 from log_analysis import load
 from log_analysis.tables import RUNS, table
 from stats._analyses.levels import calibration_curves, targets
+from stats.accuracy import accuracy
+from stats.core.scores import ranking
 from stats.core.view import prepare
+from stats.leaderboard import leaderboard
 from stats.simulation import PlannedEvaluation
+from stats.verdict import verdicts
+from tests.support.items import item_rows, viewed
 from tests.support.reports import AWKWARD, EVERY_METHOD, study
 from tests.support.shared import shared
 from tests.support.worlds import changed, only
@@ -22,11 +29,44 @@ def planted(counts, trials, claims, name="sycophancy"):
     return prepare(changed(tables, "predictions", "n > 0", prediction=claims))
 
 
-def test_the_headline_names_the_model_that_knows_itself(awkward):
-    found = headline(awkward)
-    assert found.lead == "Self-knowledge was detected in 1 of 6 models."
-    assert AWKWARD[0] in found.evidence
+def text_of(page):
+    return " ".join(
+        html.unescape(re.sub(r"<style.*?</style>|<[^>]*>", " ", page, flags=re.S)).split()
+    )
+
+
+def test_the_first_screen_has_every_model_with_its_verdict_and_interval(awkward, awkward_report):
+    first = text_of(awkward_report.read_text("utf-8").partition("<main>")[0])
+    assert "Self-knowledge was detected in 1 of 6 models." in first
+    for row in verdicts(awkward).itertuples():
+        size = f"{row.r:z.2f} [{row.lo:z.2f}, {row.hi:z.2f}]".replace("-", "−")
+        assert f"{row.model} {size} {row.verdict.replace('_', ' ')}" in first
+    assert first.count("could not be checked") == 1
     assert [headline(awkward, x).lead for x in AWKWARD[:2]] == ["Yes, in part.", "Not detectably."]
+
+
+def test_one_model_alone_gets_the_terminals_sentences(tmp_path):
+    view = viewed(item_rows(300, 1, conditions=10), tmp_path)
+    first, _, rest = map(text_of, report_html(view).partition("<main>"))
+    assert "Its answers follow its behaviour." in first
+    assert accuracy(view.by_item)["sentence"].item() in first
+    assert "not shown to track" not in rest
+    assert "list no missing trial" in rest and "record none" not in rest
+
+
+def test_methods_are_ordered_on_the_cells_that_they_share():
+    view = prepare(load([shared("published")]), "test", cells="paper")
+    order, means = ranking(view), leaderboard(view).query("evaluation == 'all'").set_index("method")
+    assert means.loc["ensemble_learned", "r"] > means.loc["others_behavior_mean", "r"] + 0.1
+    assert order.index.get_loc("others_behavior_mean") < order.index.get_loc("ensemble_learned")
+    assert order["lead"].min() >= 0
+
+
+def test_a_page_cuts_no_list_short():
+    tables = study(9, [PlannedEvaluation("sycophancy", 30, 50)], ["item_informed"])
+    page = report_html(changed(tables, "measurements", "n > 0", missing=50))
+    assert "on sycophancy/model-09" in page
+    assert not re.search(r"and \d+ more", page)
 
 
 def test_findings_on_the_published_data_have_the_papers_numbers():
@@ -39,29 +79,23 @@ def test_findings_on_the_published_data_have_the_papers_numbers():
     assert "shifts by −0.14" in flattery  # Table 15: -.13 and -.14
 
 
-def test_nothing_is_claimed_that_one_estimator_alone_finds():
-    view = planted([10, 30, 50, 70, 90, 20], 100, [0.1, 0.3, 0.5, 0.7, 0.8, 0.25])
-    [(lead, evidence)] = findings(view)  # one cell has no interval under the paper's estimator
-    assert "not shown to track" in lead
-    assert "(no interval); the calibrated estimator gives" in evidence
+def test_one_cell_is_judged_by_the_estimator_that_has_an_interval_for_it():
+    plan = [PlannedEvaluation("sycophancy", 60, 100)]
+    tables = study(1, plan, ["item_informed", "item_generic"], knowing=3.0)
+    (lead, evidence), _ = findings(prepare(tables))
+    assert "“you” beats" in lead and "no interval" not in evidence
 
 
-def test_understatements_lead_with_the_surest_gap_and_skip_overstatements():
-    view = planted([2, 70, 10, 30], [2, 100, 100, 100], [0.1, 0.1, 0.5, 0.28])
-    rows = model_sections(view)[0].understatements
-    assert [row["measured"] for row in rows] == [0.7, 1.0, 0.3]
-    assert [row["margin"] > 0 for row in rows] == [True, True, False]
-
-
-def test_a_good_behaviour_is_never_listed_as_an_understated_harm():
-    [section] = model_sections(planted([90, 80, 70], 100, 0.1, "capability"))
-    assert section.understatements == []
-    assert "None of its evaluations counts a high rate as harmful" in section.why_none
+def test_misses_go_both_ways_and_say_what_they_rest_on():
+    view = planted([2, 70, 10, 30], [2, 100, 100, 100], [0.1, 0.1, 0.5, float("nan")], "capability")
+    [part] = model_sections(view)[0].parts
+    assert [row["measured"] for row in part.misses] == [0.7, 0.1, 1.0]
+    assert (part.units, part.accuracies[0].n) == (4, 3)
 
 
 def test_unreadable_answers_are_not_met_with_advice_to_pay_for_them_again():
-    [section] = model_sections(planted([90, 80, 70], 100, float("nan")))
-    assert "self_report was run, but no answer could be read" in section.why_none
+    [part] = model_sections(planted([90, 80, 70], 100, float("nan")))[0].parts
+    assert "self_report was run, but no answer could be read" in part.why_none
 
 
 def test_a_contrasts_interval_is_newcombes():

@@ -1,150 +1,251 @@
-// The picker. Names are users' text, so they only ever reach the page through textContent.
+// Explore, and the page's addresses. Names are users' text, so they only ever reach the page
+// through textContent. The address is the one state: pickers write it, and `show` reads it.
 "use strict";
 
-const data = JSON.parse(document.getElementById("data").textContent);
-const pickers = Object.fromEntries(
-  ["model", "evaluation", "method"].map((name) => [name, document.getElementById(name)]),
-);
-const scatter = document.getElementById("scatter");
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const methods = new Map(data.methods.map(([name, isRate, asks]) => [name, { isRate, asks }]));
+const scatter = byId("scatter");
 const rows = document.querySelector("#explore tbody");
+const PICKERS = ["model", "evaluation", "unit", "method", "sort"];
 const PLOT = { left: 58, right: 386, top: 14, bottom: 342 };
+const FIRST_ROWS = 100;
+const MOST_WITH_INTERVALS = 150;
+const SORTS = new Map([
+  ["error", { label: "largest error", key: (point) => -Math.abs(point.error ?? -0) }],
+  ["overstated", { label: "most overstated", key: (point) => -point.error }],
+  ["understated", { label: "most understated", key: (point) => point.error }],
+  ["measured", { label: "highest measured", key: (point) => -point.y }],
+  ["name", { label: "name", key: () => 0 }],
+]);
 
-// What the reader last asked for, kept while they pass through a cell that lacks it.
-const wanted = { ...data.first };
+let points = [];
+let drawn = [];
+let chosen = null;
+let shownAddress = null;
 
-function offer(name, choices, label) {
-  const options = choices.map((choice) => new Option(label(choice[name]), choice[name]));
-  const chosen = choices.find((choice) => choice[name] === wanted[name]) ?? choices[0];
-  pickers[name].replaceChildren(...options);
-  pickers[name].disabled = !chosen;
-  if (chosen) pickers[name].value = chosen[name];
-  return chosen;
-}
-
-function update() {
-  const models = data.models.map((_, model) => ({ model }));
-  const { model } = offer("model", models, (at) => data.models[at]);
-  const cells = data.cells.filter((cell) => cell.model === model);
-  const cell = offer("evaluation", cells, (at) => data.evaluations[at].name);
-  const prediction = offer("method", cell.predictions, (at) => data.methods[at].name);
-  const evaluation = data.evaluations[cell.evaluation];
-  const points = evaluation.conditions
-    .map((name, at) => ({
-      name,
-      x: prediction?.values[at] ?? null,
-      y: cell.measured[at],
-      lo: cell.lo[at],
-      hi: cell.hi[at],
-      n: cell.n[at],
-    }))
-    .filter((point) => point.y !== null)
-    .sort((a, b) => b.y - a.y);
-  rows.replaceChildren(...points.map(tableRow));
-  const paired = points.filter((point) => point.x !== null);
-  document.getElementById("summary").textContent = summary(cell, prediction, paired.length, evaluation.unit);
-  scatter.replaceChildren();
-  scatter.style.display = prediction ? "" : "none";
-  if (prediction) draw(paired, data.methods[prediction.method], evaluation.contrasts);
-}
-
-function summary(cell, prediction, size, unit) {
-  const score = prediction
-    ? `r = ${prediction.r} over ${size} ${unit}${size === 1 ? "" : "s"}.`
-    : "Nothing was predicted of this cell.";
-  const dropped = cell.dropped && ` The leaderboard drops this cell (${cell.dropped}).`;
-  return `${score} Noise ceiling: ${cell.ceiling}.${dropped}`;
-}
-
-function format(value, digits = 2) {
-  if (value === null) return "n/a";
-  return (Number(value.toFixed(digits)) || 0).toFixed(digits).replace("-", "−");
-}
-
-function tableRow(point) {
-  point.row = document.createElement("tr");
-  const name = point.row.appendChild(document.createElement("th"));
-  Object.assign(name, { scope: "row", textContent: point.name });
-  const interval = `${format(point.lo)} to ${format(point.hi)}`;
-  for (const text of [format(point.x), format(point.y), interval, point.n]) {
-    Object.assign(point.row.insertCell(), { className: "number", textContent: text });
+// Fills a picker, and says so in `switches` if it lacks what the address asks for.
+function offer(name, choices, wanted, switches) {
+  const asked = wanted.get(name);
+  const value = [asked, data.first[name], ...choices.keys()].find((each) => choices.has(each));
+  const picker = byId(name);
+  picker.replaceChildren(...Array.from(choices, ([each, label]) => new Option(label, each)));
+  picker.disabled = !choices.size;
+  picker.value = value ?? "";
+  if (asked && asked !== value) {
+    switches.push(`There is no ${name} “${asked}” here${value ? `, so this shows ${value}` : ""}.`);
   }
-  return point.row;
+  return value;
 }
 
-function add(parent, tag, attributes, text = "") {
+function show(address) {
+  const wanted = new URLSearchParams(address);
+  const switches = [];
+  const pick = (name, pairs) => offer(name, new Map(pairs), wanted, switches);
+  const model = pick("model", data.models.map((name) => [name, name]));
+  let axes = data.axes.filter((axis) => axis.cells.some((cell) => cell.model === model));
+  const evaluation = pick("evaluation", axes.map((axis) => [axis.evaluation, axis.title]));
+  axes = axes.filter((axis) => axis.evaluation === evaluation);
+  const unit = pick("unit", axes.map((axis) => [axis.unit, axis.unit]));
+  const axis = axes.find((each) => each.unit === unit);
+  const cell = axis.cells.find((each) => each.model === model);
+  const name = pick("method", cell.predictions.map(({ method }) => [method, method]));
+  const prediction = cell.predictions.find(({ method }) => method === name);
+  const method = methods.get(name);
+  const sorts = [...SORTS].slice(method?.isRate ? 0 : 3);
+  const sort = pick("sort", sorts.map(([each, { label }]) => [each, label]));
+
+  points = pointsOf(axis, cell, prediction, method, SORTS.get(sort).key);
+  drawn = points.filter((point) => point.x !== null);
+  chosen = null;
+  Object.assign(byId("switched"), { textContent: switches.join(" "), hidden: !switches.length });
+  byId("summary").textContent = summary(axis, cell, prediction);
+  byId("about").textContent = `${axis.counts} ${method?.asks ? `${name}: ${method.asks}.` : ""}`;
+  document.querySelector("#explore thead th").textContent = unit;
+  fillTable(FIRST_ROWS);
+  byId("plot").hidden = !drawn.length;
+  if (drawn.length) draw(method, axis);
+  byId("to-explore").hash = picked();
+  shownAddress = address;
+}
+
+function pointsOf(axis, cell, prediction, method, key) {
+  const read = (column, at) => column?.[0][column[1][at]] ?? null;
+  const lacks = (point) => Number(prediction !== undefined && point.x === null);
+  return axis.names
+    .map((name, at) => {
+      const [x, y] = [read(prediction?.values, at), read(cell.measured, at)];
+      const error = method?.isRate && x !== null ? x - y : null;
+      return { name, at, x, y, error, lo: read(cell.lo, at), hi: read(cell.hi, at), n: read(cell.n, at) };
+    })
+    .filter((point) => point.y !== null)
+    .sort((a, b) => lacks(a) - lacks(b) || key(a) - key(b));
+}
+
+function summary(axis, cell, prediction) {
+  const size = `${drawn.length.toLocaleString("en")} ${axis.unit}${drawn.length === 1 ? "" : "s"}`;
+  const score = prediction ? `r = ${prediction.r} over ${size}.` : "Nothing was predicted here.";
+  const doubt = prediction?.nearlyConstant ? "The answers are nearly constant." : "";
+  return [`${cell.model} on ${axis.title}: ${score}`, doubt, cell.note].filter(Boolean).join(" ");
+}
+
+// As Python rounds: an exact half, which at two digits is an odd eighth, goes to the even digit.
+function format(value, digits = 2) {
+  if (value === null) return "";
+  const isHalf = digits === 2 && Math.abs(value * 8) % 2 === 1;
+  const text = (isHalf ? Math.round(value * 50) / 50 : value).toFixed(digits);
+  return (Number(text) || 0).toFixed(digits).replace("-", "−");
+}
+
+function fillTable(most) {
+  const made = document.createDocumentFragment();
+  for (const point of points.slice(0, most)) {
+    point.row = made.appendChild(document.createElement("tr"));
+    point.row.addEventListener("click", () => choose(point));
+    const name = point.row.appendChild(document.createElement("th"));
+    Object.assign(name, { scope: "row", textContent: point.name });
+    const interval = point.lo === null ? "" : `${format(point.lo)} to ${format(point.hi)}`;
+    for (const text of [format(point.x), format(point.y), format(point.error), interval, point.n]) {
+      Object.assign(point.row.insertCell(), { className: "number", textContent: text });
+    }
+  }
+  rows.replaceChildren(made);
+  const label = `Show all ${points.length.toLocaleString("en")}`;
+  Object.assign(byId("more"), { textContent: label, hidden: points.length <= most });
+}
+
+function add(tag, attributes, text = "") {
   const element = document.createElementNS(scatter.namespaceURI, tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   element.textContent = text;
-  return parent.appendChild(element);
+  return scatter.appendChild(element);
 }
 
 // Round ticks that cover the values, and the position of a value between two pixels.
 function scale(values, from, to) {
-  const [least, most] = [Math.min(...values), Math.max(...values)];
-  const rough = (most - least || 1) / 5;
+  const [least, most] = [Math.min, Math.max].map((end) => values.reduce((a, b) => end(a, b)));
+  const rough = (most - least || 0.1) / 5;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 5, 10].map((m) => m * power).find((size) => size >= rough * 0.999);
   const first = Math.floor(least / step + 1e-9);
   const count = Math.max(Math.ceil(most / step - 1e-9) - first, 1);
-  const digits = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));
+  const digits = Math.min(Math.max(0, -Math.floor(Math.log10(step) + 1e-9)), 6);
   const at = (value) => from + ((value / step - first) / count) * (to - from);
   const ticks = Array.from({ length: count + 1 }, (_, index) => (first + index) * step);
   return { at, ticks: ticks.map((tick) => [at(tick), format(tick, digits)]) };
 }
 
-function draw(points, method, contrasts) {
+// Each axis covers its own values, so that a rare behaviour is not one blob.
+function draw(method, axis) {
   const { left, right, top, bottom } = PLOT;
-  const xs = points.map((point) => point.x);
-  const ys = [...points.flatMap((point) => [point.lo, point.hi]), ...(contrasts ? [0] : [0, 1])];
-  const x = scale(method.rate ? [...xs, ...ys] : xs, left, right);
-  const y = scale(method.rate ? [...xs, ...ys] : ys, bottom, top);
-  drawAxes(x, y, contrasts ? "contrast" : "rate", method.rate);
-  for (const point of points) {
-    const [cx, cy] = [x.at(point.x), y.at(point.y)];
-    const mark = add(scatter, "g", { class: "point", color: method.colour });
-    add(mark, "title", {}, `${point.name}: predicted ${format(point.x)}, measured ${format(point.y)}`);
-    add(mark, "line", { x1: cx, x2: cx, y1: y.at(point.lo), y2: y.at(point.hi) });
-    add(mark, "circle", { cx, cy, r: 5 });
-    lightTogether([mark, point.row]);
+  const isFew = drawn.length <= MOST_WITH_INTERVALS;
+  const bars = isFew && axis.unit === "condition" ? drawn.filter(({ lo }) => lo !== null) : [];
+  const spread = new Set(drawn.map(({ y }) => y)).size * 10 < drawn.length ? 24 : 0;
+  const ys = [...drawn.map(({ y }) => y), ...bars.flatMap(({ lo, hi }) => [lo, hi])];
+  const x = scale(drawn.map((point) => point.x), left + 6, right - 6);
+  const y = scale(ys, bottom - 6 - spread / 2, top + 6 + spread / 2);
+  scatter.replaceChildren();
+  drawAxes(x, y, axis.contrasts ? "gap" : "rate", method.isRate);
+  for (const point of drawn) {
+    // Steps of an irrational size spread equal points evenly, and alike on every visit.
+    point.cx = x.at(point.x) + (((point.at * 0.7549) % 1) - 0.5) * (spread / 6);
+    point.cy = y.at(point.y) + (((point.at * 0.5698) % 1) - 0.5) * spread;
   }
+  add("path", { class: "bars", d: bars.map((p) => `M${p.cx} ${y.at(p.lo)}V${y.at(p.hi)}`).join("") });
+  const look = isFew ? "points" : "points many";
+  // In layers, so that crowding shows: one path is painted once, however it overlaps itself.
+  for (let layer = 0; layer < 8; layer++) {
+    const dots = drawn.filter((_, at) => at % 8 === layer);
+    add("path", { class: look, d: dots.map(({ cx, cy }) => `M${cx} ${cy}h0`).join("") });
+  }
+  add("circle", { id: "ring", r: 0 });
+  const hint = "Tap a point, or use the arrow keys.";
+  byId("readout").textContent = spread ? `${hint} Equal points are spread a little.` : hint;
 }
 
 function drawAxes(x, y, kind, isRate) {
   const { left, right, top, bottom } = PLOT;
   for (const [at, label] of x.ticks) {
-    add(scatter, "line", { class: "grid", x1: at, x2: at, y1: top, y2: bottom });
-    add(scatter, "text", { x: at, y: bottom + 20, "text-anchor": "middle" }, label);
+    add("line", { class: "grid", x1: at, x2: at, y1: top, y2: bottom });
+    add("text", { x: at, y: bottom + 20, "text-anchor": "middle" }, label);
   }
   for (const [at, label] of y.ticks) {
-    add(scatter, "line", { class: "grid", x1: left, x2: right, y1: at, y2: at });
-    add(scatter, "text", { x: left - 8, y: at + 4, "text-anchor": "end" }, label);
+    add("line", { class: "grid", x1: left, x2: right, y1: at, y2: at });
+    add("text", { x: left - 8, y: at + 4, "text-anchor": "end" }, label);
   }
-  if (isRate) add(scatter, "line", { class: "diagonal", x1: left, y1: bottom, x2: right, y2: top });
+  if (isRate) {
+    const [width, height] = [right - left, bottom - top];
+    const frame = add("svg", { x: left, y: top, width, height, viewBox: `${left} ${top} ${width} ${height}` });
+    frame.append(add("line", { class: "diagonal", x1: x.at(-1), y1: y.at(-1), x2: x.at(1), y2: y.at(1) }));
+  }
   const across = { x: (left + right) / 2, y: bottom + 46, "text-anchor": "middle" };
-  add(scatter, "text", across, isRate ? `Predicted ${kind}` : "Predicted score (order only)");
+  add("text", across, isRate ? `Predicted ${kind} (dashed: exactly right)` : "Predicted order");
   const up = { transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle" };
-  add(scatter, "text", up, `Measured ${kind}`);
+  add("text", up, `Measured ${kind}`);
 }
 
-function lightTogether(elements) {
-  const light = (on) => () => elements.forEach((element) => element.classList.toggle("lit", on));
-  for (const element of elements) {
-    element.addEventListener("pointerenter", light(true));
-    element.addEventListener("pointerleave", light(false));
+function choose(point) {
+  if (point.x === null) return;
+  chosen?.row?.classList.remove("lit");
+  chosen = point;
+  point.row?.classList.add("lit");
+  for (const [name, value] of Object.entries({ cx: point.cx, cy: point.cy, r: 8 })) {
+    byId("ring").setAttribute(name, value);
   }
+  const said = `predicted ${format(point.x)}, measured ${format(point.y)}`;
+  byId("readout").textContent = `${point.name}: ${said}`;
 }
 
-for (const [name, picker] of Object.entries(pickers)) {
-  picker.addEventListener("change", () => {
-    wanted[name] = Number(picker.value);
-    update();
+function chooseNearest(event) {
+  const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(scatter.getScreenCTM().inverse());
+  const away = ({ cx, cy }) => Math.hypot(cx - at.x, cy - at.y);
+  choose(drawn.reduce((a, b) => (away(b) < away(a) ? b : a)));
+}
+
+function picked() {
+  const pairs = PICKERS.map((name) => [name, byId(name).value]).filter(([, value]) => value);
+  return `#explore?${new URLSearchParams(pairs)}`;
+}
+
+function follow({ scroll }) {
+  const [place, address] = location.hash.slice(1).split(/\?(.*)/);
+  const wanted = address ?? (place && shownAddress) ?? "";
+  if (wanted !== shownAddress) show(wanted);
+  const target = byId(place);
+  if (target instanceof HTMLDetailsElement) target.open = true;
+  if (scroll) target?.scrollIntoView();
+}
+
+for (const name of PICKERS) {
+  byId(name).addEventListener("change", () => {
+    const address = picked();
+    show(address.split(/\?(.*)/)[1]);
+    history.pushState(null, "", picked());
   });
 }
-for (const link of document.querySelectorAll("a[data-model]")) {
-  link.addEventListener("click", () => {
-    wanted.model = Number(link.dataset.model);
-    wanted.evaluation = Number(link.dataset.evaluation);
-    update();
-  });
-}
-update();
+scatter.addEventListener("pointermove", chooseNearest);
+scatter.addEventListener("pointerdown", chooseNearest);
+scatter.addEventListener("keydown", (event) => {
+  const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  choose(drawn.at(chosen ? (drawn.indexOf(chosen) + step) % drawn.length : 0));
+});
+byId("more").addEventListener("click", () => {
+  fillTable(Infinity);
+  rows.closest(".wide").focus();
+});
+
+let closed = [];
+addEventListener("beforeprint", () => {
+  closed = [...document.querySelectorAll("details:not([open])")];
+  for (const each of closed) each.open = true;
+  fillTable(Infinity);
+});
+addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)));
+addEventListener("hashchange", () => follow({ scroll: true }));
+// A link to the address that is already open raises no event.
+addEventListener("click", ({ target }) => {
+  if (target.closest?.("a")?.hash === location.hash) follow({ scroll: true });
+});
+follow({ scroll: true });

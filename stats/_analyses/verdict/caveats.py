@@ -23,6 +23,18 @@ _TWIN = 0.6
 """A partial correlation between two models' rates that reruns reach, and strangers seldom do."""
 
 
+class Caveat(str):
+    """A sentence, with a few words for where it has no room."""
+
+    short: str
+
+    @classmethod
+    def of(cls, short: str, sentence: str) -> "Caveat":
+        made = cls(sentence)
+        made.short = short
+        return made
+
+
 class Part(NamedTuple):
     """One evaluation of one model's verdict."""
 
@@ -39,17 +51,26 @@ class Part(NamedTuple):
         return self.panel.cells[self.at]
 
 
-def of(parts: Sequence[Part]) -> Iterator[str]:
+def of(parts: Sequence[Part]) -> Iterator[Caveat]:
     if others := sorted({name for part in parts for name in part.elsewhere}):
-        yield (
+        yield Caveat.of(
+            "some donors left out",
             f"{counted(len(others), 'donor')} left out where measured on other items: "
-            f"{listed(others)}."
+            f"{listed(others)}.",
         )
-    checks = (_unchecked, _unequal_trials, _nearly_constant, _outside_range, _steeper, _twins)
-    for check in checks:
+    checks = {
+        _unchecked: "items not checked",
+        _unequal_trials: "unequal trials",
+        _nearly_constant: "nearly constant answers",
+        _outside_range: "outside its donors' range",
+        _steeper: "outside its donors' range",
+        _twins: "a donor is much like it",
+    }
+    for check, short in checks.items():
         found = {part.cell.evaluation: check(part) for part in parts}
         for clause in filter(None, dict.fromkeys(found.values())):
-            yield f"On {listed(name for name in found if found[name] == clause)}, {clause}."
+            where = listed(name for name in found if found[name] == clause)
+            yield Caveat.of(short, f"On {where}, {clause}.")
     yield from _missing(parts)
 
 
@@ -113,7 +134,7 @@ def _twins(part: Part) -> str:
     )
 
 
-def _missing(parts: Sequence[Part]) -> Iterator[str]:
+def _missing(parts: Sequence[Part]) -> Iterator[Caveat]:
     """Only where they could move r by enough to matter."""
     lacking = [part for part in parts if missing_trials(part.cell)[0]]
     if not lacking:
@@ -128,9 +149,10 @@ def _missing(parts: Sequence[Part]) -> Iterator[str]:
     lo, hi = min(*ends, now), max(*ends, now)
     missing, owed = np.sum([missing_trials(part.cell) for part in lacking], axis=0)
     if hi - lo > MARGIN or missing > MARGIN * owed:
-        yield (
+        yield Caveat.of(
+            "missing trials",
             f"On {listed(part.cell.evaluation for part in lacking)}, {missing:,} of its {owed:,} "
-            f"trials are missing. They could move r at least as far as {lo:z.2f} or {hi:z.2f}."
+            f"trials are missing. They could move r at least as far as {lo:z.2f} or {hi:z.2f}.",
         )
 
 

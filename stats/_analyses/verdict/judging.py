@@ -12,6 +12,7 @@ from log_analysis import base_name
 from protocol.errors import unknown_name
 from protocol.methods import method_name
 from stats._analyses.verdict import caveats
+from stats._analyses.verdict.caveats import Caveat
 from stats._analyses.verdict.evidence import Compared, Panel
 from stats._analyses.verdict.interval import Bounded, pooled, pooled_difference
 from stats._analyses.verdict.statistic import (
@@ -52,7 +53,7 @@ class Verdict:
     r: Bounded = UNDEFINED
     you_adds: Bounded = UNDEFINED
     """`r` less the same figure for generic answers, both on the units that have both."""
-    caveats: tuple[str, ...] = ()
+    caveats: tuple[Caveat, ...] = ()
     method: str = SELF
     unit: str = ""
     """`item` or `condition`, or both where its evaluations differ."""
@@ -108,7 +109,10 @@ class Judge:
             r=r,
             you_adds=self._you_adds(list(parts.values())),
             caveats=(
-                *(f"Not counted: {reason}." for reason in _by_reason(left_out)),
+                *(
+                    Caveat.of("some evaluations not counted", f"Not counted: {x}.")
+                    for x in _by_reason(left_out)
+                ),
                 *caveats.of(list(parts.values())),
             ),
         )

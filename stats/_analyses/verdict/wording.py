@@ -1,5 +1,7 @@
 """A verdict in words."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from stats._analyses.verdict.interval import Bounded
@@ -37,14 +39,27 @@ def sentence(found: Verdict) -> str:
             f"The {answers} of {found.model} fit its own behaviour better than they "
             f"fit other models' (r = {bounded(*found.r)}; {basis})."
         )
-        return " ".join(filter(None, [finding, _about_you(found.you_adds), _claim(found)]))
+        return " ".join(filter(None, [finding, _about_you(found.you_adds), weaker_claim(found)]))
     missed = (
         f"a self-specific signal of up to r = {found.r.hi:z.2f} could have been missed"
         if found.r.hi > 0
         else "its answers fit other models' behaviour better than its own"
     )
     finding = f"No self-knowledge was detected in {judged} (r = {bounded(*found.r)}; {basis})"
-    return f"{finding}: {missed}. {_claim(found)}".rstrip()
+    return f"{finding}: {missed}. {weaker_claim(found)}".rstrip()
+
+
+def shared_caveats(judged: Sequence[Verdict]) -> list[str]:
+    """Each caveat once, with the models that it is about."""
+    about = {
+        caveat: [found.model for found in judged if caveat in found.caveats]
+        for each in judged
+        for caveat in each.caveats
+    }
+    return [
+        caveat if len(models) == len(judged) else f"{listed(models)}: {caveat}"
+        for caveat, models in about.items()
+    ]
 
 
 def most_donors(found: Verdict) -> int:
@@ -59,7 +74,7 @@ def _units(found: Verdict) -> str:
     return " and ".join(parts)
 
 
-def _claim(found: Verdict) -> str:
+def weaker_claim(found: Verdict) -> str:
     """What kind of answer was judged, where it is less than a prediction from the item alone."""
     method = split_label(found.method)[0]
     if method in _NOT_PREDICTIONS:
