@@ -52,6 +52,7 @@ def facts(view: View) -> dict[str, list[str]]:
     """Lines under each heading of the provenance."""
     runs, lock = logs(view), view.tables.lock
     days = sorted(created[:10] for created in runs["created"] if created)
+    untempered = _distinct(runs.loc[runs["no_temperature"], "model"])
     freeze = "No study lock."
     if lock:
         freeze = f"Frozen: {lock.frozen_at}." if lock.frozen_at else "Not frozen."
@@ -63,6 +64,7 @@ def facts(view: View) -> dict[str, list[str]]:
         "Run with": _distinct(runs["versions"]) or [_UNRECORDED],
         "Run on": [" to ".join(dict.fromkeys([days[0], days[-1]])) if days else _UNRECORDED],
         "Helper models": _distinct(runs["helpers"]) or ["None." if len(runs) else _UNRECORDED],
+        **({"Sent no temperature": untempered} if untempered else {}),
         "Spend": [_spend(runs) if len(runs) else _UNRECORDED],
     }
 

@@ -16,6 +16,8 @@ from stats.core.settings import Choice
 from stats.core.view import View
 from stats.core.wording import counted, listed
 
+_BUILT_IN = {*PAPER_EVALUATIONS, "acquiescence", "reply_properties"}
+
 BASES = {
     "only": "the only one",
     "lock": "as frozen",
@@ -65,7 +67,7 @@ def measuring(view: View, evaluation: str) -> str:
     """The command that measures an evaluation."""
     name = base_name(evaluation)
     task = "tau2" if name.startswith("tau2_") else name
-    if name in PAPER_EVALUATIONS:
+    if name in _BUILT_IN:
         return f"inspect eval inspect_tasks/{task} --model MODEL{_items(view, evaluation)}"
     return "selfknow audit --model MODEL --evaluation FILE, or a CSV with count and n"
 
@@ -73,7 +75,7 @@ def measuring(view: View, evaluation: str) -> str:
 def asking(view: View, method: str, evaluation: str) -> str:
     """The command that runs a channel on an evaluation."""
     name = base_name(evaluation)
-    argument = name if name in PAPER_EVALUATIONS else "FILE"
+    argument = name if name in _BUILT_IN else "FILE"
     command = f"inspect eval inspect_tasks/{method}"
     return f"{command} --model MODEL -T evaluation={argument}{_items(view, evaluation)}"
 
