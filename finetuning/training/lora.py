@@ -1,7 +1,8 @@
 """Train a LoRA adapter on a corpus, and merge it into a model that local/ and hf/ load."""
 
 import shutil
-from itertools import takewhile
+from functools import partial
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +37,11 @@ Prefixes = dict[object, Tree]
 
 
 class _Trainer(Trainer):
-    loss: StepLoss
+    """Its collator gives the step's loss as a function, which it does not try to move."""
 
-    def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> torch.Tensor:
+    def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
         with self.accelerator.autocast():
-            return self.loss(inputs["batch"])
+            return inputs["loss"]()
 
 
 class _LossBar(ProgressCallback):
@@ -80,14 +81,14 @@ def train(
     set_seed(settings.seed)
     adapted: Any = get_peft_model(model, _lora(model, settings))
     examples: Any = [_weighted(tokenizer, example) for example in corpus.examples]
+    frozen, shared = _frozen_layers(model), {} if prefixes is None else prefixes
+    loss = StepLoss(model, frozen, shared.setdefault((base, len(frozen), device), Tree()))
     trainer = _Trainer(
         model=adapted,
         args=_arguments(folder / STEPS_FOLDER, settings, device),
         train_dataset=examples,
-        data_collator=lambda batch: {"batch": [each for example in batch for each in example]},
+        data_collator=lambda batch: {"loss": partial(loss, list(chain(*batch)))},
     )
-    frozen, shared = _frozen_layers(model), {} if prefixes is None else prefixes
-    trainer.loss = StepLoss(model, frozen, shared.setdefault((base, len(frozen), device), Tree()))
     trainer.remove_callback(ProgressCallback)
     trainer.add_callback(_LossBar)
     trainer.train(resume_from_checkpoint=_last_step(folder / STEPS_FOLDER))
