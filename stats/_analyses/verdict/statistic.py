@@ -104,9 +104,15 @@ def self_signal(evidence: Evidence) -> Signal:
     given = directions([_mean_of_rows(theirs, others[1:, 1:]), *(x[1:] for x in said)], has)
     among = _fits(answers, theirs, given, has)
     centred = [residuals(x, (), has) for x in (rates[0], theirs)]
-    own_steepness, steepness = (_odds(np.vecdot(x, given[0])) for x in centred)
+    own_steepness, steepness = (_odds(x * given[0], has) for x in centred)
+    steeper = _steeper_by(_mean(own_steepness), _mean(steepness), df[0])
+    shared = Sum._make(weights @ x for x in among)
     # The placebo moves against the own z, by 1/donors of it.
-    factor = (1 + 1 / len(theirs)) * _steeper_by(own_steepness.mean(), steepness.mean(), df[0])
+    factor = 1 + 1 / len(theirs)
+    lean = Sum(
+        factor * steeper.value * shared.value,
+        factor * (steeper.value * shared.terms + shared.value * steeper.terms),
+    )
     scale = np.sqrt((1 + 1 / len(theirs)) / (len(theirs) - 1))
     names = np.arange(len(donors)) if evidence.donor_names is None else evidence.donor_names
     return Signal(
@@ -118,10 +124,10 @@ def self_signal(evidence: Evidence) -> Signal:
         conditions=evidence.conditions[used],
         clusters=evidence.clusters[used],
         donor_names=names[donors],
-        lean=Sum._make(factor * weights @ x for x in among),
+        lean=lean,
         terms=z.terms[0] - weights @ z.terms[1:],
         gaps=Sum._make(scale * (x - x.mean(axis=0)) for x in among),
-        steepness=np.r_[own_steepness.mean(), steepness],
+        steepness=np.r_[own_steepness.value.mean(), steepness.value],
         likeness=np.vecdot(*(residuals(x, given[:1], has) for x in centred)),
     )
 
@@ -171,18 +177,26 @@ def _fits(answers: Floats, rates: Floats, given: list[Floats], present: Mask) ->
     return Sum(z, (products - present * (r / size)[:, None]) * stretch[:, None])
 
 
-def _odds(r: Floats) -> Floats:
-    r = r.clip(-_LARGEST_R, _LARGEST_R)
-    return np.asarray(r / np.sqrt(1 - r**2))
+def _odds(products: Floats, present: Mask) -> Sum:
+    """r / sqrt(1 - r²) of each row, from the products that add up to r."""
+    r = products.sum(axis=1, keepdims=True).clip(-_LARGEST_R, _LARGEST_R)
+    terms = products - present * r / present.sum(axis=1, keepdims=True)
+    return Sum((r / np.sqrt(1 - r**2))[:, 0], terms / np.sqrt(1 - r**2))
 
 
-def _steeper_by(own: float, donors: float, df: int) -> float:
+def _mean(rows: Sum) -> Sum:
+    return Sum._make(x.mean(axis=0) for x in rows)
+
+
+def _steeper_by(own: Sum, donors: Sum, df: int) -> Sum:
     """own / donors - 1, shrunk to 0 where the donors' steepness is lost in its noise.
 
     The donors' mean measures shared difficulty with error, so answers that read difficulty keep a
     partial correlation with every model. Under one shared factor, it is in proportion to steepness.
     """
-    return float((own - donors) * donors / (donors**2 + 1 / df))
+    inverse = donors.value / (donors.value**2 + 1 / df)
+    steeper = (own.value - donors.value) * inverse
+    return Sum(steeper, inverse * (own.terms - (1 + steeper) * donors.terms))
 
 
 def _mean_of_rows(values: Floats, members: Mask) -> Floats:
