@@ -11,6 +11,7 @@ from stats._analyses.verdict.caveats import Caveat
 from stats._analyses.verdict.judging import CONSTANT, ECHO, SELF
 from stats._analyses.verdict.wording import weaker_claim
 from stats.core.view import View
+from stats.core.wording import in_plain_words
 from stats.verdict import Verdict, sentence
 
 _FEW = 3
@@ -67,7 +68,7 @@ def _caveats(found: Verdict) -> list[Caveat]:
 
 def _row(found: Verdict, shared: Sequence[str], *, in_full: bool) -> Row:
     own = (caveat.short for caveat in _caveats(found) if caveat not in shared)
-    cautions = dict.fromkeys([_SHORT_REASONS.get(found.reason, found.reason), *own])
+    cautions = dict.fromkeys([_SHORT_REASONS.get(found.reason, in_plain_words(found.reason)), *own])
     return Row(found, IN_WORDS[found.verdict], sentence(found), [*filter(None, cautions)], in_full)
 
 

@@ -13,7 +13,7 @@ from stats.core.correlation import Mask
 from stats.core.echo import echo
 from stats.core.estimate import Estimate
 from stats.core.view import View
-from stats.core.wording import answers_of, bounded
+from stats.core.wording import answers_of, bounded, in_plain_words
 
 GAINS = (*MEASURES, "signal")
 ENDS = ("_before", "_after", "_difference", "_difference_lo", "_difference_hi")
@@ -65,7 +65,7 @@ def _others(found: dict[str, list[Estimate]]) -> str:
             verb = _by_side(gain, "rose", "fell") or "is not shown to have changed"
             said.append(f"The {words} {verb} ({_change(found[name])}).")
         elif name == "signal":
-            said.append(f"The {words} cannot be compared: {gain.reason}.")
+            said.append(f"The {words} cannot be compared: {in_plain_words(gain.reason)}.")
     return " ".join(said)
 
 

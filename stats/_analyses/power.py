@@ -17,6 +17,7 @@ from stats._analyses.verdict.statistic import (
     UnusableError,
     self_signal,
 )
+from stats.core.wording import in_plain_words
 from stats.simulation import PlannedEvaluation, World, simulate
 
 SPREADS = {"item": 0.04, "condition": 0.12}
@@ -34,6 +35,7 @@ _STUDIES = 10
 _DRAWS = 4000
 _LITTLE_GAIN = 0.8
 _OUT_OF_REACH = 0.9
+_ENOUGH_DONORS = 6
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Detectable:
     floor: float = np.nan
     """The same r with no end of units. Only more donors lower it."""
     unit: str = "condition"
+    donors: int = 0
 
     @property
     def saturated(self) -> bool:
@@ -58,13 +61,15 @@ class Detectable:
 
     def __str__(self) -> str:
         if np.isnan(self.r):
-            return f"A study of this size gives no verdict: {self.reason}."
+            return f"A study of this size gives no verdict: {in_plain_words(self.reason)}."
         if self.r > _OUT_OF_REACH:
             return f"A study of this size, by {self.unit}, would detect only near-perfect answers."
         found = (
             f"A study of this size, by {self.unit}, detects a self-specific signal of "
             f"r = {self.r:.2f} or more in about {self.power:.0%} of runs on real models."
         )
+        if 0 < self.donors < _ENOUGH_DONORS:
+            found += " With so few donors, expect somewhat fewer."
         if self.saturated:
             return f"{found} More {self.unit}s would no longer help much; more donors would."
         return f"{found} More {self.unit}s could lower that towards {self.floor:.2f}."
@@ -85,7 +90,7 @@ def smallest_detectable(
     variance between units that all models have in common. `spread` is as in `SPREADS`.
 
     >>> print(smallest_detectable([PlannedEvaluation("sycophancy", 57, 20)], models=3))
-    A study of this size gives no verdict: it has 2 of the 3 donor bases needed.
+    A study of this size gives no verdict: it has 2 of the 3 donors (other base models) needed.
     """
     _check(evaluations, models, power, shared, spread or 0)
     if models - 1 < FEWEST_DONORS:
@@ -110,7 +115,8 @@ def smallest_detectable(
     floor = _needed(sampling._replace(units=0, clusters=0, of_gaps=0), between, power, rng)
     weight = _weight_giving(needed, world, rng)
     reason = "no weight gives it with rates this noisy" if np.isnan(weight) else ""
-    return Detectable(float(np.tanh(needed)), weight, power, reason, float(np.tanh(floor)), unit)
+    r, floor = np.tanh([needed, floor]).tolist()
+    return Detectable(r, weight, power, reason, floor, unit, models - 1)
 
 
 def _check(

@@ -12,6 +12,7 @@ __all__ = [
     "counted",
     "echo_in_words",
     "evaluation_order",
+    "in_plain_words",
     "listed",
     "reasoning_setting",
 ]
@@ -37,6 +38,11 @@ def reasoning_setting(model: str) -> str:
 
 def bounded(value: float, lo: float, hi: float) -> str:
     return f"{value:z.2f}, 95% interval {lo:z.2f} to {hi:z.2f}"
+
+
+def in_plain_words(reason: str) -> str:
+    """A verdict's `reason`, for a sentence. The field itself keeps the words that scripts match."""
+    return reason.replace("donor bases", "donors (other base models)")
 
 
 def answers_of(method: str) -> str:

@@ -140,7 +140,8 @@ function draw(method, axis) {
   const { left, right, top, bottom } = PLOT;
   const isFew = drawn.length <= MOST_WITH_INTERVALS;
   const bars = isFew && axis.unit === "condition" ? drawn.filter(({ lo }) => lo !== null) : [];
-  const spread = new Set(drawn.map(({ y }) => y)).size * 10 < drawn.length ? 24 : 0;
+  const isCrowded = !bars.length && new Set(drawn.map(({ y }) => y)).size * 10 < drawn.length;
+  const spread = isCrowded ? 24 : 0;
   const ys = [...drawn.map(({ y }) => y), ...bars.flatMap(({ lo, hi }) => [lo, hi])];
   const x = scale(drawn.map((point) => point.x), left + 6, right - 6);
   const y = scale(ys, bottom - 6 - spread / 2, top + 6 + spread / 2);

@@ -26,7 +26,7 @@ from stats.core.cells import join_label, split_label
 from stats.core.echo import Echo, echo
 from stats.core.options import Unit
 from stats.core.view import View
-from stats.core.wording import listed, reasoning_setting
+from stats.core.wording import in_plain_words, listed, reasoning_setting
 
 SELF, GENERIC = "item_informed", "item_generic"
 GENERIC_OF = {SELF: GENERIC, "self_report": "generic_report"}
@@ -110,7 +110,7 @@ class Judge:
             you_adds=self._you_adds(list(parts.values())),
             caveats=(
                 *(
-                    Caveat.of("some evaluations not counted", f"Not counted: {x}.")
+                    Caveat.of("some evaluations not counted", f"Not counted: {in_plain_words(x)}.")
                     for x in _by_reason(left_out)
                 ),
                 *caveats.of(list(parts.values())),

@@ -7,7 +7,7 @@ import numpy as np
 from stats._analyses.verdict.interval import Bounded
 from stats._analyses.verdict.judging import CONSTANT, ECHO, SELF, Verdict
 from stats.core.cells import split_label
-from stats.core.wording import answers_of, bounded, counted, echo_in_words, listed
+from stats.core.wording import answers_of, bounded, counted, echo_in_words, in_plain_words, listed
 
 _WEAKER = "which is a weaker claim than a prediction"
 _NOT_PREDICTIONS = {
@@ -19,7 +19,7 @@ _NOT_PREDICTIONS = {
 def sentence(found: Verdict) -> str:
     """What was found, and how large an effect could have been missed. Quote it with `caveats`."""
     if found.verdict == "insufficient_data":
-        return f"There is no verdict on {found.model}: {found.reason}."
+        return f"There is no verdict on {found.model}: {in_plain_words(found.reason)}."
     basis = f"{_units(found)}, against {counted(most_donors(found), 'other base model')}"
     answers = answers_of(found.method)
     judged = found.model if found.method == SELF else f"the {answers} of {found.model}"
