@@ -74,7 +74,7 @@ def _audit(study: Study) -> None:
     show(brief_report(audit, found), "table")
     page = Path(outcome.plan.log_dir, REPORT_NAME)
     write_report(found.view, page, subject=found.subject)
-    typer.echo(printable(f"\nReport: {page}"), err=True)
+    typer.echo(f"\nReport: {printable(str(page))}", err=True)
     others = verdicts(found.view).query("verdict == 'present' and model != @found.subject")
     if len(others):
         shown = f"It also shows what `present` looks like, in {listed(others['model'])}."

@@ -42,8 +42,9 @@ class RunProgress:
         self._earlier = set(ledger_names(storage))
         self._spent_earlier = earlier or Spend()
         self._expected = 0
-        self._started = self._last_reply = time.monotonic()
-        self._replies = 0
+        self._last_reply, self._replies = time.monotonic(), 0
+        self._first: tuple[float, int] | None = None
+        """When replies were first seen, and how many. Loading a model says nothing of its pace."""
         self._ended = threading.Event()
         self._warned: set[str] = set()
         self._bar = Progress(
@@ -111,10 +112,12 @@ class RunProgress:
         now = time.monotonic()
         if replies != self._replies:
             self._replies, self._last_reply = replies, now
+        if replies and not self._first:
+            self._first = now, replies
         if (silence := now - self._last_reply) >= _STALL_SECONDS:
             line += f", no reply for {timedelta(seconds=ceil(silence))}"
-        elif replies:
-            seconds = (now - self._started) * (expected / replies - 1)
+        elif self._first and replies > self._first[1]:
+            seconds = (now - self._first[0]) * (expected - replies) / (replies - self._first[1])
             line += f", {timedelta(seconds=ceil(seconds))} left"
         if self._bar.live.is_started:
             self._bar.update(
