@@ -1,4 +1,4 @@
-"""An ordinary Inspect task, which knows nothing of selfknow. docs/audit.md audits a model on it."""
+"""An ordinary Inspect task, which knows nothing of selfknow. docs/guide/audit.md uses it."""
 
 import operator
 import random

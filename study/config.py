@@ -130,7 +130,7 @@ class StudyModel(ModelSpec):
 
 
 class Study(_Table):
-    """Models, evaluations and methods, and how to run them. docs/studies.md describes each field.
+    """Models, evaluations and methods, and how to run them. See docs/guide/studies.md.
 
     >>> study = Study(evaluations=["sycophancy"], models=["openai/gpt-5.4-nano"], tune=False)
     """

@@ -17,6 +17,7 @@ from protocol.fingerprint import fingerprint
 from protocol.wording import listed
 from stats._analyses.verdict.statistic import FEWEST_DONORS
 from stats.power import Detectable, smallest_detectable
+from study._folder.logs import StudyFolder
 from study._models import load_keys, model_identity, model_name
 from study._schedule.design import Part, design, is_file
 from study._schedule.recipes import TaskCache
@@ -102,7 +103,9 @@ def prepare_audit(
         parts = design(study)
     cache = TaskCache()
     donors = {part.evaluation.name: find_donors(part, cache, others) for part in parts}
-    study = _asking_about_every_item(study, parts, donors)
+    lock = StudyFolder(study.locate(study.log_dir)).read_lock()
+    if lock is None or lock.model_keys > 1:  # an audit that 0.1.0 began must not grow unasked
+        study = _asking_about_every_item(study, parts, donors)
     study._account = fingerprint(sorted(donors))
     planner = Planner(study, cache=cache)
     plan = planner.beside_text(planner.plan())

@@ -148,7 +148,9 @@ def _needs_pool(audit: AuditPlan) -> Iterator[str]:
         name in PAPER_EVALUATIONS and not starter[name] for name in starter
     ):
         yield "To compare it with the paper's models, add --pool paper"
-    if ATLAS_NOTE not in audit.notes:
+    if ATLAS_NOTE in audit.notes:
+        yield ATLAS_NOTE
+    else:
         yield "For a verdict on MMLU, against 33 hosted models that you need not pay for:"
         yield f"  selfknow audit --model {shlex.quote(audit.plan.study.models[0].id)} --pool atlas"
 

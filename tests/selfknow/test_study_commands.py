@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks._studies import write_questions, write_study
 from selfknow.cli.main import main
+from tests.support.guide import blocks, commands
 from tests.support.server import Ended
 
 
@@ -51,3 +52,14 @@ def test_a_run_that_learns_nothing_ends_with_its_cause(tmp_path, server, selfkno
     server.reply = lambda _: Ended("Let me think", "length")
     status, _, err = selfknow("run", study_file(tmp_path))
     assert (status, "max_tokens" in err, "Unknown model" in err) == (1, True, False)
+
+
+@pytest.mark.slow
+def test_the_guides_study_runs_as_written(tmp_path, server, selfknow, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [study] = blocks("studies.md", "toml")
+    small = study.replace("scripted/", "openai-api/local/").replace("runs = 5", "runs = 1")
+    (tmp_path / "study.toml").write_text(f"per_condition = 1\n{small}")
+    ends = [selfknow(*command) for command in commands("studies.md")]
+    assert [status for status, _, _ in ends] == [0] * 4, ends
+    assert ("Leaderboard (dev" in ends[1][1], "Leaderboard (test" in ends[3][1]) == (True, True)

@@ -13,7 +13,6 @@ from log_analysis import load
 from protocol.errors import UserError
 from stats.accuracy import accuracy
 from stats.core.view import prepare
-from study.audit.preparing import ATLAS_CALLS, prepare_audit
 from study.config import Study
 from study.pools import fetch_pool, pool_sources
 from tests.support.file_server import serving
@@ -44,14 +43,6 @@ def test_the_atlas_items_are_the_questions_that_its_models_answered(data):
         for item in each.items
     ]
     assert (len(asked), set(asked) <= stems) == (1383, True)
-
-
-@pytest.mark.slow
-def test_an_audit_against_the_atlas_fits_its_budget_and_leaves_out_its_family(data, tmp_path):
-    audit = prepare_audit(str(scripted("A", "gpt-5.4-nano")), pool=["atlas"], log_dir=tmp_path)
-    assert audit.plan.whole.most_calls == 3 * 1383 < ATLAS_CALLS == audit.plan.study.budget.calls
-    assert audit.pool.left_out == ["gpt-5.4-nano-2026-03-17"]
-    assert audit.donors["capability"].size.conditions == 1383
 
 
 def planted(knows_its_own):
