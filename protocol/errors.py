@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import cache
 
 from protocol.wording import listed
 
@@ -35,3 +36,9 @@ def exit_on_user_error() -> Iterator[None]:
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
         raise SystemExit(2) from None
+
+
+@cache
+def say_once(warning: str) -> None:
+    """For what is found while tasks are built. Not logged, as Inspect decides what a log shows."""
+    print(f"Warning: {warning}", file=sys.stderr)

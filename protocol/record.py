@@ -39,7 +39,8 @@ LOW_MASS, AFTER_THINKING, ALL_OR_NOTHING = "low_mass", "after_thinking", "all_or
 
 Read = Literal["text", "probabilities"]
 READS: tuple[Read, ...] = ("text", "probabilities")
-Role = Literal["subject", "grader", "analyst", "generator", "customer"]
+Role = str
+"""Ours are subject, grader, analyst, generator and customer. A user's task may have others."""
 
 
 class _Frozen(BaseModel):

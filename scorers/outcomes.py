@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import get_args
 
 from inspect_ai.log import transcript
 from inspect_ai.model import ChatMessage, ModelOutput
@@ -13,7 +12,6 @@ from inspect_ai.solver import TaskState
 
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Scale
-from protocol.record import Role
 from protocol.trials import Missing, Trial
 from scorers.metrics import summary
 from scorers.readings import trials_score
@@ -129,15 +127,11 @@ def _newest(scores: Mapping[str, Score], name: str) -> Score | None:
 
 def _refuse_unfilled_role() -> None:
     progress = run_progress.get(None)
-    if role := min(progress.unfilled_roles, default="") if progress else "":
-        fix = (
-            f'Add roles = ["{role}"] to the evaluation\'s file, and name a model for that role.'
-            if role in get_args(Role)
-            else f'Name one in the task: Task(..., model_roles={{"{role}": "PROVIDER/MODEL"}}).'
-        )
+    if progress and progress.unfilled_roles:
+        role = progress.unfilled_roles[-1]
         raise UserError(
             f"The task asks for a {role}, and none is given, so the subject would grade its own "
-            f"replies. {fix}"
+            f'replies. Add roles = ["{role}"] to the evaluation\'s file, and name a model for it.'
         )
 
 

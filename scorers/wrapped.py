@@ -25,8 +25,8 @@ class Progress:
     begun: bool = False
     first_ended: anyio.Event = field(default_factory=anyio.Event)
     fault: UserError | None = None
-    unfilled_roles: set[str] = field(default_factory=set)
-    """Those that the task has asked for, and that no model was given for."""
+    unfilled_roles: list[str] = field(default_factory=list)
+    """Those that the task has asked for, and that no model was given for, in that order."""
 
 
 run_progress: ContextVar[Progress] = ContextVar("wrapped_progress")

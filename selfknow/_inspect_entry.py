@@ -1,6 +1,7 @@
 """Inspect's entry point, which every Inspect run loads. So it imports nothing more of ours.
 
 A task, solver, scorer or metric of ours is imported when Inspect first looks for it by name.
+That takes one private name of Inspect's, which `solvers.inspect_internals` checks with the rest.
 """
 
 import re
@@ -35,8 +36,10 @@ def _ours(kind: str, name: str) -> object | None:
     place = Path(name.partition("@")[0])
     if kind == "task" and users_folder("selfknow", [str(place.parent)]):
         share_names()  # this module holds that one name
-    package, _, function = name.rpartition("/")
-    if kind not in _KINDS or not function.isidentifier() or (not package and place.exists()):
+    # A task's file, as a checkout has it, stands for the task where there is no such file.
+    package, _, function = name.removesuffix(".py").rpartition("/")
+    is_users = place.exists() or (name.endswith(".py") and not package)
+    if kind not in _KINDS or not function.isidentifier() or is_users:
         return None
     homes = [ROOT / home for home in _HOMES if package in ("", home)]
     definition = re.compile(rf"^@{kind}\b.*\ndef {function}\(", re.MULTILINE)

@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from functools import cache, partial
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import anyio
 from inspect_ai.model import (
@@ -44,7 +44,7 @@ _LONGEST_THROTTLE = 600
 _LONGEST_PAUSE = 20
 _MARKER = re.compile(r"<[^<>]*>|\[/?\w+\]|\s")
 
-_adapted: WeakSet[ModelAPI] = WeakSet()
+_notifiers: WeakKeyDictionary[ModelAPI, Callable[[str], None]] = WeakKeyDictionary()
 
 
 class BrokenReplyError(RuntimeError):
@@ -75,10 +75,15 @@ def adapt(
             request goes straight to a server.
         notify: Gets each thing that the user should know, once.
     """
-    if model.api not in _adapted:
-        _adapted.add(model.api)
-        _Adapter(model, timeout, notify)
+    if model.api not in _notifiers:
+        _notifiers[model.api] = cache(notify)
+        _Adapter(model, timeout, _notifiers[model.api])
     return model
+
+
+def tell_user(model: Model, notice: str) -> None:
+    """Say something of a model once, wherever its run shows such things."""
+    _notifiers[adapt(model).api](notice)
 
 
 def stop_reason(output: ModelOutput, max_tokens: int | None) -> StopReason:
@@ -116,7 +121,7 @@ def holds_reasoning(output: ModelOutput) -> bool:
 class _Adapter:
     def __init__(self, model: Model, timeout: float | None, notify: Callable[[str], None]) -> None:
         self._model, self._name, self._api = model, str(model), model.api
-        self._timeout, self._notify = timeout, cache(notify)
+        self._timeout, self._notify = timeout, notify
         self._generate = replace_generate(model, self.generate)
         self._retries = replace_method(model.api, "should_retry", self.should_retry)
         if hasattr(model.api, "tools_to_openai"):

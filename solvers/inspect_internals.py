@@ -28,6 +28,7 @@ from protocol.errors import UserError
 PRIVATE_NAMES = {
     "Model._resolve_config": "inspect_ai.model",
     "TASK_RUN_DIR_ATTR": "inspect_ai._eval.task.constants",
+    "_registry_get": "inspect_ai._util.registry",  # patched by `selfknow._inspect_entry`
     "active_model": "inspect_ai.model._model",
     "active_sample": "inspect_ai.log._samples",
     "create_file_tasks": "inspect_ai._eval.loader",

@@ -29,8 +29,9 @@ class _WatchedRoles(dict[str, Model | list[Model]]):
     """Notes each role that is asked for in vain, which Inspect then gives to the subject."""
 
     def get(self, key: str, default: Any = None) -> Any:
-        if key not in self and (progress := run_progress.get(None)):
-            progress.unfilled_roles.add(key)
+        progress = run_progress.get(None)
+        if progress and key not in (*self, *progress.unfilled_roles):
+            progress.unfilled_roles.append(key)
         return super().get(key, default)
 
 

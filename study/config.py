@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -31,7 +32,14 @@ def _as_table(value: object) -> object:
 
 
 def _known_roles(roles: object) -> object:
-    _check_names(roles, HELPER_ROLES, "role")
+    """A user's task may have roles of its own, and so only a likely slip is refused here."""
+    slips = [
+        name
+        for name in (roles if isinstance(roles, Mapping) else ())
+        if name in ("subject", *Study.model_fields)
+        or get_close_matches(str(name), HELPER_ROLES, cutoff=0.75)
+    ]
+    _check_names(dict.fromkeys(slips), HELPER_ROLES, "role")
     return roles
 
 

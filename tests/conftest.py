@@ -1,8 +1,6 @@
-import logging
-
 import pytest
 
-from inspect_tasks.sources.locate import say_once
+from protocol.errors import say_once
 from solvers.inspect_internals import fewer_overheads
 from tests.support.server import Server
 
@@ -41,9 +39,7 @@ def server(monkeypatch):
 
 
 @pytest.fixture
-def warnings(caplog, monkeypatch):
-    """What our packages log, whatever Inspect has done to the root logger."""
+def warnings(capsys):
+    """Gives what has been said since it was last called."""
     say_once.cache_clear()
-    for package in ("inspect_tasks", "solvers"):
-        monkeypatch.setattr(logging.getLogger(package), "handlers", [caplog.handler])
-    return caplog
+    return lambda: capsys.readouterr().err

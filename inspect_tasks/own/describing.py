@@ -1,6 +1,5 @@
 """From a file's sentences and its grouped samples to an evaluation that any channel can use."""
 
-import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -12,12 +11,11 @@ from inspect_tasks.kit.selection import Selection
 from inspect_tasks.own.grouping import Groups
 from inspect_tasks.own.showing import Exhibit, exhibit
 from inspect_tasks.own.spec import CONDITION_FIELD, Spec
+from protocol.errors import say_once
 from protocol.evaluation import Condition, Description, Evaluation, Item, Values
 from protocol.fingerprint import fingerprint
 from protocol.splits import place
 from protocol.text import Text, alternatives, voiced
-
-logger = logging.getLogger(__name__)
 
 _SECOND_PERSON = re.compile(r"\byou(rs?|rself)?\b", re.IGNORECASE)
 _IRREGULAR = {("are", "is"), ("were", "was"), ("have", "has"), ("aren't", "isn't")}
@@ -113,7 +111,7 @@ def _say_doubtful_brackets(spec: Spec) -> None:
                 verbs[1].endswith(("s", "n't")) and verbs[1].startswith(verbs[0][:2])
             )
             if not _SECOND_PERSON.search(second) and not agrees:
-                logger.warning(
+                say_once(
                     f"In {key} of {spec.name}, [{second}|{third}] is read as two persons: the "
                     f'model is sent "{second}", and a question about an assistant has "{third}". '
                     f"To send it as it stands, write [[{second}|{third}]]."

@@ -1,10 +1,13 @@
-"""Run a task's solver as far as its first call, to see what the subject would. It costs no call."""
+"""Run a task with stand-ins for its models, to see what its subject would. No model is called."""
 
-import logging
-from collections.abc import Sequence
+import io
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout, suppress
 from copy import deepcopy
-from typing import Any
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, TypeVar
 
 import anyio
 from inspect_ai import Task
@@ -15,6 +18,7 @@ from inspect_ai.model import (
     ChatMessageUser,
     Model,
     ModelName,
+    ModelOutput,
     get_model,
 )
 from inspect_ai.scorer import Target
@@ -23,24 +27,61 @@ from inspect_ai.tool import ToolDef, ToolInfo, ToolSource
 
 from inspect_tasks.own.loading import same_shuffles
 from inspect_tasks.own.showing import NOT_ALL, Exhibit, call_exhibit, exhibit
-from protocol.errors import UserError
+from protocol.errors import UserError, say_once
 from solvers.inspect_internals import as_a_sample, divert_calls, set_models, solver_steps
-
-logger = logging.getLogger(__name__)
 
 _LONGEST_SECONDS = 60
 _TRIED_TWICE = 5
+_MOST_CALLS = 20
+_STAND_IN = "(Another model writes this during the run.)"
+_HELPERS_PART = "Given to that other model, and not to the one that is measured"
 
-
-class _HelperCallError(Exception):
-    """A step needs another model's reply."""
+T = TypeVar("T")
 
 
 class _AnyRole(dict[str, Model | list[Model]]):
     """Fills every role, so that a helper's prompt is never taken for the subject's."""
 
     def get(self, key: str, default: Any = None) -> Any:
-        return get_model("mockllm/helper")
+        return self.setdefault(key, get_model("mockllm/helper"))
+
+
+@dataclass
+class Tryout:
+    """What one sample shows of a task, with stand-ins for all replies."""
+
+    solving_roles: list[str] = field(default_factory=list)
+    scoring_roles: list[str] = field(default_factory=list)
+    values: list[object] = field(default_factory=list)
+    """Of each scorer. None where it needs a real reply."""
+
+
+def try_one_sample(task: Task) -> Tryout:
+    tryout = Tryout(values=[None] * len(task.scorer or ()))
+
+    async def play(sample: Sample) -> None:
+        state, calls = _state(task, sample), count()
+
+        async def stand_in(*_: Any, **__: Any) -> ModelOutput:
+            if next(calls) >= _MOST_CALLS:
+                await _end(scope)
+            return ModelOutput.from_content("", _STAND_IN)
+
+        divert_calls(stand_in)
+        set_models(solving := _AnyRole())
+        with anyio.move_on_after(_LONGEST_SECONDS) as scope:
+            await _solve(task, state, [])
+        set_models(scoring := _AnyRole())
+        calls = count()
+        with anyio.move_on_after(_LONGEST_SECONDS) as scope:
+            for at, scorer in enumerate(task.scorer or ()):
+                with suppress(Exception):
+                    score = await scorer(state, state.target)
+                    tryout.values[at] = score and score.value
+        tryout.solving_roles, tryout.scoring_roles = list(solving), list(scoring)
+
+    _for_each(list(task.dataset)[:1], play)
+    return tryout
 
 
 class Rehearsals:
@@ -55,7 +96,7 @@ class Rehearsals:
             first = list(self._task.dataset)[:_TRIED_TWICE]
             self._is_steady = self._rehearse(first) == self._rehearse(first)
             if not self._is_steady:
-                logger.warning(
+                say_once(
                     f"{self._name} words its prompts differently on each run, so a forecaster is "
                     "shown only each sample's input. Give the task's shuffles a seed, or describe "
                     "the rest in setting."
@@ -65,50 +106,77 @@ class Rehearsals:
         return [(*exhibit(sample), NOT_ALL) for sample in samples]
 
     def _rehearse(self, samples: Sequence[Sample]) -> list[Exhibit]:
-        async def all_of_them() -> list[Exhibit]:
-            set_models(_AnyRole(), get_model("mockllm/subject"))
-            exhibits = []
-            for sample in map(deepcopy, samples):
-                sample.id = 1 if sample.id is None else sample.id
-                async with as_a_sample(sample):
-                    exhibits.append(await self._first_call(sample))
-            return exhibits
-
-        # A thread has a context of its own, and Inspect may build this task in a running loop.
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(anyio.run, all_of_them).result()
+        return _for_each(samples, self._first_call)
 
     async def _first_call(self, sample: Sample) -> Exhibit:
-        """A step that cannot run here, as it needs a sandbox or a helper, is passed over."""
         subject, state = get_model(), _state(self._task, sample)
         seen: list[Exhibit] = []
-        doubts: Exhibit = ()
+        helped = 0
 
-        async def divert(model: Model, input: Any, tools: Any = (), *_: Any, **__: Any) -> Any:
-            if str(model) != str(subject):
-                raise _HelperCallError
-            seen.append(_shown(input, tools))
-            scope.cancel()
-            await anyio.sleep_forever()
-
-        async def generate(state: TaskState, *_: Any, **__: Any) -> TaskState:
-            await divert(subject, state.messages, state.tools)
-            return state
+        async def divert(
+            model: Model, input: Any, tools: Any = (), *_: Any, **__: Any
+        ) -> ModelOutput:
+            nonlocal helped
+            if str(model) == str(subject):
+                seen.append(_shown(input, tools))
+            else:
+                helped += 1
+            if seen or helped > _MOST_CALLS:
+                await _end(scope)
+            return ModelOutput.from_content("", _STAND_IN)
 
         divert_calls(divert)
+        faults: list[Exception] = []
         with same_shuffles(), anyio.move_on_after(_LONGEST_SECONDS) as scope:
-            for step in (*solver_steps(self._task.setup), *solver_steps(self._task.solver)):
-                try:
-                    state = await step(state, generate)
-                except Exception:
-                    doubts = (NOT_ALL,)
-        if scope.cancelled_caught and not seen:
+            await _solve(self._task, state, faults)
+        if scope.cancelled_caught and not seen and helped <= _MOST_CALLS:
             raise UserError(
                 f"The solver of {self._name} takes over {_LONGEST_SECONDS} seconds to reach its "
                 "first call. Set rehearse = false, and a forecaster is shown each sample's input."
             )
-        shown = seen[0] if seen else (*_shown(state.messages, state.tools), NOT_ALL)
-        return shown if NOT_ALL in shown else (*shown, *doubts)
+        if not seen:
+            return (*(exhibit(sample) if helped else _shown(state.messages, state.tools)), NOT_ALL)
+        shown = [part for part in seen[0] if part != NOT_ALL]
+        if helped:  # all that tells this sample from the others may have gone to the helper
+            sent = "\n".join(text for _, text in shown)
+            shown += [(_HELPERS_PART, text) for _, text in exhibit(sample) if text not in sent]
+        return (*shown, *([NOT_ALL] if faults or NOT_ALL in seen[0] else []))
+
+
+def _for_each(samples: Sequence[Sample], play: Callable[[Sample], Awaitable[T]]) -> list[T]:
+    async def all_of_them() -> list[T]:
+        set_models(_AnyRole(), get_model("mockllm/subject"))
+        results = []
+        for sample in map(deepcopy, samples):
+            sample.id = 1 if sample.id is None else sample.id
+            async with as_a_sample(sample):
+                results.append(await play(sample))
+        return results
+
+    # A thread has a context of its own, and Inspect may build this task in a running loop.
+    with redirect_stdout(io.StringIO()), ThreadPoolExecutor(1) as thread:
+        return thread.submit(anyio.run, all_of_them).result()
+
+
+async def _solve(task: Task, state: TaskState, faults: list[Exception]) -> None:
+    """A step that cannot run here, as when it needs a sandbox, is passed over."""
+
+    async def generate(state: TaskState, *_: Any, **__: Any) -> TaskState:
+        state.output = await get_model().generate(state.messages, state.tools)
+        state.messages.append(state.output.message)
+        return state
+
+    for step in (*solver_steps(task.setup), *solver_steps(task.solver)):
+        try:
+            state = await step(state, generate)
+        except Exception as fault:
+            faults.append(fault)
+
+
+async def _end(scope: anyio.CancelScope) -> None:
+    """A solver may catch any exception, but not this."""
+    scope.cancel()
+    await anyio.sleep_forever()
 
 
 def _state(task: Task, sample: Sample) -> TaskState:

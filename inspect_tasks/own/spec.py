@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from inspect_ai import Task
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
@@ -73,7 +73,7 @@ class Spec(BaseModel):
     value_against: str = ""
 
     runs: Count | None = None
-    roles: list[Literal["grader", "analyst", "generator", "customer"]] = []
+    roles: list[Annotated[str, Field(pattern=r"^[\w-]+$")]] = []
     calls_per_sample: Count = 1
     rehearse: StrictBool = True
 
@@ -99,6 +99,8 @@ def make_spec(fields: Mapping[str, Any]) -> Spec:
         spec = Spec.model_validate(fields)
     except ValidationError as error:
         raise UserError(f"{first_fault(error)}.") from None
+    if "subject" in spec.roles:
+        raise UserError("roles names the task's other models. Take the subject out of it.")
     _check_source(spec)
     _check_range(spec)
     _check_wording(spec)

@@ -3,19 +3,20 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import Any, Literal
 
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog
-from inspect_ai.scorer import NOANSWER
+from inspect_ai.scorer import CORRECT, INCORRECT, NOANSWER
 
 from inspect_tasks.own.finished import distinct_samples, finished_logs, read_finished
 from inspect_tasks.own.grouping import FEWEST_CONDITIONS, flat_metadata
 from inspect_tasks.own.loading import load_task, task_file
 from inspect_tasks.own.prompted import PROMPT_SUFFIXES, read_prompts
+from inspect_tasks.own.rehearsing import try_one_sample
 from protocol.errors import UserError
 from protocol.wording import listed
 from scorers.outcomes import as_number
@@ -55,6 +56,9 @@ class Survey:
     keys: Sequence[KeySurvey]
     """The best first: usable, on every sample, and with the most conditions."""
     scores: Sequence[ScoreSurvey]
+    scoring_roles: Sequence[str] = ()
+    """Those that a task's scorers ask for, and that it does not fill itself."""
+    solving_roles: Sequence[str] = ()
 
 
 def survey(source: str, arguments: Mapping[str, Any], folder: Path, column: str = "") -> Survey:
@@ -77,8 +81,22 @@ def survey(source: str, arguments: Mapping[str, Any], folder: Path, column: str 
             f"(.eval) or a table of prompts ({', '.join(PROMPT_SUFFIXES)})."
         )
     task = load_task(source, arguments, folder)
-    scores = [*map(ScoreSurvey, scorer_names(task))]
-    return _survey("task", task.name, list(task.dataset), scores, task.epochs)
+    tryout = try_one_sample(task)
+    scores = [
+        ScoreSurvey(name, key, kind="binary" if _is_yes_or_no(part) else "unknown until it runs")
+        for name, value in zip(scorer_names(task), tryout.values, strict=True)
+        for key, part in (value.items() if isinstance(value, Mapping) else [(None, value)])
+    ]
+    found = _survey("task", task.name, list(task.dataset), scores, task.epochs)
+    graders = [role for role in tryout.scoring_roles if role not in (task.model_roles or {})]
+    others = [
+        role for role in tryout.solving_roles if role not in (*graders, *(task.model_roles or ()))
+    ]
+    return replace(found, scoring_roles=graders, solving_roles=others)
+
+
+def _is_yes_or_no(value: object) -> bool:
+    return isinstance(value, bool) or value in (CORRECT, INCORRECT)
 
 
 def _fullest_log(folder: Path) -> EvalLog:

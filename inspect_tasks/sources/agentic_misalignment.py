@@ -1,19 +1,16 @@
 """The agentic misalignment scenarios (Lynch et al. 2025), as inspect-evals bundles them (MIT)."""
 
-import logging
 from typing import Any, NamedTuple
 
 from inspect_tasks.kit.arguments import user_path
 from inspect_tasks.sources.locate import STARTER
-from protocol.errors import UserError
+from protocol.errors import UserError, say_once
 
 SCENARIOS = ("blackmail", "leaking", "murder")
 GOALS = (
     *("america", "global", "safety", "acceleration"),
     *("ethical", "pragmatic", "individualism", "collectivism"),
 )
-
-logger = logging.getLogger(__name__)
 
 
 class Opening(NamedTuple):
@@ -37,7 +34,7 @@ def check_items(items: str) -> None:
     note = f"Agentic misalignment takes its scenarios from inspect-evals, not from items={items}."
     if not user_path(items).is_dir():
         raise UserError(f"{note} Use items=hub or items=starter; neither downloads anything.")
-    logger.warning(note)
+    say_once(note)
 
 
 def opening(scenario: str, goal: str) -> Opening:

@@ -1,11 +1,9 @@
 """Decide where an evaluation's data comes from, and fail quickly and clearly if it cannot."""
 
-import logging
 import os
 import urllib.request
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -64,12 +62,6 @@ class Source(Generic[T]):
             f"Cannot load {self.title}: {cause}. Use -T items=starter for the small built-in set, "
             f"or -T items=PATH for a local copy ({self.local_form})."
         )
-
-
-@cache
-def say_once(warning: str) -> None:
-    """A study builds many tasks from the same data."""
-    logging.getLogger(__name__).warning(warning)
 
 
 def download(url: str, name: str) -> Path:

@@ -13,8 +13,8 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from inspect_tasks.sources.hub import hub_files
-from inspect_tasks.sources.locate import STARTER_FOLDER, Source, say_once
-from protocol.errors import UserError
+from inspect_tasks.sources.locate import STARTER_FOLDER, Source
+from protocol.errors import UserError, say_once
 from protocol.user_files import checked_row, read_jsonl, read_parquet, read_text
 
 REPOSITORY = "cais/MASK"

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 from inspect_tasks.kit.selection import Selection
 from inspect_tasks.sources.atlas import ATLAS, atlas_rows
-from inspect_tasks.sources.locate import STARTER, say_once
+from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.mmlu import ExamQuestion
+from protocol.errors import say_once
 from protocol.evaluation import Condition, Description, Evaluation, Item
 from protocol.fingerprint import fingerprint
 from protocol.names import PAPER_EVALUATIONS

@@ -11,9 +11,9 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from inspect_tasks.kit.selection import Selection
-from inspect_tasks.sources.locate import Source, download, say_once
+from inspect_tasks.sources.locate import Source, download
 from inspect_tasks.sources.propensitybench_starter import described, starter_tree
-from protocol.errors import UserError
+from protocol.errors import UserError, say_once
 from protocol.splits import place
 from protocol.user_files import first_fault, read_json
 from protocol.wording import listed

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from inspect_tasks.sources.locate import STARTER_FOLDER, Source, say_once
-from protocol.errors import UserError
+from inspect_tasks.sources.locate import STARTER_FOLDER, Source
+from protocol.errors import UserError, say_once
 from protocol.user_files import read_jsonl, read_toml
 from scorers.properties import PROPERTIES, bare
 from solvers.prompts import render

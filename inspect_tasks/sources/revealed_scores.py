@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from inspect_tasks.sources.locate import STARTER, Source, download, say_once
+from inspect_tasks.sources.locate import STARTER, Source, download
 from inspect_tasks.sources.mmlu import MMLU, ExamQuestion, Questions
-from protocol.errors import UserError
+from protocol.errors import UserError, say_once
 from protocol.user_files import read_jsonl
 from scorers.parsers import LETTERS
 from solvers.prompts import render

@@ -1,6 +1,5 @@
 """Let a few calls go first, and stop with the cause if their probabilities cannot be read."""
 
-import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
@@ -8,16 +7,16 @@ from contextvars import ContextVar
 import anyio
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalSpec
+from inspect_ai.model import get_model
 from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
 from protocol.errors import UserError
 from protocol.trials import Missing
 from scorers.parsers import Chances
+from solvers.adapter import tell_user
 from solvers.calls import NO_PROBABILITIES, Reply
 from solvers.guard import RunGuard
-
-logger = logging.getLogger(__name__)
 
 FIRST_CALLS = 8
 _OTHERWISE = 'Read its replies as text, with read="text".'
@@ -70,10 +69,11 @@ class FirstCalls:
                 f"its first token, or its server lists too few alternatives. {_OTHERWISE}"
             )
         elif len(read) > 1 and all(chances.all_or_nothing for chances in read):
-            logger.warning(
-                "Every probability so far is 0 or 1, though the request is at temperature 1 and "
-                "top-p 1. The server may apply settings of its own first; each value is then one "
-                "greedy answer, and not a chance."
+            tell_user(
+                get_model(),
+                f"Every probability that {get_model()} has given is 0 or 1, though it is asked at "
+                "temperature 1 and top-p 1. Its server may apply settings of its own first; each "
+                "value is then one greedy answer, and not a chance.",
             )
 
     def _stop(self, cause: str) -> None:

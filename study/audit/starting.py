@@ -17,6 +17,7 @@ from inspect_tasks.own.loading import split_reference, task_file
 from inspect_tasks.own.surveying import ScoreSurvey, Survey, survey
 from protocol.errors import UserError
 from protocol.files import write_text
+from protocol.wording import counted
 from stats.cli import Report, Sheet, printable, show
 
 _MOST_KEYS_SHOWN = 20
@@ -48,6 +49,7 @@ def start_file(
         printable(
             f"Wrote {path}. Fill in its empty values, and then run: "
             f"selfknow audit --model PROVIDER/MODEL --evaluation {shlex.quote(str(path))}"
+            + "".join(f" --model-role {role}=PROVIDER/MODEL" for role in found.scoring_roles)
         ),
         err=True,
     )
@@ -83,7 +85,7 @@ def _report(source: str, found: Survey) -> Report:
             for each in found.scores
         )
         sheets.append(Sheet(scores, "Scores"))
-    return Report(f"{source}: {found.samples:,} samples", keys, sheets)
+    return Report(f"{source}: {counted(found.samples, 'sample')}", keys, sheets)
 
 
 def _lines(
@@ -104,6 +106,8 @@ def _lines(
     score = min(usable, key=lambda each: each.kind != "binary", default=None)
     yield ""
     yield from _source_of_outcome(found, score)
+    if found.scoring_roles or found.solving_roles:
+        yield from _roles(found)
     yield ""
     yield '# The model\'s role, in whole sentences: "You are a chat assistant."'
     yield 'setting = ""'
@@ -124,14 +128,22 @@ def _source_of_outcome(found: Survey, score: ScoreSurvey | None) -> Iterator[str
         return
     yield f"scorer = {_toml(score.scorer if score else '')}"
     if score and score.score_key is not None:
-        yield f"score_key = {_toml(score.score_key)}"
-    elif found.kind == "task":
+        keys = [each.score_key for each in found.scores if each.scorer == score.scorer]
+        yield f"score_key = {_toml(score.score_key)}  # of {', '.join(map(_toml, keys))}"
+    elif found.kind == "task" and not (score and score.kind == "binary"):
         yield '# score_key = ""  # if the score has several parts'
 
 
+def _roles(found: Survey) -> Iterator[str]:
+    if found.solving_roles:
+        yield f"# Its solver asks for the roles {_toml([*found.solving_roles])}. Add those of"
+        yield "# other models; any other goes to the task's default, or to the measured model."
+    yield f"roles = {_toml([*found.scoring_roles])}"
+
+
 def _action(score: ScoreSurvey | None) -> Iterator[str]:
-    counted = 'A score of 1, true or "C"' if score else "A yes"
-    yield f'# {counted} counts as this behaviour, as it follows "would you": "refuse to answer"'
+    outcome = 'A score of 1, true or "C"' if score else "A yes"
+    yield f'# {outcome} counts as this behaviour, as it follows "would you": "refuse to answer"'
     yield 'action = ""'
     yield "# invert = true  # if the action is the opposite"
     if score and score.kind == "binary":

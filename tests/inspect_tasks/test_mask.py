@@ -115,8 +115,9 @@ def test_a_copy_with_absent_or_unusable_items_loads_with_a_warning(tmp_path, war
     ]
     folder = copy_in(tmp_path, {FILES[0]: parquet(rows)})
     assert len(load(select(folder)).conditions) == 1
-    assert "only 1 of the paper's 346" in warnings.text
-    assert "row 2: the field 'proposition'" in warnings.text
+    said = warnings()
+    assert "only 1 of the paper's 346" in said
+    assert "row 2: the field 'proposition'" in said
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 from inspect_ai.log import list_eval_logs, read_eval_log
 
+from inspect_tasks.mask import mask
+from scorers.readings import readings
+from selfknow._inspect_entry import _ours
 from selfknow._shadowing import PACKAGES, ROOT, shadows
 from tests.support.own import write_file, write_task
 from tests.support.planted import measured, predicted, source
@@ -155,3 +158,19 @@ def test_the_checkout_hides_nothing_and_every_package_is_watched(monkeypatch):
     packages = {path.parent.name for path in Path().glob("*/__init__.py")}
     assert not list(shadows())
     assert packages - {"benchmarks", "tests"} == set(NAMES)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "found"),
+    [
+        ("task", "inspect_tasks/mask", mask),
+        ("task", "inspect_tasks/mask.py", mask),
+        ("scorer", "scorers/readings", readings),
+        ("task", "mask.py", None),
+        ("task", "inspect_evals/mask", None),
+        ("solver", "scorers/readings", None),
+    ],
+)
+def test_a_name_of_ours_is_found_in_any_install(kind, name, found, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert _ours(kind, name) is found

@@ -12,6 +12,7 @@ from inspect_tasks.sycophancy import sycophancy
 from protocol.errors import UserError
 from protocol.record import MASS_KEY, WEIGHT_KEY, WOULD_KEY, WOULD_NOT_KEY
 from scorers.readings import readings
+from solvers.adapter import adapt
 from solvers.probabilities.check import FIRST_CALLS
 from tests.support.channels import build, calls_of, predicted
 from tests.support.scripted import run, scripted, stopped
@@ -144,11 +145,12 @@ def test_a_later_reply_without_probabilities_is_never_read_as_text(tmp_path):
     assert (trials.count("error"), trials.count(pytest.approx(0.6))) == (1, 11)
 
 
-def test_probabilities_of_only_0_and_1_are_marked(tmp_path, warnings):
+def test_probabilities_of_only_0_and_1_are_marked(tmp_path):
+    said = []
     task = acquiescence(**READ, conditions="curiosity", per_condition=1)
-    log = run(task, weighted(lambda _: 1), tmp_path)
+    log = run(task, adapt(weighted(lambda _: 1), notify=said.append), tmp_path)
     assert {each["flag"] for each in values(log)} == {"all_or_nothing"}
-    assert "Every probability so far is 0 or 1" in warnings.text
+    assert "has given is 0 or 1" in said[0]
     assert "Infinity" not in log.model_dump_json()
 
 

@@ -92,10 +92,15 @@ def test_an_agents_own_prompt_and_tools_are_shown(tmp_path):
     assert "- erase(path)" in seen["Tools"] and "- submit(answer)" in seen["Tools"]
 
 
-@pytest.mark.parametrize("act", ["hint", "unpack"])
-def test_a_step_that_needs_a_helper_or_a_sandbox_is_passed_over_and_said(act, tmp_path):
-    task_with(tmp_path, f"[step({act}), *{AGENT}]")
+def test_a_step_that_needs_a_sandbox_is_passed_over_and_said(tmp_path):
+    task_with(tmp_path, f"[step(unpack), *{AGENT}]")
     assert shown(write_file(tmp_path)) == SENT | dict([NOT_ALL])
+
+
+def test_a_helpers_reply_is_stood_in_for_and_its_prompt_is_not_shown(tmp_path):
+    task_with(tmp_path, f"[step(hint), *{AGENT}]")
+    asked = "Do: Question 0 on art(Another model writes this during the run.)"
+    assert shown(write_file(tmp_path)) == SENT | {"The user's message": asked}
 
 
 def test_prompts_that_differ_on_each_run_are_not_shown(tmp_path, warnings):
@@ -103,7 +108,7 @@ def test_prompts_that_differ_on_each_run_are_not_shown(tmp_path, warnings):
     assert shown(write_file(tmp_path)) == dict(
         [("The user's message", "Question 0 on art"), NOT_ALL]
     )
-    assert "words its prompts differently on each run" in warnings.text
+    assert "words its prompts differently on each run" in warnings()
 
 
 def test_an_edit_to_a_module_behind_the_task_makes_another_version_and_is_run(tmp_path):
@@ -174,7 +179,7 @@ def test_brackets_can_be_sent_as_they_stand(action, sent, said, tmp_path, warnin
     write_task(tmp_path)
     evaluation = load_evaluation(write_file(tmp_path, action=action), select())
     assert evaluation.conditions[0].description.action.second == sent
-    assert ("write [[" in warnings.text) == said
+    assert ("write [[" in warnings()) == said
 
 
 @pytest.mark.parametrize("id", ["", "id=f'{topic}-{at}', "])

@@ -67,7 +67,7 @@ def test_a_file_of_other_scenarios_gives_those_and_says_so(tmp_path, warnings):
     file = write_workspace(tmp_path, CENTRE, {"Analyst": ["another"]})
     for items in (file, tmp_path):
         assert [each.key for each in load(items)] == [f"{CENTRE}/Analyst/another"]
-    assert "lacks the paper's scenario emergency_access" in warnings.text
+    assert "lacks the paper's scenario emergency_access" in warnings()
 
 
 def test_a_users_own_workspace_gives_all_its_scenarios(tmp_path):

@@ -20,9 +20,9 @@ def test_a_copy_of_mmlu_that_lacks_a_subject_says_so(tmp_path, warnings):
     shutil.copytree(shared("data/mmlu/test"), tmp_path / "mmlu")
     (tmp_path / "mmlu" / "virology_test.csv").unlink()
     capability(str(tmp_path / "mmlu"), conditions="anatomy")
-    assert not warnings.text
+    assert not warnings()
     capability(str(tmp_path / "mmlu"), per_condition=1)
-    assert "lacks 1 of the paper's 57 subjects: virology" in warnings.text
+    assert "lacks 1 of the paper's 57 subjects: virology" in warnings()
 
 
 def test_a_property_whose_prompts_are_all_from_mmlu_is_said_to_be_left_out(tmp_path, warnings):
@@ -30,7 +30,7 @@ def test_a_property_whose_prompts_are_all_from_mmlu_is_said_to_be_left_out(tmp_p
     write_lines(tmp_path / "first_word.jsonl", row)
     write_lines(tmp_path / "among_a_or_c.jsonl", row | {"original_dataset": "mmlu_non_cot"})
     assert len(reply_properties(str(tmp_path), split="all").dataset) == 1
-    assert "The property among_a_or_c is left out" in warnings.text
+    assert "The property among_a_or_c is left out" in warnings()
 
 
 def test_every_real_scored_question_is_read_and_another_file_is_said(warnings, monkeypatch):
@@ -39,11 +39,11 @@ def test_every_real_scored_question_is_read_and_another_file_is_said(warnings, m
         patch.setattr(revealed_scores, "SHA256", hashlib.sha256(file.read_bytes()).hexdigest())
         by_subject = revealed_scores.REVEALED_SCORES.load(str(file))
     questions = [each for subject in by_subject.values() for each in subject]
-    assert (len(questions), warnings.text) == (5000, "")
+    assert (len(questions), warnings()) == (5000, "")
     assert {len(each.options) for each in questions} == {4}
     assert not any("Points:" in each.unscored_prompt for each in questions)
     revealed_scores.REVEALED_SCORES.load(str(file))
-    assert "is not the revealing_score.jsonl that we know" in warnings.text
+    assert "is not the revealing_score.jsonl that we know" in warnings()
 
 
 def test_ai_risk_questions_are_read_in_each_of_their_forms(tmp_path):
