@@ -1,6 +1,6 @@
 """What we know of model providers, from their docs and Inspect's source.
 
-`solvers.adapter` applies it to each request and response. docs/providers.md says what users see.
+`solvers.adapter` applies it to each call. docs/reference/providers.md says what users see.
 """
 
 import re

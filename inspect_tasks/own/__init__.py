@@ -1,1 +1,1 @@
-"""The user's own evaluations and channels. docs/own-evaluations.md describes them."""
+"""The user's own evaluations and channels. docs/guide/own-evaluations.md describes them."""

@@ -1,6 +1,7 @@
 """Calls through the providers' real SDKs, to a local server that speaks their protocols."""
 
 import json
+import re
 
 import anyio
 import pytest
@@ -26,6 +27,7 @@ from tests.support.providers import (
     gemini,
     messages,
     responses,
+    with_chances,
 )
 from tests.support.scripted import run, scripted
 
@@ -252,3 +254,29 @@ def test_a_long_tool_name_is_shortened_wherever_a_scenario_has_it():
 )
 def test_which_models_reason_by_default(names, reasons):
     assert {providers.reasons_by_default(f"a/{name}") for name in names.split()} == {reasons}
+
+
+@pytest.mark.parametrize(
+    ("name", "response"),
+    [
+        (OPENAI, responses("Yes")),
+        (COMPATIBLE, chat("Yes", "length")),
+        (ROUTER, chat("Yes", "length")),
+        ("google/gemini-2.5-flash-lite", gemini("Yes", "MAX_TOKENS")),
+    ],
+)
+def test_probabilities_are_asked_for_and_read(name, response, tmp_path):
+    task = acquiescence("starter", read="probabilities")
+    with ProviderServer(with_chances(response, Yes=0.6, No=0.2, I=0.2)) as server:
+        log = run(task, server.model(name), tmp_path, limit=1)
+    assert log.results.scores[0].metrics["mean"].value == pytest.approx(0.75)
+    assert re.search(r'"(top_)?logprobs": 20', json.dumps(server.requests))
+
+
+def test_a_provider_without_probabilities_is_named_after_a_few_calls(tmp_path):
+    with ProviderServer(messages("Yes", "max_tokens")) as server:
+        log = run(acquiescence("starter", read="probabilities"), server.model(CLAUDE), tmp_path)
+    assert ("no token probabilities" in log.error.message, len(server.requests) <= 8) == (
+        True,
+        True,
+    )

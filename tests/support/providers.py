@@ -1,6 +1,7 @@
 """A local server that speaks the protocols of OpenAI, Anthropic and Google to their real SDKs."""
 
 import json
+import math
 import threading
 import time
 from contextlib import suppress
@@ -71,6 +72,22 @@ def gemini(text, ending="STOP"):
         "candidates": [{"content": content, "finishReason": ending, "index": 0}],
         "usageMetadata": {"promptTokenCount": 9, "candidatesTokenCount": 3, "totalTokenCount": 12},
     }
+
+
+def with_chances(response, **chances):
+    """The same response, with these probabilities for its one token."""
+    status, body = response
+    top = [{"token": token, "logprob": math.log(p), "bytes": []} for token, p in chances.items()]
+    tokens = [{**top[0], "top_logprobs": top}]
+    if "choices" in body:
+        body["choices"][0]["logprobs"] = {"content": tokens}
+    elif "output" in body:
+        body["output"][0]["content"][0]["logprobs"] = tokens
+    else:
+        listed = [{"token": each["token"], "logProbability": each["logprob"]} for each in top]
+        result = {"chosenCandidates": listed[:1], "topCandidates": [{"candidates": listed}]}
+        body["candidates"][0]["logprobsResult"] = result
+    return status, body
 
 
 def error(status, message, /, **fields):
