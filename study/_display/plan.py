@@ -146,7 +146,7 @@ def _follow_ups(plan: Plan) -> Iterator[str]:
             likely = min(spent.follow_ups / first_calls * left.most_calls, left.most_follow_ups)
             more = f"about {likely:,.0f} more calls at the rate so far"
         yield f"A reply that cannot be read gets a follow-up turn: {more}."
-    elif not plan.lock.follow_up and plan.study.follow_up is None:
+    elif not plan.lock.follow_up and plan.study.follow_up is None and plan.study.read == "text":
         switch = "add --follow-up" if plan.study.is_audit else "set follow_up = true"
         yield (
             "This folder was begun without follow-up turns, so a reply that cannot be read is "

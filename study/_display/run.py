@@ -108,7 +108,7 @@ def conclude(outcome: Outcome, *, notes: bool = True) -> None:
         )
     if outcome.status == "failed":
         _say_causes(outcome)
-        _exit(FAILED, f"Unfinished: {left}. Run it again to retry only what failed.")
+        _exit(FAILED, f"Unfinished: {left}. The same command goes on from here.")
     if done.lock.tunes and not done.lock.frozen_at:
         _say("The dev split is finished. Next: `selfknow freeze`, then `selfknow run` for test.")
 

@@ -108,3 +108,10 @@ def test_the_plan_learns_how_many_calls_a_sample_of_a_users_task_takes(tmp_path,
     assert f"about {2 * declared}, and not the {declared}" in outcome.warnings[0]
     assert outcome.plan.left.most_calls == 2 * declared - 8
     assert json.loads(render(plan_report(outcome.plan), "json"))[0]["most_calls"] == 2 * declared
+
+
+def test_a_reply_without_the_probabilities_that_were_asked_for_is_not_stored(tmp_path, server):
+    study = small_study(tmp_path, methods=[], read="probabilities")
+    [why] = run(study).failures.values()
+    assert "no token probabilities" in why
+    assert plan(study).left.most_calls == MEASURING >= len(server.requests)
