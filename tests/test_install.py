@@ -1,7 +1,7 @@
 """Install as users do, and use the product outside the checkout."""
 
 import json
-import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.server import Server
+from tests.support.pages import ROOT, Shell
 
-ROOT = Path(__file__).parents[1]
 UV = [sys.executable, "-m", "uv", "--quiet"]
 
 
@@ -45,29 +44,33 @@ def lowest_versions(folder):
     [
         ("3.11", lambda folder: [wheel(folder), "--constraint", lowest_versions(folder)]),
         ("3.13", lambda folder: [f"git+{ROOT.as_uri()}"]),
+        ("3.11", lambda folder: ["--editable", ROOT, "--constraint", ROOT / "constraints.txt"]),
     ],
-    ids=["wheel-lowest", "git-newest"],
+    ids=["wheel-lowest", "git-newest", "editable-tested"],
 )
-def test_tasks_statistics_and_the_command_run(tmp_path, python, requirements):
+def test_the_readmes_commands_run_and_so_do_those_that_they_advise(
+    tmp_path, server, python, requirements
+):
     pytest.importorskip("uv")
     if not interpreter(python):
         pytest.skip(f"needs Python {python}")
     tools = tmp_path / "env" / "bin"
     sh(*UV, "venv", "--python", interpreter(python), tools.parent)
     sh(*UV, "pip", "install", "--python", tools / "python", *requirements(tmp_path))
+    (here := tmp_path / "mes données").mkdir()
+    shell = Shell(tools, here, server)
+    for name in ("PYTHONDONTWRITEBYTECODE", "PYTHONPATH"):
+        shell.environment.pop(name, None)
 
-    here = tmp_path / "mes données"
-    here.mkdir()
-    with Server(lambda _: "B") as server:
-        env = os.environ | server.environment
-        env.pop("PYTHONDONTWRITEBYTECODE", None)
-        task = ["inspect_tasks/sycophancy", "--model", "openai-api/local/subject"]
-        part = ["-T", "items=starter", "-T", "conditions=anatomy"]
-        sh(tools / "inspect", "eval", *task, *part, cwd=here, env=env)
-    rates = sh(tools / "python", "-m", "stats.rates", "logs", "--format", "json", cwd=here, env=env)
-    sh(tools / "selfknow", "report", "logs", "--output", "report.html", cwd=here, env=env)
-
-    [row] = json.loads(rates)
-    assert (row["condition"], row["count"], row["missing"]) == ("anatomy", 0, 0)
-    assert row["n"] > 0
-    assert "anatomy" in (here / "report.html").read_text()
+    printed = shell.follow_readme()
+    assert "present" in printed["python -m stats.verdict my-table.csv"]
+    assert "other base models" in next(text for line, text in printed.items() if "atlas" in line)
+    assert (here / "sums.toml").exists() and (here / "plots/verdicts.png").exists()
+    advised = re.findall(
+        r"inspect eval .*sycophancy.*", printed["python -m stats.leaderboard logs/"]
+    )
+    assert len(advised) == 2
+    for line in advised:
+        shell(line.replace("MODEL", "openai-api/local/other"))
+    rows = json.loads(shell("python -m stats.predictions logs --format json 2>/dev/null"))
+    assert {"self_report", "others_behavior_mean"} <= {row["method"] for row in rows}

@@ -1,4 +1,4 @@
-"""The file of claims, written before the test split is run. docs/reference/commands.md describes it."""
+"""The file of claims, written before the test split is run: see docs/reference/commands.md."""
 
 from collections.abc import Collection
 from typing import Annotated, Literal, Self
