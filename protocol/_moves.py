@@ -9,15 +9,9 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
-_TABLES = [
-    tomllib.loads(path.read_text("utf-8"))
-    for path in Path(__file__).with_name("data").glob("moves*.toml")
-]
-
-MODULES: dict[str, list[str]] = {k: v for t in _TABLES for k, v in t.get("modules", {}).items()}
-"""For an old module, the modules that hold its objects now."""
-NAMES: dict[str, str] = {k: v for t in _TABLES for k, v in t.get("names", {}).items()}
-"""For the old dotted path of an object, its path now."""
+_TABLE = tomllib.loads((Path(__file__).with_name("data") / "moves.toml").read_text("utf-8"))
+MODULES: dict[str, list[str]] = _TABLE["modules"]
+NAMES: dict[str, str] = _TABLE["names"]
 
 _OLD = {*MODULES, *(path.rpartition(".")[0] for path in NAMES)}
 
