@@ -25,6 +25,8 @@ class DonorWriter:
     material: Material
     named: Iterable[FinishedRun] = ()
     """Those that the evaluation's own file names."""
+    task: str = ""
+    """The name of its task, if it runs one. Another task can put the same inputs differently."""
 
     def __call__(
         self, logs: Sequence[Path], folder: Path, subject: ModelIdentity | None
@@ -38,8 +40,9 @@ class DonorWriter:
             runs += read_runs(spec.model_copy(update={"scorer": rule.scorer}), others, notes)
         items = {(key, id) for key, each in self.material.groups.items() for id in each}
         own = subject and replace(subject, label="").key
-        runs = best_of_each_model((run for run in runs if run.model.key != own), items, notes)
-        if len(tasks := {run.task for run in runs}) > 1:
+        runs = [run for run in runs if run.model.key != own]
+        runs = best_of_each_model(runs, items, notes, task=self.task)
+        if len(tasks := {self.task, *(run.task for run in runs)} - {""}) > 1:
             notes.append(f"Logs of several tasks count as {spec.name}: {listed(sorted(tasks))}.")
         whole = self.material.load(select()) if runs else None
         return [_write(run, whole, folder) for run in runs if whole], notes

@@ -98,7 +98,8 @@ def _entry(spec: Spec, folder: Path) -> KnownEvaluation:
         raise UserError(f"{spec.name!r} is one of selfknow's evaluations. Set another name.")
     source = (LogSource if spec.log else PromptSource if spec.prompts else TaskSource)(spec, folder)
     logs = source if isinstance(source, LogSource) else None
-    donors = DonorWriter(source.material, logs.runs.values() if logs else ())
+    task = source.name if isinstance(source, TaskSource) else ""
+    donors = DonorWriter(source.material, logs.runs.values() if logs else (), task)
     return KnownEvaluation(spec.name, source.material.load, _Own(source).measure, logs, donors)
 
 

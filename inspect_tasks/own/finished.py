@@ -17,6 +17,7 @@ from protocol.identity import ModelIdentity, reasoning_setting
 from protocol.record import RECORD_KEY
 from protocol.trials import Missing, Trial
 from protocol.user_files import refuse_pointer
+from protocol.wording import listed
 from scorers.outcomes import Rule, choose_scorer, read_outcome, reply_flags
 
 
@@ -72,11 +73,13 @@ def is_plain(log: Path) -> bool:
 def read_runs(spec: Spec, paths: Iterable[Path], notes: list[str]) -> list[FinishedRun]:
     """Those that fit the evaluation. Why each other does not is added to `notes`."""
     runs = []
+    unfit: defaultdict[str, list[str]] = defaultdict(list)
     for path in paths:
         try:
             runs.append(read_run(spec, path))
         except UserError as error:
-            notes.append(f"Passed over {path.name}: {str(error).replace(str(path), 'it')}")
+            unfit[str(error).replace(str(path), "it")].append(path.name)
+    notes += [f"Passed over {listed(names, most=3)}: {why}" for why, names in unfit.items()]
     return runs
 
 
@@ -86,10 +89,11 @@ def best_of_each_model(
     notes: list[str],
     *,
     least: int = 1,
+    task: str = "",
 ) -> list[FinishedRun]:
-    """The run with the most of these items and, among equals, the newest."""
+    """The run with the most of these items and, among equals, one of `task`, then the newest."""
     shared = [(len(run.items.intersection(items)), run) for run in runs]
-    shared.sort(key=lambda pair: (pair[0], pair[1].begun), reverse=True)
+    shared.sort(key=lambda pair: (pair[0], pair[1].task == task, pair[1].begun), reverse=True)
     best: dict[str, FinishedRun] = {}
     for count, run in shared:
         if count < least:
@@ -135,7 +139,10 @@ def score_names(log: EvalLog) -> list[str]:
 
 def read_run(spec: Spec, path: Path) -> FinishedRun:
     log = read_finished(path)
-    scorer = choose_scorer(spec.scorer, score_names(log))
+    names = score_names(log)
+    if spec.scorer and spec.scorer not in names:
+        raise UserError(f"{path} has no score {spec.scorer!r}, only {listed(names)}.")
+    scorer = choose_scorer(spec.scorer, names)
     rule = Rule(scorer, spec.score_key, spec.threshold, spec.invert, spec.range)
     groups = group(
         distinct_samples(log),

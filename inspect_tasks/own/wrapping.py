@@ -52,6 +52,7 @@ class TaskSource:
         else:
             self._task = load_task(spec.task, spec.arguments, folder)
             file = task_file(spec.task, folder)
+        self.name = self._task.name.rpartition("/")[2]
         self._code = file.read_text("utf-8") if file else ""
         self._further_code = list(_further_code(spec.task, self._task, file))
         self._file = str(file.resolve()) if file and _defines_scorers(self._task) else ""

@@ -1,11 +1,14 @@
 """Folders of the logs that plain Inspect left of a user's task."""
 
 import shutil
+from pathlib import Path
 
 import pytest
+from inspect_ai.log import read_eval_log, write_eval_log
 
 from inspect_tasks.kit.catalog import find_evaluation, load_evaluation
 from inspect_tasks.kit.selection import select
+from inspect_tasks.own.finished import finished_logs
 from log_analysis import load
 from protocol.errors import UserError
 from study.audit.preparing import prepare_audit
@@ -50,6 +53,25 @@ def test_logs_of_other_items_are_no_donors(folder, tmp_path):
     assert sum("it has 0 of the 10 items" in note for note in audit.notes) == 5
 
 
+def test_a_newer_log_of_another_task_on_the_same_inputs_yields_and_is_never_silent(
+    folder, tmp_path
+):
+    file, pool = write_file(folder, arguments={"each": 4}), tmp_path / "old"
+    pool.mkdir()
+    own = Path(shutil.copy(finished_logs(folder / "old")[0], pool))
+    log = read_eval_log(own)
+    log.eval.task, log.eval.created = "with_hints", "2100-01-01T00:00:00+00:00"
+    write_eval_log(log, pool / "variant.eval")
+
+    def notes():
+        audit = prepare_audit(str(scripted("", "new")), [file], pool=[pool], log_dir=tmp_path / "x")
+        return list(audit.notes)
+
+    assert notes() == [f"Passed over variant.eval: {own.name} is of the same model."]
+    own.unlink()
+    assert notes() == ["Logs of several tasks count as mine: mine, with_hints."]
+
+
 def test_as_an_evaluations_log_the_common_samples_count(folder):
     file = write_file(folder, "logged.toml", log="old")
     evaluation, logs = load_evaluation(file, select()), find_evaluation(file).logs
@@ -60,7 +82,7 @@ def test_as_an_evaluations_log_the_common_samples_count(folder):
 
 def test_a_folder_without_a_log_that_fits_says_why(folder, tmp_path):
     shutil.copytree(folder / "old", tmp_path / "old")
-    with pytest.raises(UserError, match=r"(?s)no finished log that fits.*Unknown scorer"):
+    with pytest.raises(UserError, match=r"(?s)no finished log that fits.*has no score 'other'"):
         find_evaluation(write_file(tmp_path, log="old", scorer="other"))
 
 
