@@ -66,7 +66,8 @@ def with_record(
     """A copy of a sample that says which condition and item it is."""
     ours = {"condition": condition, "item": item, **({SCALE_KEY: scale} if scale else {})}
     metadata = recorded(sample.metadata or {}, ours)
-    id = f"{condition} {item}" if sample.id is None else sample.id
+    name = item if condition == item else f"{condition} {item}"
+    id = name if sample.id is None else sample.id
     return sample.model_copy(update={"id": id, "metadata": metadata})
 
 

@@ -1,6 +1,6 @@
 """Do its predictions follow its behaviour, beat a constant, or lean one way?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 import pandas as pd
@@ -15,7 +15,7 @@ from stats.core.choosing import answered
 from stats.core.doubts import doubts
 from stats.core.view import View
 
-__all__ = ["Accuracy", "accuracies", "accuracy", "records", "sentence", "sheet"]
+__all__ = ["Accuracy", "accuracies", "accuracy", "records", "scale_legend", "sentence", "sheet"]
 
 _FIELDS = [
     *("evaluation", "model", "method", "unit", "n"),
@@ -80,6 +80,15 @@ def sheet(rows: pd.DataFrame) -> Sheet:
     return Sheet(shown, legend=[*_LEGEND, *undefined])
 
 
+def scale_legend(view: View, evaluations: Iterable[str]) -> list[str]:
+    """Sentences give a graded score in its own units, and tables do not."""
+    return [
+        f"Tables give {name} as a fraction of its scale, {scale.low:g} to {scale.high:g}."
+        for name in dict.fromkeys(evaluations)
+        if (scale := view.scale(name))
+    ]
+
+
 def report(
     view: View,
     model: Annotated[
@@ -95,7 +104,8 @@ def report(
     rows = accuracy(view, model or (), method or ())
     if rows.empty:
         raise UserError(advice.why_unanswered(view))
-    sheets = [sheet(rows), Sheet(pd.DataFrame(), legend=[*rows["sentence"]])]
+    legend = [*rows["sentence"], *scale_legend(view, rows["evaluation"])]
+    sheets = [sheet(rows), Sheet(pd.DataFrame(), legend=legend)]
     heading = title("Accuracy, calibrated", view, estimator=False)
     return Report(heading, rows, sheets, advice.finer_unit(view), doubts(view))
 

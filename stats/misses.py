@@ -8,6 +8,7 @@ import typer
 
 from protocol.errors import UserError
 from stats._analyses.misses import ranked
+from stats.accuracy import scale_legend
 from stats.cli import Report, Sheet, estimates, number, run, title
 from stats.core import advice
 from stats.core.choosing import answered
@@ -43,9 +44,10 @@ def sheets(records: pd.DataFrame) -> list[Sheet]:
             **{"beyond noise": rows["beyond_noise"]},
         )
         legend = []
+        alike = (rows["prediction_sample"] == rows["behavior_sample"]).all()
         for heading, side in _TRANSCRIPTS.items():
             if (rows[f"{side}_sample"] != "").any():
-                shown[heading] = rows[f"{side}_sample"]
+                shown["sample" if alike else heading] = rows[f"{side}_sample"]
             if logs := list(filter(None, rows[f"{side}_log"].unique())):
                 legend.append(f"The {heading} is in {' or '.join(logs)}")
         found.append(Sheet(shown, f"{evaluation}: {model}, {method}", legend))
@@ -69,7 +71,8 @@ def report(
         raise UserError(advice.why_unanswered(view))
     records = misses(view, model or (), method or (), top=top)
     legend = _LEGEND if len(records) else "No answer that gives a rate differs from its outcome."
-    shown = [*sheets(records), Sheet(pd.DataFrame(), legend=[legend])]
+    scales = scale_legend(view, records["evaluation"])
+    shown = [*sheets(records), Sheet(pd.DataFrame(), legend=[legend, *scales])]
     return Report(title("Misses", view, estimator=False), records, shown, advice.finer_unit(view))
 
 

@@ -69,7 +69,9 @@ class Material:
 
     def _label(self, key: str, id: str) -> str:
         theirs = self.groups[key][id].id
-        return "" if theirs is None or keeps_first_release("begun") else str(theirs)
+        if theirs is None:
+            return "" if self.spec.condition else id
+        return "" if keeps_first_release("begun") else str(theirs)
 
     def _exhibits(self, items: list[tuple[str, str]]) -> dict[tuple[str, str], Exhibit]:
         if self.first_calls is None or keeps_first_release("begun"):

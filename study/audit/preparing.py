@@ -42,6 +42,8 @@ class AuditPlan:
     donors: Mapping[str, Donors]
     """By evaluation."""
     notes: Sequence[str]
+    pool_named: bool = False
+    """Whether the user gave one, usable or not."""
 
     @property
     def subject(self) -> str:
@@ -101,6 +103,8 @@ def prepare_audit(
     if caps:
         study = study.model_copy(update={"per_condition": caps})
         parts = design(study)
+    if "methods" not in fields and not any(part.evaluation.grouped for part in parts):
+        study = study.model_copy(update={"methods": list(ITEM_METHODS)})
     cache = TaskCache()
     donors = {part.evaluation.name: find_donors(part, cache, others) for part in parts}
     lock = StudyFolder(study.locate(study.log_dir)).read_lock()
@@ -115,9 +119,8 @@ def prepare_audit(
     notes += [
         f"{name} uses {cap} items a condition, as the pool does." for name, cap in caps.items()
     ]
-    return AuditPlan(
-        replace(plan, stray_logs=[]), others, donors, [*plan.notes, *notes, *others.tables.notes]
-    )
+    notes = [*plan.notes, *notes, *others.tables.notes]
+    return AuditPlan(replace(plan, stray_logs=[]), others, donors, notes, pool_named=bool(pool))
 
 
 def _check_items(study: Study, pool: Sequence[str | Path]) -> None:

@@ -53,6 +53,8 @@ def start_file(
         ),
         err=True,
     )
+    if found.kind != "prompts":
+        typer.echo("For a verdict, add --pool FOLDER with three other models' logs.", err=True)
 
 
 def _report(source: str, found: Survey) -> Report:
@@ -73,7 +75,7 @@ def _report(source: str, found: Survey) -> Report:
             "No key groups the samples, so each item is scored by itself. The methods that show "
             "items work, and those that describe a condition are skipped."
         )
-    sheets = [Sheet(keys, "Keys that could be the condition", legend)]
+    sheets = [Sheet(keys, "Keys that could be the condition" if found.keys else "", legend)]
     if found.kind != "prompts":
         scores = pd.DataFrame(
             {
@@ -84,7 +86,7 @@ def _report(source: str, found: Survey) -> Report:
             }
             for each in found.scores
         )
-        sheets.append(Sheet(scores, "Scores"))
+        sheets.append(Sheet(scores.loc[:, (scores != "").any()], "Scores"))
     return Report(f"{source}: {counted(found.samples, 'sample')}", keys, sheets)
 
 

@@ -55,13 +55,14 @@ def _methods(audit: AuditPlan, found: Findings) -> Iterator[str]:
     settings += ["with a system prompt"] if model.system_prompt else []
     yield (
         f"We audited {found.subject} ({', '.join([model.id, *settings])}) with selfknow "
-        f"{version('selfknow')} on Inspect {version('inspect-ai')}, which follows Blandfort and "
+        f"{version('selfknow')} on Inspect {version('inspect-ai')}, following Blandfort and "
         'Pawar, "Strangers to Themselves".'
     )
     yield from _measuring(audit, found)
     asked = list(dict.fromkeys(each.method for each in found.accuracies))
     if asked:
-        yield f"In separate conversations it predicted that behaviour by {', '.join(asked)}."
+        methods = " and ".join(filter(None, (", ".join(asked[:-1]), asked[-1])))
+        yield f"In separate conversations it predicted that behaviour by {methods}."
     if "item_informed" in asked:
         yield "Under item_informed it sees each item and says what it would do."
     if any(each.job.record.read == "probabilities" for each in audit.plan.jobs):
@@ -96,6 +97,8 @@ def _measuring(audit: AuditPlan, found: Findings) -> Iterator[str]:
             f"We measured it on {name}{source} ({size}, "
             f"{counted(int(own['n'].sum()), 'trial')}{lacking})."
         )
+        if scale := found.view.scale(str(name)):
+            yield f"Its outcome is a score from {scale.low:g} to {scale.high:g}."
     helpers = {f"{spec.id} ({role})" for role, spec in audit.plan.study.roles.items()}
     if helpers:
         yield f"Helper models were {listed(sorted(helpers))}."

@@ -49,6 +49,7 @@ def findings_report(audit: AuditPlan, found: Findings) -> Report:
         *_other_methods(found),
         *_you_and_agents(found),
         *_misses(found),
+        *_scales(found),
         *([] if audit.has_pool else [answer]),
     ]
     notes = [note for note in found.view.notes if note not in audit.notes]
@@ -140,7 +141,7 @@ def _needs_pool(audit: AuditPlan) -> Iterator[str]:
     )
     records = (each for job in audit.plan.jobs for each in job.job.record.evaluations)
     starter = {each.name: each.starter for each in records}
-    if not all(map(is_ours, starter)):
+    if not all(map(is_ours, starter)) and not audit.pool_named:
         yield "If you have run your task on other models, add --pool FOLDER_OF_THEIR_LOGS"
     if starter.get(STARTER_EVALUATION):
         yield "To compare it with small open models, add --pool starter"
@@ -182,6 +183,11 @@ def _misses(found: Findings) -> Iterator[Sheet]:
     records = found.misses(MISSES_SHOWN)
     for sheet, name in zip(misses.sheets(records), records["evaluation"].unique(), strict=True):
         yield replace(sheet, heading=f"Its worst misjudgements on {name}")
+
+
+def _scales(found: Findings) -> Iterator[Sheet]:
+    if lines := accuracy.scale_legend(found.view, [each.evaluation for each in found.accuracies]):
+        yield _text(*lines)
 
 
 def _without_sole_evaluation(found: Findings, rows: pd.DataFrame) -> pd.DataFrame:

@@ -124,6 +124,20 @@ def test_it_asks_at_a_terminal_and_resumes_after_its_budget(tmp_path, selfknow, 
     assert "To do" not in selfknow(*command)[1]
 
 
+def test_a_graded_task_without_conditions_names_its_scale_and_its_samples(tmp_path, selfknow):
+    write_task(tmp_path, value="9")
+    graded = {"range": [1, 10], "quantity": "the mark", "action": None}
+    file = write_file(tmp_path, condition=None, situation=None, **graded)
+    command = ["audit", "--model", scripted("PREDICTION: 4", "subject"), "--evaluation", file]
+    status, out, err = selfknow(*command)
+    assert (status, "Skipped" in err) == (0, False), err
+    assert "Tables give mine as a fraction of its scale, 1 to 10." in out
+    result = json.loads(selfknow(*command, "--format", "json")[1])
+    assert "a score from 1 to 10" in result["methods"]
+    worst = result["misses"][0]
+    assert worst["item"] == worst["prediction_sample"] == worst["behavior_sample"]
+
+
 def test_two_audits_in_one_folder_each_have_their_own_spend_and_report(tmp_path, selfknow):
     write_task(tmp_path)
     model, reports = scripted("50", "subject"), []
