@@ -24,6 +24,8 @@ class StudyLock(BaseModel):
     """Whether an unreadable reply gets a follow-up turn. Studies begun by 0.1.0 draw it again."""
     model_keys: int = 1
     """Which rules name and hash the folder's models: 1 for those of 0.1.0, and 2 since."""
+    watches_imports: bool = False
+    """Whether the freeze covers the modules that a user's task imports. One by 0.1.0 does not."""
     claims: str | None = None
     """The text of the claims file at the freeze."""
     fingerprints: dict[str, str] = {}

@@ -36,6 +36,7 @@ def freeze(study: Study) -> StudyLock:
             unit=study.unit or "item",
             follow_up=dev.lock.follow_up,
             model_keys=dev.lock.model_keys,
+            watches_imports=planner.first_release != "frozen",
             claims=planner.claims,
             changes=[_SEEN_TEST] if folder.has_seen_test else [],
         )

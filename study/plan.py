@@ -132,7 +132,8 @@ class Planner:
         self.cache = self.shelf = cache or TaskCache()  # `shelf` is its name in 0.1.0
         self._built = tasks
         self._remembering = partial(remembering, {})
-        with self._remembering(), after_first_release(self._first_release()):
+        self.first_release = self._first_release()
+        with self._remembering(), after_first_release(self.first_release):
             self._parts = design(study) if tasks is None else []
         self.claims = self._read_claims(Path(study.locate(study.claims))) if study.claims else None
         check_default_arguments(study, self._parts)
@@ -192,7 +193,7 @@ class Planner:
         lock = self.folder.read_lock()
         if lock is None or lock.model_keys > 1:
             return ""
-        return "frozen" if lock.frozen_at and lock.unit is None else "begun"
+        return "frozen" if lock.frozen_at and not lock.watches_imports else "begun"
 
     def _read_claims(self, file: Path) -> str:
         text = read_text(file, most_bytes=MOST_TOML_BYTES)

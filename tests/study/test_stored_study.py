@@ -1,6 +1,8 @@
 """A study that version 0.1.0 froze must go on without paying again. Never rewrite the fixture.
 
-Its dev split is finished. Of its test split, all replies are stored but only one log is written.
+In `frozen-study`, the dev split is finished. Of the test split, all replies are stored but only one
+log is written. `wrapped-study` is of a user's task, with a system prompt from a module beside it.
+It has every reply and no log.
 """
 
 import shutil
@@ -13,6 +15,7 @@ from stats.core.marks import marks
 from study._folder.first_keys import with_first_keys
 from study._models import behaviour_key
 from study.config import ModelSpec, Study, read_study
+from study.freeze import freeze
 from study.plan import plan
 from study.run import run
 
@@ -22,6 +25,12 @@ FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1" / "frozen-study"
 @pytest.fixture
 def study(tmp_path, server):
     return read_study(shutil.copytree(FIXTURE, tmp_path / "study") / "study.toml")
+
+
+@pytest.fixture
+def wrapped(tmp_path, server):
+    folder = shutil.copytree(FIXTURE.with_name("wrapped-study"), tmp_path / "study")
+    return read_study(folder / "study.toml")
 
 
 def test_it_resumes_with_no_call_and_no_change(study, server):
@@ -35,6 +44,23 @@ def test_it_resumes_with_no_call_and_no_change(study, server):
     assert not [mark for mark in marks(tables) if "freeze" in mark]
     assert (tables.lock.unit, tables.lock.changes, len(tables.models)) == (None, [], 1)
     assert tables.measurements["missing"].sum() == tables.predictions["missing"].sum() == 0
+
+
+def test_a_users_task_resumes_with_no_call_and_stays_frozen_once_its_unit_is_named(wrapped, server):
+    outcome = run(Study(**dict(wrapped) | {"unit": "condition"}))
+    assert (outcome.status, server.requests, outcome.plan.spent.calls) == ("finished", [], 20)
+    again = plan(wrapped)
+    assert (len(again.jobs), again.unfinished, again.changes) == (4, [], [])
+
+
+def test_a_users_task_can_be_frozen_again_before_its_test_split(wrapped, server):
+    logs = Path(plan(wrapped).log_dir)
+    run(wrapped)
+    for begun in [*logs.glob("*_test.eval"), *logs.rglob("test-*")]:
+        begun.unlink()
+    freeze(wrapped)
+    again = plan(wrapped)
+    assert ({each.job.split for each in again.unfinished}, again.changes) == ({"test"}, [])
 
 
 def test_naming_the_unit_that_it_has_is_no_change(study):
