@@ -168,6 +168,10 @@ class Meter:
         """What is the server's fault must not outlast its repair."""
         if output.error or not output.choices:
             return False
+        if output.stop_reason == "model_length" and not (
+            output.usage and output.usage.total_tokens
+        ):
+            return False  # it was free, and the server may be given a longer context
         if config.logprobs:
             return not lacks_probabilities(output)
         return self._probation.passed or not _is_empty(output)

@@ -27,11 +27,13 @@ def test_a_model_that_never_answers_is_stopped_within_a_few_dozen_calls(
     assert list(load([outcome.plan.log_dir]).models["model"]) == ["subject"]
 
 
-def test_empty_replies_do_not_outlast_the_servers_repair(study, server):
-    server.reply = lambda _: EMPTY
-    run(study(methods=[], per_condition=2))
+@pytest.mark.parametrize("fault", [EMPTY, Status(400, "It exceeds the available context size.")])
+def test_a_servers_fault_does_not_outlast_its_repair(study, server, fault):
+    server.reply = lambda _: fault
+    assert run(study(methods=[], per_condition=4)).status == "failed"
     server.reply = steady_reply
-    outcome = run(study(methods=[], per_condition=2))
+    outcome = run(study(methods=[], per_condition=4))
+    assert outcome.status == "finished"
     assert load([outcome.plan.log_dir]).measurements["missing"].sum() == 0
 
 
