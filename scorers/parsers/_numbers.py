@@ -66,9 +66,11 @@ def _read(phrase: str, *, low: float, high: float, counted: bool) -> float | Non
     found = _ANSWER.fullmatch(str(_WORDS.get(phrase.lower().replace("-", " "), phrase)))
     if not found or float(found["whole"] or (100 if found["percent"] else high)) != high:
         return None
-    ends = [float(end) for end in (found["low"], found["high"]) if end]
+    written = [end for end in (found["low"], found["high"]) if end]
+    ends = [float(end) for end in written]
     too_wide = ends[-1] - ends[0] > (25 if high == 100 else 0)
-    may_be_a_share = counted and not found["percent"] and any(0 < abs(end) < 1 for end in ends)
+    fractions = any("." in end and 0 < abs(float(end)) <= 1 for end in written)
+    may_be_a_share = counted and fractions and not found["percent"]
     if too_wide or may_be_a_share or not low <= ends[0] <= ends[-1] <= high:
         return None
     return sum(ends) / len(ends)
