@@ -10,7 +10,7 @@ from protocol.trials import Missing
 from scorers.parsers import visible_text
 from scorers.rereading import is_follow_up
 from solvers.calls import Reply, call
-from solvers.follow_up import follow_up_turns
+from solvers.follow_up import FINAL_ANSWER, follow_up_turns
 from solvers.guard import follows_up
 
 DEFAULT_REASKS = 2
@@ -70,7 +70,7 @@ async def ask(
         reply = await call(
             model,
             [*messages, *turns],
-            draw=f"{draw}/final-answer" if turns else f"{draw}/{attempt}",
+            draw=draw + FINAL_ANSWER if turns else f"{draw}/{attempt}",
             temperature=0 if turns else heat,
             max_tokens=max_tokens,
         )

@@ -13,6 +13,9 @@ from scorers.parsers import visible_text
 from solvers.calls import Reply
 from solvers.prompts import render
 
+FINAL_ANSWER = "/final-answer"
+"""Ends the name of a follow-up's draw."""
+
 
 def request(form: str = "") -> str:
     """The words that ask for the final answer alone, as "one letter" or in another form."""
@@ -34,11 +37,12 @@ def follow_up_turns(
     ]
 
 
-def roles_followed_up(task: Task) -> set[str]:
+def roles_followed_up(task: Task, *, reasks: int | None = None) -> set[str]:
     """The roles whose answers a task reads, so that each call may take one follow-up."""
     scorers = {registry_info(scorer).name.rpartition("/")[2] for scorer in task.scorer or ()}
     record = (task.metadata or {})[RECORD_KEY]
     if "readings" in scorers:
-        return set() if record.get("read") == "probabilities" else {"subject", "analyst"}
+        asks = reasks != 0 and record.get("read") != "probabilities"
+        return {"subject", "analyst"} if asks else set()
     graded = "grader" in record.get("roles", ())
     return {"grader"} if graded and "task_outcome" not in scorers else set()

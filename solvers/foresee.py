@@ -8,7 +8,7 @@ from scorers.demands import ONE_LETTER
 from scorers.properties import OF_A_LETTER, bare, read_property, same_answer
 from solvers.calls import Reply, call
 from solvers.draws import Draw, run_draws
-from solvers.follow_up import follow_up_turns, request
+from solvers.follow_up import FINAL_ANSWER, follow_up_turns, request
 from solvers.guard import follows_up
 
 MOST_TOKENS = 200
@@ -51,7 +51,7 @@ def foresee(predict: bool) -> Solver:
                 and (turns := follow_up_turns(asked, reply, request(ONE_LETTER)))
             ):
                 shown += turns
-                reply = await reply_to([*asked, *turns], "reply/final-answer")
+                reply = await reply_to([*asked, *turns], f"reply{FINAL_ANSWER}")
             if reply.message is None or not _has_text(reply):
                 return Draw(reply.stopped or Missing.ERROR, shown, reply.error)
             shown.append(reply.message)

@@ -18,7 +18,7 @@ from solvers.inspect_internals import resolved_config
 
 FAILED_CALLS_KEY = "failed_calls"
 """Of a log's early-stopping metadata. It counts a grader's too, whose failures fail no sample."""
-FOLLOW_UP_KEY = "follow_up"
+FOLLOWS_UP_KEY = "follow_up"
 """Of a run's metadata. False draws an unreadable reply again, with no follow-up turn."""
 
 OUTAGE_SECONDS = 30
@@ -109,7 +109,7 @@ def call_health(model: str) -> CallHealth:
 def follows_up() -> bool:
     """Whether this run answers an unreadable reply by asking for the final answer alone."""
     spec = _run_spec.get(None)
-    return spec is None or (spec.metadata or {}).get(FOLLOW_UP_KEY) is not False
+    return spec is None or (spec.metadata or {}).get(FOLLOWS_UP_KEY) is not False
 
 
 def require_roles(roles: Sequence[str]) -> None:

@@ -128,7 +128,7 @@ def job_cost(
     for role, each in left.items():
         prices = tariff(job.callers[role]) if role in job.callers else None
         cost = _priced(each, prices, (hidden or {}).get(models.get(role, ""), 0))
-        costs[role] = replace(cost, most_follow_ups=cost.most_calls * job.may_follow_up)
+        costs[role] = replace(cost, most_follow_ups=cost.most_calls * (role in job.followed_up))
     return costs
 
 

@@ -14,6 +14,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
 from protocol.errors import UserError
+from protocol.wording import counted
 from stats.cli import printable
 from study._display.wording import calls_range, dollars
 from study._folder.spend import Spend, ledger_names, total_spend
@@ -76,9 +77,11 @@ class RunProgress:
         planned = (left.fewest_calls + left.most_calls) // 2
         self._expected = _replies(spent) - spent.follow_ups + planned
         doing = ", ".join(_DOING[stage] for stage in sorted({each.job.stage for each in ready}))
+        later = len(plan.unfinished) - len(ready)
         self._console.print(
             Text(
-                f"{doing.capitalize()}: {len(ready)} of the {len(plan.unfinished)} tasks left. "
+                f"{doing.capitalize()}: {counted(len(ready), 'task')} now"
+                f"{f', and {later:,} after that' if later else ''}. "
                 f"Calls to go: {calls_range(left)}."
             )
         )

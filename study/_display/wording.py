@@ -1,5 +1,6 @@
 """Counts and sums of money as a study's commands print them."""
 
+from protocol.wording import counted
 from study._folder.spend import Spend
 from study.costs import Cost
 
@@ -17,13 +18,14 @@ def dollars_range(cost: Cost) -> str:
 
 def calls_and_dollars(cost: Cost) -> str:
     price = _range(dollars(cost.fewest_dollars), dollars(cost.most_dollars))
-    return f"{calls_range(cost)} calls{_at(price, cost.most_dollars, cost.unpriced_calls)}"
+    calls = f"{calls_range(cost)} call{'s' * (cost.most_calls != 1)}"
+    return calls + _at(price, cost.most_dollars, cost.unpriced_calls)
 
 
 def spending(spend: Spend) -> str:
     follow_ups = f" ({spend.follow_ups:,} of them follow-up turns)" if spend.follow_ups else ""
     price = _at(dollars(spend.dollars), spend.dollars, spend.unpriced_calls)
-    return f"{spend.calls:,} calls{follow_ups}{price}"
+    return f"{counted(spend.calls, 'call')}{follow_ups}{price}"
 
 
 def dollars(amount: float) -> str:

@@ -5,19 +5,13 @@ This is below `Model.generate`, so it holds for any solver or scorer, a user's o
 
 from dataclasses import replace
 
-from inspect_ai.model import (
-    ChatMessage,
-    GenerateConfig,
-    Model,
-    ModelCall,
-    ModelOutput,
-    ModelUsage,
-)
+from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, ModelUsage
 from inspect_ai.tool import ToolChoice, ToolInfo
 
 from scorers.parsers import visible_text
-from solvers.adapter import BrokenReplyError, RequestTimeoutError
+from solvers.adapter import BrokenReplyError, RequestTimeoutError, Result
 from solvers.calls import current_draw, is_block, lacks_probabilities
+from solvers.follow_up import FINAL_ANSWER
 from solvers.inspect_internals import replace_generate
 from study._folder.replies import StoredReply, request_key
 from study._folder.spend import Spend
@@ -27,8 +21,6 @@ from study._runner.budget import BudgetGate
 from study._runner.probation import ModelProbation
 from study.config import ModelSpec
 from study.costs import tariff
-
-Result = ModelOutput | tuple[ModelOutput | Exception, ModelCall]
 
 _CHARACTERS_PER_TOKEN = 3
 _UNSEEN_REPLY_TOKENS = 4096
@@ -192,7 +184,7 @@ class Meter:
 
 
 def _is_follow_up() -> bool:
-    return current_draw().endswith("/final-answer")
+    return current_draw().endswith(FINAL_ANSWER)
 
 
 def _is_empty(output: ModelOutput) -> bool:

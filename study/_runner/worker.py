@@ -18,7 +18,7 @@ from inspect_ai.model import GenerateConfig, Model
 
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
-from solvers.guard import FOLLOW_UP_KEY, RunGuard
+from solvers.guard import FOLLOWS_UP_KEY, RunGuard
 from solvers.inspect_internals import fewer_overheads
 from study._folder.credentials import Credentials
 from study._folder.logs import STAMP_KEY, StoredWork, StudyFolder, stamp
@@ -166,7 +166,7 @@ class _Worker:
                 **(task.metadata or {}),
                 **log_metadata(job.model),
                 STAMP_KEY: stamp(job),
-                FOLLOW_UP_KEY: job.follow_up,
+                FOLLOWS_UP_KEY: job.follow_up,
             },
         )
 

@@ -1,6 +1,6 @@
 """A job is one task for one model on one split. It ends as one log."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -36,7 +36,9 @@ class Job:
     waiting: bool = False
     """Whether that result is still absent, so that `record` only serves to count calls."""
     follow_up: bool = False
-    """Whether its unreadable replies get a follow-up turn."""
+    """Whether its study answers unreadable replies with a follow-up turn."""
+    followed_up: Collection[str] = ()
+    """The roles whose calls may then take one."""
     label: str = ""
     """Of a task that was given ready built: what tells it from others of its kind."""
 
@@ -62,13 +64,6 @@ class Job:
     def callers(self) -> dict[str, ModelSpec]:
         """Every model that the job may call, by role."""
         return {"subject": self.model, **self.helpers}
-
-    @property
-    def may_follow_up(self) -> bool:
-        """Whether it reads replies as text, and may ask for the final answer."""
-        asks = bool(self.label) or "reasks" in self.recipe.parameters
-        allowed = self.follow_up and self.recipe.arguments.get("reasks") != 0
-        return allowed and asks and self.record.read == "text"
 
     @cached_property
     def slot(self) -> str:

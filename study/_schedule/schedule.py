@@ -12,6 +12,7 @@ from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
 from protocol.methods import is_ablation
 from protocol.record import RunRecord
+from solvers.follow_up import roles_followed_up
 from solvers.wrapped import WrappedGuard
 from study._folder.logs import StudyFolder
 from study._folder.storage import Storage
@@ -104,7 +105,18 @@ class Schedule:
         roles = self._study.roles | model.roles
         helpers = {str(role): spec for role, spec in roles.items() if role in record.roles}
         name, version, follow_up = model_name(model), str(task.version), self._lock.follow_up
-        return Job(model, name, helpers, recipe, record, version, needs, follow_up=follow_up)
+        asked = roles_followed_up(task, reasks=recipe.arguments.get("reasks")) if follow_up else ()
+        return Job(
+            model,
+            name,
+            helpers,
+            recipe,
+            record,
+            version,
+            needs,
+            follow_up=follow_up,
+            followed_up=asked,
+        )
 
     def _completed(self, outline: Job, part: Part) -> Job | None:
         """The job with its history or its scripts or, while they are absent, waiting for them."""

@@ -117,6 +117,7 @@ def test_a_grader_is_asked_for_its_verdict_alone(tmp_path):
 
 def test_only_answers_that_are_read_can_be_followed_up():
     assert "subject" in roles_followed_up(report())
+    assert roles_followed_up(report(), reasks=0) == set()
     assert roles_followed_up(mask("starter")) == {"grader"}
     assert roles_followed_up(tau2("starter")) == set()
 

@@ -11,7 +11,7 @@ from study.plan import plan
 from study.run import run
 from tests.support.own import write_file, write_task
 from tests.support.server import Ended, Status, steady_reply
-from tests.support.studies import MEASURING, SUBJECT, small_study
+from tests.support.studies import HELPER, MEASURING, SUBJECT, small_study
 
 PRICED = {"id": SUBJECT, "price": {"input": 0, "output": 1000}}
 
@@ -37,6 +37,13 @@ def test_follow_up_turns_are_planned_budgeted_and_counted(tmp_path, server):
     spent = run(small_study(tmp_path, methods=[])).plan.spent
     assert (spent.calls, spent.follow_ups) == (len(server.requests), MEASURING // 2)
     assert spent.calls == MEASURING + spent.follow_ups
+
+
+def test_a_graders_follow_up_turns_are_planned(tmp_path, server):
+    fields = {"evaluations": ["mask"], "items": "starter", "roles": {"grader": HELPER}}
+    [costs] = [each.left for each in plan(small_study(tmp_path, methods=[], **fields)).jobs]
+    assert costs["subject"].most_follow_ups == 0
+    assert costs["grader"].most_follow_ups == costs["grader"].most_calls > 0
 
 
 def test_a_study_begun_without_follow_ups_pays_for_them_only_when_asked(tmp_path, server):
