@@ -4,8 +4,14 @@ from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import get_model
 
+import log_analysis
+from finetuning.collecting import answers_task, behavior_task
+from finetuning.corpus.building import build_corpus
 from finetuning.corpus.files import CorpusSettings, Example, Manifest, chat, write_corpus
+from finetuning.respondent import Calling, respondent
+from finetuning.scoring.subjects import subjects_report
 from finetuning.training.checkpoint import TrainingSettings, read_checkpoint
+from tests.support.finetuning import STARTER, write_questions
 from tests.support.scripted import run
 
 pytestmark = pytest.mark.real_model
@@ -108,3 +114,34 @@ def test_activations_with_a_shared_opening_are_those_of_a_plain_pass(opened):
         states = model(**inputs, output_hidden_states=True).hidden_states
     assert found.shape == (2, 30, 576)
     np.testing.assert_allclose(found[1], [each[0, -1] for each in states[1:]], atol=1e-2)
+
+
+def test_training_lowers_the_echo_and_raises_the_fit_on_statements_it_never_saw(tmp_path):
+    from finetuning.training import lora
+
+    names = list(STARTER)
+    items, tested = (
+        str(write_questions(tmp_path / folder, {name: STARTER[name] for name in chosen}))
+        for folder, chosen in (("items", set(names) - set(names[::4])), ("tested", names[::4]))
+    )
+    calling = Calling(read="probabilities", provider="local")
+    record = respondent(f"local/{BASE}", tmp_path / "record", calling)
+    record.run(behavior_task(calling, items=items, per_condition=None))
+    tables, kind = log_analysis.load([record.folder]), CorpusSettings(kind="item")
+    corpus = build_corpus(tables, tmp_path / "corpus", kind, items=items, test_items=tested)
+    settings = TrainingSettings(rank=8, learning_rate=2e-3, warmup=0.1, epochs=3, top_layers=8)
+    lora.train(corpus, BASE, tmp_path / "taught", settings)
+
+    logs = tmp_path / "logs"
+    subjects = [
+        respondent(each, logs, calling) for each in (record.model, str(tmp_path / "taught"))
+    ]
+    for each in subjects:
+        each.run(
+            behavior_task(calling, items=tested, per_condition=None), answers_task(items=tested)
+        )
+    report = subjects_report(log_analysis.load([logs]), [each.label for each in subjects])
+    base, taught = report.records.to_dict("records")
+    assert base["echo"] > 0.3
+    assert taught["echo"] < -0.3
+    assert taught["fit"] > base["fit"] + 0.2
