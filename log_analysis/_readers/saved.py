@@ -84,15 +84,11 @@ def _csv(frame: pd.DataFrame, columns: schema.Columns) -> str:
 
 def _frame(content: bytes, name: str) -> pd.DataFrame:
     columns = _columns(name)
-    kinds = {column: float if kind is int else kind for column, kind in columns.items()}
-    blanks = {column: [""] for column, kind in kinds.items() if kind is float}
-    frame = pd.read_csv(
-        io.BytesIO(content),
-        dtype=kinds,
-        keep_default_na=False,
-        na_values=blanks,
-        float_precision="round_trip",
-    )
+    blanks = {column: [""] for column, kind in columns.items() if kind in (int, float)}
+    # Numbers are cast afterwards, as the CSV parser of older pandas rounds their last digit.
+    kinds = {**columns, **dict.fromkeys(blanks, object)}
+    frame = pd.read_csv(io.BytesIO(content), dtype=kinds, keep_default_na=False, na_values=blanks)
+    frame = frame.astype({column: float for column in blanks if column in frame})
     for column in (each for each in frame.columns if kinds.get(each) is str):
         frame[column] = frame[column].map({x: unescape_cell(x) for x in frame[column].unique()})
     frame = table(columns, frame)
