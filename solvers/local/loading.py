@@ -11,6 +11,7 @@ from transformers.utils import logging
 from transformers.utils.peft_utils import find_adapter_config_file
 
 from protocol.errors import UserError
+from solvers.local._linear import speed_up_linear_layers
 from solvers.local.provider import Source
 
 Messages = Sequence[Mapping[str, str]]
@@ -61,6 +62,7 @@ def _load(source: Source, device: str) -> tuple[Any, Any]:
         from peft import PeftModel
 
         model = PeftModel.from_pretrained(model, adapter, revision=at).merge_and_unload()
+    speed_up_linear_layers(model)
     return model.eval(), AutoTokenizer.from_pretrained(name, **options)
 
 

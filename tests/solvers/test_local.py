@@ -184,3 +184,24 @@ def test_sampled_tokens_have_the_stated_probabilities_and_follow_their_seeds():
     for cut in ({"top_k": 1}, {"top_p": 0.01}):
         narrowed = outputs(model, prompts[:20], max_tokens=1, **cut)
         assert {each.completion for each in narrowed} == {drawn.most_common(1)[0][0]}
+
+
+@real
+@pytest.mark.parametrize("shape", [(0, 8), (8,), (5, 8), (2, 3, 8)])
+def test_onednn_gives_the_values_and_gradients_of_a_plain_layer(shape):
+    import torch
+
+    from solvers.local._linear import OneDNNLinear
+
+    if not torch.backends.mkldnn.is_available():
+        pytest.skip("this torch has no oneDNN")
+    torch.manual_seed(0)
+    layers = torch.nn.Linear(8, 4), OneDNNLinear(8, 4)
+    layers[1].load_state_dict(layers[0].state_dict())
+    rows = torch.randn(shape, requires_grad=True)
+    found = [
+        (output, *torch.autograd.grad(output.square().sum(), [rows, *layer.parameters()]))
+        for layer in layers
+        for output in [layer(rows)]
+    ]
+    torch.testing.assert_close(*found)
