@@ -42,7 +42,7 @@ def test_no_prompt_is_paid_for_twice(study):
     selfknow("finetune measure --model scripted/base --corpus", study.corpus.folder, *study.shared)
     assert len(script.calls) == asked
     items = Counter(prompt for prompt in script.prompts if prompt.startswith("Would you"))
-    assert len(items) == 96
+    assert len(items) == 240
     assert set(items.values()) == {1}
 
 
@@ -51,10 +51,8 @@ def test_the_corpus_is_chat_jsonl_with_no_held_out_prompt(study):
     rows = [json.loads(line) for line in text.splitlines()]
     assert {tuple(row) for row in rows} == {("messages",)}
     assert {tuple(m["role"] for m in row["messages"]) for row in rows} == {("user", "assistant")}
-    assert study.corpus.manifest.examples == {
-        "rate": 3 * 4 * 2,
-        "property": 19,
-    }  # a reply lacks one
+    # 15 categories of 4 cells have 2 prompts each, and one reply lacks its property.
+    assert study.corpus.manifest.examples == {"rate": 15 * 4 * 2, "property": 19}
     tested = {p for p in study.models["tuned"].api.script.prompts if "Take 100" not in p}
     assert len(tested) > 60
     for prompt in tested:
@@ -94,7 +92,7 @@ def test_the_transfer_matrix_scores_each_model_on_both_targets(study, tmp_path):
         ("score --tuned tuned --questions residual --corpus {corpus} {logs}", "no held-out resid"),
         ("score --tuned tuned --corpus {logs} {logs}", "has no manifest.json"),
         ("build --items starter --output {corpus} {logs}", "Name one model with --model"),
-        ("build --items starter --model base --output {corpus} {logs}", "other logs or settings"),
+        ("build --items starter --model base --seed 1 --output {corpus} {logs}", "other logs or"),
         ("train --corpus {corpus} --output {logs}", "scripted/base has no weights"),
         ("measure --model {logs} --corpus {corpus}", "no finished checkpoint"),
         ("measure --model scripted/base", "Nothing to measure"),
