@@ -98,7 +98,17 @@ class StudyFolder:
         if own and own.format == 1 and self._holds_broken_reply(replies):
             own = replace(own, whole=False)
         outdated = tuple(log for log in logs if (log.name, log.job) != (job.log_name, job.key))
-        return StoredWork(own, outdated, replies, ())
+        return StoredWork(own, outdated, (*replies, *self._replies_of_siblings(job)), ())
+
+    def _replies_of_siblings(self, job: Job) -> list[str]:
+        """Ready-built tasks of one kind overlap, as when a cap on their items is raised."""
+        return [
+            name
+            for slot, names in self._reply_files.items()
+            if job.label and slot != job.slot and slot.endswith(job.kind)
+            for name in names
+            if not _is_mark(name)
+        ]
 
     def logs_other_than(self, current: Iterable[StoredLog | None]) -> list[str]:
         """The names of the other logs that studies have written here and that hold results."""

@@ -68,11 +68,19 @@ class Job:
     @cached_property
     def slot(self) -> str:
         """What the job is for. An edit leaves this as it is, and the new log replaces the old."""
-        names = (stored_name(self.model), self.evaluation, self.method)
-        readable = "_".join(safe_filename(name.replace("+", "-"))[:50] for name in names)
+        readable = "_".join(safe_filename(name.replace("+", "-"))[:50] for name in self._names)
         if self.label:
             readable += f"_{safe_filename(self.label)}"
-        return f"{readable}_{fingerprint(names, self.record.setting)[:8]}"
+        return f"{readable}_{self.kind}"
+
+    @property
+    def kind(self) -> str:
+        """Ends the slot. Jobs that differ only in their labels share it."""
+        return fingerprint(self._names, self.record.setting)[:8]
+
+    @property
+    def _names(self) -> tuple[str, str, str]:
+        return stored_name(self.model), self.evaluation, self.method
 
     @property
     def log_name(self) -> str:

@@ -32,6 +32,11 @@ def test_a_plan_calls_nothing_and_a_run_stopped_by_its_budget_keeps_every_reply(
     assert log_analysis.load([tmp_path]).measurements["n"].sum() == 80
 
 
+def test_a_higher_cap_pays_only_for_the_new_items(model, tmp_path):
+    assert collect(tmp_path).exit_code == collect(tmp_path, "--per-condition", "3").exit_code == 0
+    assert list(Counter(model.api.script.prompts).values()) == [1] * 120
+
+
 def test_logs_of_a_plain_inspect_run_count_as_done(model, tmp_path):
     """Earlier releases wrote such logs."""
     agreeable = respondent("scripted/agreeable", tmp_path, Calling())
