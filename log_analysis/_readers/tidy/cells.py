@@ -23,12 +23,13 @@ LONGEST_NAME = 10_000
 Row = Mapping[Any, Any]
 
 _NOT_COMPARED = ["file", "row", "log", "sample"]
+_TEXT = pd.Series([""]).dtype  # under "str", pandas 2 would turn an empty cell into "None"
 
 
 def typed(text: TextTable, columns: Columns) -> pd.DataFrame:
     """These columns under our names, NaN where empty or absent, with each row's file and number."""
     first = np.zeros(len(text.rows), dtype=int)
-    file, blank = (pd.array([x], dtype="str").take(first) for x in (str(text.path), None))
+    file, blank = (pd.array([x], dtype=_TEXT).take(first) for x in (str(text.path), None))
     found = {"row": np.fromiter((number for number, _ in text.rows), int), "file": file}
     for name, kind in columns.items():
         absent = blank if kind is str else np.nan
@@ -89,7 +90,7 @@ def _column(text: TextTable, name: str, kind: type) -> ExtensionArray:
         parsed.extend(map(parse, cells))
     except ValueError as error:
         raise text.error(text.rows[codes.index(len(parsed))][0], f"{name} {error}.") from None
-    values: ExtensionArray = pd.Series(parsed, dtype="str" if kind is str else float).array
+    values: ExtensionArray = pd.Series(parsed, dtype=_TEXT if kind is str else float).array
     return values.take(np.fromiter(codes, int, len(codes)))
 
 
