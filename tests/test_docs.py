@@ -73,5 +73,5 @@ def test_the_commands_for_reading_results_run(tmp_path, server):
     saved(item_rows(conditions=20), tmp_path / "logs")
     shell = Shell(Path(sys.executable).parent, tmp_path, server)
     printed = "".join(map(shell, commands("docs/guide/results.md")))
-    assert "m0 follow its behaviour" in printed and "present" in printed
+    assert "answers of m0" in printed and "present" in printed
     assert (tmp_path / "report.html").exists() and (tmp_path / "plots/verdicts.pdf").exists()

@@ -80,8 +80,8 @@ def test_sources_without_answers_say_how_to_get_some(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("clusters", [0, 40])
 def test_intervals_cover_a_planted_truth(clusters):
-    covered = coverage.covered(400, clusters, studies=400)
-    assert all(0.92 <= share <= 0.985 for share in covered.values()), covered
+    covered = coverage.covered(400, clusters, studies=1000)
+    assert all(0.925 <= share <= 0.985 for share in covered.values()), covered
 
 
 def test_a_better_checkpoint_is_said_to_be_better_though_nothing_moved(tmp_path):

@@ -46,7 +46,7 @@ STUDIES = {
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")  # other tests' sockets
 @pytest.mark.parametrize("name", STUDIES)
 def test_no_command_fails_or_stays_silent(name):
     paper = prepare(STUDIES[name]())

@@ -51,8 +51,8 @@ class Shell:
         self.environment["SELFKNOW_DATA"] = str(shared("data"))
         shutil.copytree(ROOT / "examples", self.folder / "examples")
         saved(item_rows(), self.folder, "my-table.csv")
-        lines = commands("README.md")
-        return {x: self(f"{x} --per-condition 1" if "--pool atlas" in x else x) for x in lines}
+        small = " --per-condition 1 --log-dir audit"
+        return {x: self(x + small * ("--pool atlas" in x)) for x in commands("README.md")}
 
 
 def _viewer(options):
