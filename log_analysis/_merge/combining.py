@@ -22,6 +22,7 @@ from protocol.methods import DEFAULT_SETTING, setting_arguments, setting_label
 from protocol.wording import counted, listed
 
 _DETAILS = {"measurements": "outcomes", "predictions": "answers"}
+_FLOAT_NOISE = 1e-3
 
 
 def combine(first: Tables, second: Tables, *, names: tuple[str, str]) -> Tables:
@@ -55,7 +56,7 @@ def _filled_in(models: pd.DataFrame) -> pd.DataFrame:
 def _renamed_apart(first: Tables, second: Tables, names: tuple[str, str]) -> Tables:
     """One name with two providers or two sets of counts stands for two runs, not for one."""
     counts = first.measurements.merge(second.measurements, on=list(KEYS["measurements"]))
-    other_sum = (counts["count_x"] - counts["count_y"]).abs() > ROUNDING
+    other_sum = (counts["count_x"] - counts["count_y"]).abs() > _slack(counts, counts["n_x"])
     recounted = counts[other_sum | (counts["n_x"] != counts["n_y"])]
     routes = first.models.merge(second.models, on="model")
     ours, theirs = routes["provider_string_x"], routes["provider_string_y"]
@@ -134,9 +135,15 @@ def _matching_settings(
     return matching
 
 
+def _slack(both: pd.DataFrame, trials: "pd.Series[int] | int" = 1) -> "pd.Series[float]":
+    """Two processors give one model's probabilities with different last digits."""
+    read = (both["read_x"] == "probabilities") & (both["read_y"] == "probabilities")
+    return ROUNDING + read * trials * _FLOAT_NOISE
+
+
 def _agree(both: pd.DataFrame) -> "pd.Series[bool]":
     ours, theirs = both["prediction_x"], both["prediction_y"]
-    return ((ours - theirs).abs() <= ROUNDING) | (ours.isna() & theirs.isna())
+    return ((ours - theirs).abs() <= _slack(both)) | (ours.isna() & theirs.isna())
 
 
 def _without_repeats(first: Tables, second: Tables, names: tuple[str, str]) -> Tables:

@@ -102,3 +102,12 @@ def test_a_cut_file_and_another_suffix_are_refused(pool):
         load([pool])
     with pytest.raises(UserError, match=r"ends in \.zip"):
         save_pool([pool.with_name("items.csv")], pool.with_name("items.csv"))
+
+
+@pytest.mark.parametrize(("count", "runs"), [(3.001, 1), (3.1, 2)])
+def test_probabilities_from_another_processor_are_the_same_run(tmp_path, count, runs):
+    header = "evaluation,model,condition,count,n,squares,read\n"
+    for name, value in (("theirs", 3.0), ("ours", count)):
+        (tmp_path / f"{name}.csv").write_text(f"{header}e,m,c,{value},6,2,probabilities\n")
+    save_pool([tmp_path / "theirs.csv"], tmp_path / "pool.zip")
+    assert len(load([tmp_path / "ours.csv", tmp_path / "pool.zip"]).models) == runs
