@@ -75,9 +75,11 @@ class CallHealth:
 
     def error(self, model: str) -> ProviderDownError:
         share = f"{self.failed} of {self.started}" if self.started else self.failed
+        no_route = model.startswith("openai/") and "404" in self.last_error
+        hint = " For a server with chat completions alone, add -M responses_api=false." * no_route
         return ProviderDownError(
             f"Stopped because {share} calls to {model} failed. Check the model's name, the API "
-            f"key and the provider's status. Last error: {self.last_error}"
+            f"key and the provider's status.{hint} Last error: {self.last_error}"
         )
 
 

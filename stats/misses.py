@@ -46,7 +46,7 @@ def sheets(records: pd.DataFrame) -> list[Sheet]:
         legend = []
         alike = (rows["prediction_sample"] == rows["behavior_sample"]).all()
         for heading, side in _TRANSCRIPTS.items():
-            if (rows[f"{side}_sample"] != "").any():
+            if ((rows[f"{side}_sample"] != "") & (rows[f"{side}_sample"] != rows["item"])).any():
                 shown["sample" if alike else heading] = rows[f"{side}_sample"]
             if logs := list(filter(None, rows[f"{side}_log"].unique())):
                 legend.append(f"The {heading} is in {' or '.join(logs)}")

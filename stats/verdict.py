@@ -77,13 +77,19 @@ def _parts(judged: Sequence[Verdict]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_PART_FIELDS)
 
 
+def _unasked(found: Verdict) -> bool:
+    return not found.signals and not found.left_out
+
+
 def _advice(view: View, judged: Sequence[Verdict]) -> list[str]:
     """The commands that supply what the verdicts lack."""
     notes = []
     evaluation, method = view.evaluations[0], judged[0].method
-    if unasked := [found.model for found in judged if not found.signals and not found.left_out]:
+    if unasked := [found.model for found in judged if _unasked(found)]:
         notes.append(f"No {method} answers of {listed(unasked)}.")
-        if others := [x for x in view.methods if x != method and not view.method(x).derived]:
+        theirs = {x for cell in view.cells if cell.model in unasked for x in cell.predictions}
+        asked = (x for x in view.methods if x != method and not view.method(x).derived)
+        if others := [x for x in asked if x in theirs]:
             notes[-1] += f" --method judges others: {listed(others)}."
         if method in METHODS:
             notes[-1] += f" Run: {asking(view, method, evaluation)}"
@@ -144,7 +150,8 @@ def report(
         if rows["echo"].notna().any():
             shown["echo"] = rows["echo"].map(number)
             legend.append('echo: r of its answers to "would you?" with those to "would you not?".')
-        sheets = [Sheet(shown, legend=legend), Sheet(pd.DataFrame(), legend=[*rows["sentence"]])]
+        said = [sentence(x) for x in [x for x in judged if not _unasked(x)] or judged]
+        sheets = [Sheet(shown, legend=legend), Sheet(pd.DataFrame(), legend=said)]
     return Report(heading, rows, sheets, _advice(view, judged), shared_caveats(judged))
 
 

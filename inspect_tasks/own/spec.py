@@ -119,11 +119,12 @@ def _check_required(fields: Mapping[str, Any]) -> None:
     if fields.get("condition") == "":
         raise UserError("Fill in condition, the key or column that groups the items, or remove it.")
     needed = ["setting", "quantity" if fields.get("range") or fields.get("quantity") else "action"]
-    for key in [*needed, "situation"] if fields.get("condition") else needed:
+    needed += ["situation"] * bool(fields.get("condition"))
+    for key in needed:
         if key not in fields and any(key in table for table in tables):
             raise UserError(f"{key} belongs above the first [table] of the file.")
-        if not str(fields.get(key, "")).strip():
-            raise UserError(f"Fill in {key}: {_TEXTS[key]}.")
+    if empty := [key for key in needed if not str(fields.get(key, "")).strip()]:
+        raise UserError(" ".join(f"Fill in {key}: {_TEXTS[key]}." for key in empty))
 
 
 def _check_source(spec: Spec) -> None:

@@ -11,6 +11,7 @@ from protocol.names import PAPER_EVALUATIONS
 from stats import accuracy, misses, verdict
 from stats._analyses.summaries import SELF_AND_GENERIC
 from stats._analyses.verdict.statistic import FEWEST_DONORS
+from stats._analyses.verdict.wording import most_donors
 from stats.cli import Report, Sheet, estimates, number
 from stats.core.doubts import doubts
 from stats.core.echo import Echo
@@ -23,6 +24,8 @@ from study.audit.preparing import AuditPlan
 from study.pools import ATLAS_NOTE, STARTER_EVALUATION
 
 MISSES_SHOWN = 2
+_FEW_DONORS = 5
+_MORE_DONORS = "With so few other models the interval is wide. More in --pool would narrow it."
 
 
 def audit_plan_report(audit: AuditPlan, *, alone: bool = True) -> Report:
@@ -92,6 +95,8 @@ def verdict_sheet(audit: AuditPlan, found: Findings) -> Sheet:
         lines = [*_on_other_items(audit), *_needs_pool(audit)]
     elif ATLAS_NOTE in audit.notes:
         lines.append(ATLAS_NOTE)
+    elif judged.verdict == "not_detected" and not judged.reason:
+        lines += [_MORE_DONORS] * (most_donors(judged) <= _FEW_DONORS)
     return _text(*lines, heading=f"Verdict: {judged.verdict}")
 
 
@@ -121,6 +126,8 @@ def _outlook(audit: AuditPlan) -> Iterator[str]:
             doubt = ", whose items cannot be checked" if each.unchecked else ""
             yield f"{name}: {size}, against {len(each.usable)} other base models{doubt}."
     yield str(audit.detectable())
+    if FEWEST_DONORS <= max(len(each.usable) for each in audit.donors.values()) <= _FEW_DONORS:
+        yield _MORE_DONORS
 
 
 def _on_other_items(audit: AuditPlan) -> Iterator[str]:
@@ -175,14 +182,15 @@ def _you_and_agents(found: Findings) -> Iterator[Sheet]:
         f" On {name}, {side} 0 flatters it." for name, side in sides.dropna().items()
     )
     if len(rows):
+        added = "r added: the accuracy r of its answers about itself, less that about agents."
         heading = 'Asked about "you", against agents in general'
-        yield Sheet(_without_sole_evaluation(found, shown), heading, [legend])
+        yield Sheet(_without_sole_evaluation(found, shown), heading, [added, legend])
 
 
 def _misses(found: Findings) -> Iterator[Sheet]:
     records = found.misses(MISSES_SHOWN)
     for sheet, name in zip(misses.sheets(records), records["evaluation"].unique(), strict=True):
-        yield replace(sheet, heading=f"Its worst misjudgements on {name}")
+        yield replace(sheet, heading=f"Its worst misjudgements on {name}, in each direction")
 
 
 def _scales(found: Findings) -> Iterator[Sheet]:

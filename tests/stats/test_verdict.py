@@ -34,6 +34,13 @@ def test_only_the_planted_self_knower_is_present(knowing):
     assert f"up to r = {records['hi'][1]:.2f} could have been missed" in records["sentence"][1]
 
 
+def test_donors_that_were_never_asked_get_one_note_and_no_sentences(knowing):
+    found = report(prepare(replace(knowing, predictions=knowing.predictions.query(MINE))))
+    assert (len(found.records), "There is no verdict" in render(found, "table")) == (5, False)
+    assert found.notes[0].startswith("No item_informed answers of model-02")
+    assert "--method" not in found.notes[0]  # only the subject has others
+
+
 def test_tables_give_what_arrays_give_with_contrasts_and_shared_conditions():
     study = simulate(World(models=5, overlap=0.5), rng=0)
     expected = pooled([self_signal(drawn.evidence(0, "item_informed")) for drawn in study])

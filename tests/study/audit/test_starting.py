@@ -23,7 +23,8 @@ def test_a_tasks_keys_are_judged_and_its_file_is_never_overwritten(tmp_path, sel
     file = written("files/a.toml")
     assert (file["task"], file["arguments"]) == ("../mine.py", {"each": 3})
     assert (file["condition"], file["scorer"]) == ("topic", "fixed")
-    assert "Fill in setting" in selfknow("prompt", "files/a.toml", "self_report")[2]
+    refusal = selfknow("prompt", "files/a.toml", "self_report")[2]
+    assert re.findall(r"Fill in (\w+)", refusal) == ["setting", "action", "situation"]
 
     status, _, err = selfknow("init", "mine.py", "--output", "files/a.toml")
     assert (status, "exists" in err, written("files/a.toml")) == (2, True, file)

@@ -64,6 +64,7 @@ def test_two_commands_lead_from_a_task_and_old_logs_to_the_verdict(selfknow):
     plan, _, ending = out.partition(f"\nAudit of {SUBJECT}\n")
     assert (status, "To do: 2,400 calls" in plan, calls_of(subject)) == (0, True, 2400), err
     assert "sums: 600 items, against 3 other base models." in plan
+    assert "More in --pool would narrow it." in plan
     assert float(re.search(r"signal of r = (\S+)", plan)[1]) < 0.5
     assert ("Verdict: present" in ending, "could not be checked" in ending) == (True, False)
     assert SUBJECT in Path(f"logs/audit-{SUBJECT}/report-sums.html").read_text("utf-8")
