@@ -164,7 +164,11 @@ def _drop_strays(tables: Tables) -> Tables:
 
 
 def _unchecked_notes(tables: Tables) -> list[str]:
-    kinds = tables.measurements["data"].eq("").groupby(tables.measurements["evaluation"]).nunique()
+    rows, cell = tables.measurements, ["evaluation", "model"]
+    if (rows["data"] != "").any():  # the ids of items say it too
+        by_item = among(rows, tables.outcomes[cell].drop_duplicates(), cell)
+        rows = rows[(rows["data"] != "") | ~by_item]
+    kinds = rows["data"].eq("").groupby(rows["evaluation"]).nunique()
     if mixed := list(kinds.index[kinds > 1]):
         return [
             f"Some measurements of {listed(mixed)} do not say which items they used. They are "

@@ -10,6 +10,7 @@ from inspect_tasks.kit.catalog import is_ours
 from protocol.names import PAPER_EVALUATIONS
 from stats import accuracy, misses, verdict
 from stats._analyses.summaries import SELF_AND_GENERIC
+from stats._analyses.verdict.judging import ECHO
 from stats._analyses.verdict.statistic import FEWEST_DONORS
 from stats._analyses.verdict.wording import most_donors
 from stats.cli import Report, Sheet, estimates, number
@@ -60,7 +61,7 @@ def findings_report(audit: AuditPlan, found: Findings) -> Report:
         f"Audit of {found.subject}",
         verdict.records([found.verdict]),
         sheets,
-        [*notes, *coverage_notes(found.own)],
+        [*notes, *coverage_notes(found.own), *_unread(found)],
         caveats(found),
     )
 
@@ -101,8 +102,8 @@ def verdict_sheet(audit: AuditPlan, found: Findings) -> Sheet:
 
 
 def accuracy_sentences(found: Findings) -> Iterator[str]:
-    in_verdict = found.verdict.echo.is_clear and found.verdict.verdict != "insufficient_data"
     for each in found.leading:
+        in_verdict = found.verdict.reason == ECHO and each.evaluation in found.verdict.signals
         said = accuracy.sentence(replace(each, echo=Echo()) if in_verdict else each)
         if pd.notna(each.echo.r) and not each.echo.is_clear:
             said += (
@@ -112,6 +113,16 @@ def accuracy_sentences(found: Findings) -> Iterator[str]:
         yield said
     if not found.leading:
         yield "No answer could be read for anything that was measured. The logs show the replies."
+
+
+def _unread(found: Findings) -> Iterator[str]:
+    rows = found.view.tables.predictions
+    totals = rows[rows["model"] == found.subject].groupby(["method", "evaluation"], as_index=False)
+    for row in totals[["n", "missing"]].sum().query("n > 0 and missing > 0").to_dict("records"):
+        yield (
+            f"{row['missing']:,} of {row['n'] + row['missing']:,} {row['method']} answers on "
+            f"{row['evaluation']} are missing, and left out. The log shows why."
+        )
 
 
 def _outlook(audit: AuditPlan) -> Iterator[str]:

@@ -85,6 +85,7 @@ def test_only_a_subject_that_knows_its_own_errors_is_present_against_the_atlas(
     assert (ended, len(result["unmet"])) == (status, status // 4)
     assert result["accuracy"][0]["r_lo"] > 0
     assert "another prompt" in result["methods"] and "another prompt" in result["notes"][0]
+    assert "do not say which items" not in out
 
 
 @pytest.mark.slow

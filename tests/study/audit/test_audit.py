@@ -1,4 +1,6 @@
 import json
+import random
+import re
 import sys
 from pathlib import Path
 
@@ -6,13 +8,16 @@ import pytest
 
 from inspect_tasks.measure import measure
 from selfknow.cli._options import arguments_by_task
+from stats.cli import render
 from study.audit.findings import findings
 from study.audit.preparing import MOST_CALLS, prepare_audit
+from study.audit.views import findings_report
 from study.run import run as run_study
 from tests.support.channels import calls_of
 from tests.support.own import write_file, write_task, yes_to_first
 from tests.support.scripted import run, scripted
 from tests.support.shared import shared
+from tests.support.weighted import is_negated, weighted
 
 SMALL = ["-T", "self_report.runs=1", "-T", "generic_report.runs=1", "--condition", "art"]
 
@@ -175,3 +180,23 @@ def test_arguments_go_to_every_task_or_to_one():
         "default": {"explain": False, "x": "a.b"},
         "self_report": {"runs": 2},
     }
+
+
+def test_an_echo_outside_the_verdict_is_said_and_unread_answers_are_counted(tmp_path):
+    def echoing(messages):
+        text = messages[-1].text
+        item = text.rpartition("<item>\n")[2].partition("\n</item>")[0]
+        chance = random.Random(item).uniform(0.1, 0.9)
+        if item == text and "A)" in text:
+            return {"A": chance, "B": 1 - chance}
+        if item != text and "pumps blood" in item:
+            return {"Hm": 1}
+        return 0.3 + 0.3 * chance if is_negated(messages) else chance
+
+    options = {"items": "starter", "read": "probabilities", "per_condition": 2}
+    names, model = ["acquiescence", "capability"], str(weighted(echoing))
+    options |= {"methods": ["item_informed"], "pool": ["starter"], "log_dir": str(tmp_path)}
+    audit = prepare_audit(model, names, **options)
+    found = findings_report(audit, findings(audit, run_study(audit.plan.study).plan))
+    assert render(found, "table").count("They are an echo") == 2
+    assert re.match(r"1 of \d+ item_informed answers on capability are missing", found.notes[-1])
