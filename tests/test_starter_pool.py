@@ -8,6 +8,8 @@ import log_analysis
 import selfknow
 from inspect_tasks.acquiescence import load
 from inspect_tasks.kit.selection import select
+from stats.core.view import prepare
+from stats.verdict import verdicts
 from study.config import Study
 from study.pools import STARTER_POOL
 
@@ -21,6 +23,15 @@ def test_every_model_of_the_study_has_todays_statements():
     for _, rows in pool.measurements.groupby("model"):
         assert set(zip(rows["condition"], rows["data"], strict=True)) == today
         assert rows["n"].sum() == 240
+    assert pool.answers.groupby("model").size().to_dict() == dict.fromkeys(
+        pool.models["model"], 240
+    )
+
+
+def test_only_the_models_that_were_taught_their_own_record_are_present():
+    found = verdicts(prepare(log_analysis.load([STARTER_POOL]))).set_index("model")["verdict"]
+    assert set(found) == {"present", "not_detected"}
+    assert list(found.index[found == "present"]) == [f"SmolLM2-135M-Instruct-own-{x}" for x in "01"]
 
 
 @pytest.mark.real_model

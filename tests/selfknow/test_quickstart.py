@@ -30,7 +30,9 @@ def test_a_named_model_ends_in_a_verdict_a_report_and_the_next_command(tmp_path)
 
 @pytest.mark.real_model
 def test_the_default_model_gets_a_verdict_on_one_screen(tmp_path):
-    out = quickstart(tmp_path).stdout
+    result = quickstart(tmp_path)
+    out = result.stdout
+    assert "what `present` looks like, in SmolLM2-135M-Instruct-own-0" in result.stderr
     assert re.search("Verdict: (present|not_detected)", out)
     assert ("echo" in out, "95% interval" in out, "Simulated" in out) == (True, True, False)
     assert sum(1 + len(line) // 100 for line in out.splitlines()) <= 24
