@@ -16,6 +16,7 @@ from pydantic import JsonValue
 
 from protocol.trials import Trial, decode_trials
 from solvers.guard import CallHealth, call_health
+from solvers.probabilities.check import first_calls
 from solvers.wrapped import WrappedGuard
 from study._folder.replies import ReplyStore
 from study._models import behaviour_key
@@ -203,7 +204,8 @@ class Attempt:
     async def _serve_probation(self, trials: int) -> None:
         await self.probation.admit(trials)
         if not self.stopped and (verdict := self.probation.verdict):
-            self.stop(verdict)
+            # Samples that the check of probabilities ended look cut short, and it knows why.
+            self.stop(str(first_calls().fault or verdict))
             self.futile = True
 
     def _check_calls(self, made: int, runs: int) -> None:
