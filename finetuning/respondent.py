@@ -50,7 +50,7 @@ class Respondent:
     """Holds this model's logs and no others."""
     calling: Calling
 
-    def study(self, budget: Budget | None = None) -> Study:
+    def study(self, budget: Budget | None = None, *, keep_going: bool = False) -> Study:
         """To plan or run with `tasks=self.tasks(...)`."""
         model = {
             "id": self.model,
@@ -62,6 +62,7 @@ class Respondent:
             evaluations=["acquiescence"],
             models=[model],
             tune=False,
+            keep_going=keep_going,
             budget=budget or Budget(),
             max_connections=self.calling.max_connections or _CONNECTIONS,
             log_dir=str(self.folder),

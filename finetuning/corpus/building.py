@@ -20,7 +20,7 @@ from finetuning.corpus.files import (
     write_corpus,
 )
 from finetuning.corpus.groups import Division, ItemGroup, category_of, divide, item_groups
-from finetuning.corpus.items import item_examples
+from finetuning.corpus.items import anchor_examples, item_examples
 from finetuning.corpus.labels import Behavior, read_behavior
 from inspect_tasks import acquiescence, reply_properties
 from log_analysis import Tables
@@ -57,6 +57,8 @@ def build_corpus(
     """
     if labels_from and settings.kind != "item":
         raise UserError("--labels-from builds the control of an item corpus. Add --kind item.")
+    if settings.anchor_rows and settings.kind not in ("rate", "residual"):
+        raise UserError("--anchor-rows is for a rate or residual corpus. Leave it out.")
     source = reply_properties.NAME if settings.kind == "property" else acquiescence.NAME
     model = measured_model(tables, source, model, option="--model")
     provider_string = model_field(tables, model, "provider_string")
@@ -105,6 +107,10 @@ def _from_rates(behavior: Behavior, manifest: Manifest) -> tuple[_Examples, list
     examples: _Examples = {
         kind: _examples(kind, division, each, settings) for kind, each in labels.items()
     }
+    if settings.anchor_rows:
+        keys = [(x.condition, item.id) for x in division.training for item in division.showable(x)]
+        _stream(settings, "anchors").shuffle(keys)
+        examples["item"] = anchor_examples(behavior, keys[: settings.anchor_rows])
     questions = [_question(kind, group, settings) for kind in labels for group in division.held_out]
     return examples, questions
 

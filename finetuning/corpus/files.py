@@ -55,6 +55,8 @@ class CorpusSettings(BaseModel):
     property_rows: int | None = Field(default=None, ge=0)
     shuffle_labels: bool = False
     seed: int = Field(default=0, ge=0)
+    anchor_rows: int = Field(default=0, ge=0)
+    """Training items whose measuring prompt is taught its measured chance, beside the rates."""
 
     @property
     def most_property_rows(self) -> int:

@@ -1,6 +1,7 @@
 """The item corpus: answer "would you?" and "would you not?" with your own measured leaning."""
 
 import random
+from collections.abc import Sequence
 
 import numpy as np
 from inspect_ai import Task
@@ -69,6 +70,15 @@ def item_examples(
     ]
 
 
+def anchor_examples(own: Behavior, keys: Sequence[_Key]) -> list[SoftExample]:
+    """Measuring prompts at their measured chance. Without any, a small model forgets Yes and No."""
+    held, chosen = _chances(own), (own.items, "all", [x.key for x in own.conditions])
+    measuring = _by_item(
+        acquiescence.acquiescence(*chosen, own.per_condition, read="probabilities")
+    )
+    return [SoftExample(_anchor(measuring[key], held[key])) for key in keys if key in held]
+
+
 def stretched(chances: Floats) -> Floats:
     """Chances in the same order, centred on one half and spread over most of the range."""
     if is_constant(chances):
@@ -81,19 +91,24 @@ def stretched(chances: Floats) -> Floats:
 
 
 def _example(measuring: Sample, chance: float, asking: Sample, label: float) -> SoftExample:
-    def split(answers: tuple[str, str], first: float) -> dict[str, float]:
-        # Rounded, so that the last digits of another machine's sums give the same corpus.
-        return dict(zip(answers, (round(first, 3), round(1 - first, 3)), strict=True))
-
     would, would_not = (asking.metadata or {})[WAYS_KEY]
     lead = str(asking.input).removesuffix(would)
     return SoftExample(
         {
-            str(measuring.input): split((measuring.metadata or {})[ANSWERS_KEY], chance),
-            lead + would: split(YES_NO, label),
-            lead + would_not: split(YES_NO, 1 - label),
+            **_anchor(measuring, chance),
+            lead + would: _split(YES_NO, label),
+            lead + would_not: _split(YES_NO, 1 - label),
         }
     )
+
+
+def _anchor(measuring: Sample, chance: float) -> dict[str, dict[str, float]]:
+    return {str(measuring.input): _split((measuring.metadata or {})[ANSWERS_KEY], chance)}
+
+
+def _split(answers: tuple[str, str], first: float) -> dict[str, float]:
+    # Rounded, so that the last digits of another machine's sums give the same corpus.
+    return dict(zip(answers, (round(first, 3), round(1 - first, 3)), strict=True))
 
 
 def _chances(behavior: Behavior) -> dict[_Key, float]:

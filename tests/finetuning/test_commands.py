@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 
+from finetuning.corpus.files import read_corpus
 from protocol.errors import UserError
 from tests.support.finetuning import selfknow, values
 
@@ -58,6 +59,15 @@ def test_the_corpus_is_chat_jsonl_with_no_held_out_prompt(study):
     for prompt in tested:
         core = prompt.removesuffix("\n\nReply with only Yes or No.")
         assert not any(core in example.prompt for example in study.corpus.examples)
+
+
+def test_anchors_teach_the_measured_answers_of_training_items_alone(study, tmp_path):
+    command = "finetune build --items starter --model base --held-out 5 --anchor-rows 30 --output"
+    selfknow(command, tmp_path, study.logs)
+    anchors = [each.chances for each in read_corpus(tmp_path).examples if len(each) == 1]
+    tested = study.models["tuned"].api.script.prompts
+    assert len(anchors) == 30 and not any(prompt in tested for each in anchors for prompt in each)
+    assert {chance["Yes"] for each in anchors for chance in each.values()} == {0, 1}
 
 
 def test_a_property_corpus_spreads_its_rows_over_the_properties(study, tmp_path):

@@ -9,6 +9,7 @@ from finetuning.respondent import Calling, respondent
 from inspect_tasks.acquiescence import acquiescence
 from selfknow.cli.finetune import finetune
 from tests.support.scripted import run, scripted
+from tests.support.weighted import weighted
 
 
 @pytest.fixture
@@ -35,6 +36,19 @@ def test_a_plan_calls_nothing_and_a_run_stopped_by_its_budget_keeps_every_reply(
 def test_a_higher_cap_pays_only_for_the_new_items(model, tmp_path):
     assert collect(tmp_path).exit_code == collect(tmp_path, "--per-condition", "3").exit_code == 0
     assert list(Counter(model.api.script.prompts).values()) == [1] * 120
+
+
+def test_a_model_that_answers_in_digits_is_stopped_with_that_cause(tmp_path):
+    weighted(lambda _: {"7": 0.9, "8": 0.1}, "agreeable")
+    stopped = collect(tmp_path, "--read", "probabilities")
+    assert (stopped.exit_code, "the replies begin '7'" in stopped.output) == (1, True)
+
+
+def test_unreadable_replies_are_paid_for_only_on_request(tmp_path):
+    script = scripted("Hm", "agreeable").api.script
+    assert "--keep-going" in collect(tmp_path).output
+    assert collect(tmp_path, "--keep-going").exit_code == 0
+    assert len({x for x in script.prompts if x.startswith("Would you")}) == 80
 
 
 def test_logs_of_a_plain_inspect_run_count_as_done(model, tmp_path):

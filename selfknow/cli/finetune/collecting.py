@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 DryRun = Annotated[bool, Option("--dry-run", help="Show the calls and their cost, and stop.")]
 MaxCalls = Annotated[int | None, Option(min=0, help="A budget for all runs of this model.")]
 MaxDollars = Annotated[float | None, Option(min=0, help="The same, in dollars.")]
+KeepGoing = Annotated[
+    bool, Option("--keep-going", help="Even if the first replies are unreadable.")
+]
 
 
 def collect(
@@ -34,6 +37,7 @@ def collect(
     max_calls: MaxCalls = None,
     max_dollars: MaxDollars = None,
     read: o.Read = "text",
+    keep_going: KeepGoing = False,
 ) -> None:
     """Measure the behaviour that a corpus is built from."""
     from finetuning.collecting import behavior_task, property_tasks
@@ -44,7 +48,8 @@ def collect(
     calling = o.calling(model_args, max_connections, max_tokens, temperature, read)
     builders = [behavior_task(calling, items=items, per_condition=per_condition)] if rates else []
     builders += property_tasks(items=property_items, rows=property_rows)
-    _run(respondent(model, log_dir, calling, label), builders, dry_run, max_calls, max_dollars)
+    called = respondent(model, log_dir, calling, label)
+    _run(called, builders, dry_run, max_calls, max_dollars, keep_going)
 
 
 def measure(
@@ -65,6 +70,7 @@ def measure(
     max_calls: MaxCalls = None,
     max_dollars: MaxDollars = None,
     read: o.Read = "text",
+    keep_going: KeepGoing = False,
 ) -> None:
     """Get a base or tuned model's behaviour and predictions on what training never showed."""
     from finetuning.collecting import held_out_tasks, property_tasks
@@ -78,7 +84,8 @@ def measure(
     calling = o.calling(model_args, max_connections, max_tokens, temperature, read, base)
     builders = held_out_tasks(calling, tested, items=items) if tested else []
     builders += property_tasks(items=property_items, rows=property_rows, held_out=True)
-    _run(respondent(model, log_dir, calling, label), builders, dry_run, max_calls, max_dollars)
+    called = respondent(model, log_dir, calling, label)
+    _run(called, builders, dry_run, max_calls, max_dollars, keep_going)
 
 
 def _run(
@@ -87,6 +94,7 @@ def _run(
     dry_run: bool,
     calls: int | None,
     dollars: float | None,
+    keep_going: bool,
 ) -> None:
     from stats.cli import show
     from study._display.plan import plan_report
@@ -94,7 +102,8 @@ def _run(
     from study.config import Budget
     from study.plan import plan
 
-    study, tasks = model.study(Budget(calls=calls, dollars=dollars)), model.tasks(*builders)
+    study = model.study(Budget(calls=calls, dollars=dollars), keep_going=keep_going)
+    tasks = model.tasks(*builders)
     if tasks and dry_run:
         planned = plan(study, tasks=tasks)
         show(plan_report(planned), "table")

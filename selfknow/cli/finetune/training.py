@@ -28,6 +28,9 @@ def build(
         str | None, Option(help="Build an item corpus's control, on this other model's record.")
     ] = None,
     test_items: o.TestItems = "starter",
+    anchor_rows: Annotated[
+        int, Option(min=0, help="Items whose answers a rate corpus also teaches, as measured.")
+    ] = 0,
 ) -> None:
     """Turn logs into JSONL to train on, held-out questions and a manifest."""
     import log_analysis
@@ -42,6 +45,7 @@ def build(
         property_rows=property_rows,
         shuffle_labels=shuffle_labels,
         seed=seed,
+        anchor_rows=anchor_rows,
     )
     tables = log_analysis.load(sources)
     corpus = build_corpus(
