@@ -72,8 +72,9 @@ class Behavior:
         rows = rows_of(self.tables.outcomes, self.evaluation, model or self.model)
         keys = zip(rows["condition"], rows["item"], strict=True)
         answers = dict(zip(keys, sums_of(rows).to_numpy(), strict=True))
+        none = np.zeros(3)
         totals = [
-            np.sum([answers.get((group.condition, item.id), (0, 0, 0)) for item in group.items], 0)
+            np.sum([answers.get((group.condition, item.id), none) for item in group.items], 0)
             for group in groups
         ]
         return shrunken_labels([group.condition for group in groups], *np.array(totals, float).T)

@@ -21,6 +21,6 @@ def speed_up_linear_layers(model: Any) -> None:
 
 
 def _onednn_is_faster() -> bool:
-    cpu = getattr(torch.cpu, "get_capabilities", dict)()  # older versions of torch do not say
+    cpu: Any = getattr(torch.cpu, "get_capabilities", dict)()  # older torch does not say
     amd_with_avx512 = cpu.get("cpu_name", "").startswith("AMD") and cpu.get("avx512_f")
-    return bool(amd_with_avx512 and torch.backends.mkldnn.is_available())
+    return bool(amd_with_avx512 and torch.backends.mkldnn.is_available())  # type: ignore[no-untyped-call]

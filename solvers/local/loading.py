@@ -70,7 +70,7 @@ def _load(source: Source, device: str) -> tuple[Any, Any]:
 def _quiet() -> Iterator[None]:
     """No bars or remarks from transformers. A download keeps its own bar."""
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity(logging.log_levels["error"])
     earlier = logging.set_tqdm_hook(lambda bar, args, kw: bar(*args, **kw | {"disable": True}))
     try:
         yield

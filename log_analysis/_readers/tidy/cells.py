@@ -23,7 +23,7 @@ LONGEST_NAME = 10_000
 Row = Mapping[Any, Any]
 
 _NOT_COMPARED = ["file", "row", "log", "sample"]
-_TEXT = pd.Series([""]).dtype  # under "str", pandas 2 would turn an empty cell into "None"
+_TEXT: Any = pd.Series([""]).dtype  # under "str", pandas 2 would turn an empty cell into "None"
 
 
 def typed(text: TextTable, columns: Columns) -> pd.DataFrame:
