@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 from protocol import _moves
+from protocol.errors import UserError
 from tests.support.shared import shared
 
 ROOT = Path(__file__).parents[1]
@@ -28,6 +29,8 @@ def lacking(paths):
         except ImportError as error:
             if error.name not in ("torch", "peft", "transformers"):
                 absent.append(path)
+        except UserError as error:  # as in the release, training and probing need their extra
+            assert path.startswith("finetuning.") and "selfknow[finetune]" in str(error)
     return absent
 
 
