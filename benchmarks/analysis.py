@@ -3,7 +3,7 @@
     python -m benchmarks.analysis OLDER     # a git revision, or the folder of a checkout
 
 Each study has the paper's nine evaluations, with both splits: 12 models with every method, or
-120 with four. Each figure is the least of a few fresh processes.
+120 with four. The two versions take turns, and each figure is the least of its fresh processes.
 """
 
 import os
@@ -18,8 +18,8 @@ from benchmarks.plan import ROOT, checkout
 from stats.simulation import PAPER_TEST_SPLIT
 from tests.support.reports import ASKED, EVERY_METHOD, study
 
-COMMANDS = [("leaderboard", 12, 1 / 2), ("verdict", 120, 1 / 3), ("transfer", 120, 1 / 3)]
-REPEATS = 2
+COMMANDS = [("leaderboard", 12, 1 / 2, 7), ("verdict", 120, 1 / 3, 2), ("transfer", 120, 1 / 3, 2)]
+"""Each with its number of models, its target, and how often it is run."""
 
 
 def write_study(folder, models):
@@ -48,11 +48,10 @@ def cpu_seconds(tree, name, folder):
 def main(older):
     with tempfile.TemporaryDirectory() as scratch:
         trees = checkout(older, Path(scratch)), ROOT
-        for name, models, target in COMMANDS:
+        for name, models, target, repeats in COMMANDS:
             write_study(folder := Path(scratch, str(models)), models)
-            before, now = (
-                min(cpu_seconds(tree, name, folder) for _ in range(REPEATS)) for tree in trees
-            )
+            runs = [[cpu_seconds(tree, name, folder) for tree in trees] for _ in range(repeats)]
+            before, now = map(min, zip(*runs, strict=True))
             print(
                 f"{name}, {models} models: {before:.1f} CPU-seconds then, {now:.1f} now. "
                 f"Ratio: {now / before:.2f} (target: at most {target:.2f})",

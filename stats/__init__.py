@@ -1,7 +1,12 @@
 """Statistics of measured and predicted rates. `python -m stats` lists the commands."""
 
+import sys
+
+from selfknow._collector import collect_every
 from selfknow._shadowing import share_names_if_hidden
 
+if sys.argv[:1] == ["-m"]:  # a command is starting, and its imports are a third of its time
+    collect_every(1_000_000)
 share_names_if_hidden()  # `python -m` looks in the working folder first
 
 import protocol  # noqa: E402, F401  (keeps old import paths working)

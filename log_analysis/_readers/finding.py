@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import fsspec
-
 from log_analysis._readers.release.ids import RELEASED_MODELS
 from log_analysis._readers.saved import POOL_SUFFIX
 from protocol.errors import UserError
@@ -104,6 +102,8 @@ def _is_release_folder(folder: Path) -> bool:
 
 
 def _add_url(found: Found, url: str) -> None:
+    import fsspec  # slow to import
+
     try:
         system, root = fsspec.core.url_to_fs(url)
     except (ImportError, ValueError) as error:

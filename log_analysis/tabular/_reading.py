@@ -2,10 +2,11 @@
 
 import csv
 import io
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress, count, islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -39,9 +40,9 @@ class TextTable:
         """A column's distinct cells, in order, and the place of each row's among them."""
         if column not in self._distinct:
             take = itemgetter(self.columns.index(column))
-            cells = list(map(take, map(itemgetter(1), self.rows)))
-            places = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
-            self._distinct[column] = list(places), list(map(places.__getitem__, cells))
+            places: dict[str, int] = defaultdict(count().__next__)
+            codes = list(map(places.__getitem__, map(take, map(itemgetter(1), self.rows))))
+            self._distinct[column] = list(places), codes
         return self._distinct[column]
 
     @cached_property
@@ -80,7 +81,7 @@ def read_table(
     text = read_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     layout = headed_layout(text, expect) if names is None else bare_layout(text, len(names))
-    rows = list(_rows(path, text, layout))
+    rows = _rows(path, text, layout)
     if names is None:
         header = [column_name(cell) for cell in rows[0][1]] if rows else []
         _check_header(path, header)
@@ -102,26 +103,29 @@ def _row_error(path: Path, row: int, problem: str) -> UserError:
     return UserError(f"{path}, row {row}: {problem}")
 
 
-def _rows(path: Path, text: str, layout: Layout) -> Iterator[_Row]:
+def _rows(path: Path, text: str, layout: Layout) -> list[_Row]:
+    """Those below any title that hold something, with their numbers."""
     reader = csv.reader(
         io.StringIO(text), delimiter=layout.delimiter, skipinitialspace=layout.padded, strict=True
     )
-    number = 0
+    lines: list[list[str]] = []
     try:
-        for number, cells in enumerate(reader, start=1):
-            if number > MOST_ROWS:
-                raise UserError(f"{path}: more than {MOST_ROWS:,} rows. Split the file.")
+        for cells in islice(reader, MOST_ROWS + 1):
+            lines.append(cells)
             if len(cells) > MOST_COLUMNS:
-                raise _row_error(path, number, f"over {MOST_COLUMNS:,} columns. Remove some.")
-            if number > layout.start and "".join(cells).strip():
-                yield number, cells
+                raise _row_error(path, len(lines), f"over {MOST_COLUMNS:,} columns. Remove some.")
     except csv.Error as error:
         raise _row_error(
             path,
-            number + 1,
+            len(lines) + 1,
             f"a quote is out of place or a cell is over {LONGEST_CELL:,} characters ({error}). "
             "Close each quote, and double those inside a cell.",
         ) from None
+    if len(lines) > MOST_ROWS:
+        raise UserError(f"{path}: more than {MOST_ROWS:,} rows. Split the file.")
+    lines = lines[layout.start :]
+    filled = map(str.strip, map("".join, lines))
+    return list(compress(enumerate(lines, start=layout.start + 1), filled))
 
 
 def _check_header(path: Path, header: Sequence[str]) -> None:

@@ -1,6 +1,5 @@
 """From a function that builds a report to a command line."""
 
-import gc
 import inspect
 import shutil
 import sys
@@ -19,8 +18,6 @@ from stats.core.marks import marks
 from stats.core.options import CellRule, Estimator, SplitChoice, Unit
 from stats.core.view import View, prepare
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
-"""Reading a table makes many objects and no garbage, and Python's 700 doubles its time."""
 _SOURCES = "Log folders or files, tidy CSVs or folders of them, or the authors' results folder."
 _SPLIT = "[default: test for a frozen study, dev while settings compete, else all]"
 _ESTIMATOR = "The publication's, or one whose error rates hold in simulation."
@@ -57,7 +54,6 @@ def run(
         shared = {"format": shared["format"]}
 
     def command(format: Format, **options: Any) -> None:
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         with exit_on_user_error():
             show(
                 _of_sources(report, ceilings, **options)

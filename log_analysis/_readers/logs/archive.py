@@ -12,8 +12,6 @@ from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
 
-import fsspec
-
 from log_analysis._readers.finding import is_url
 
 if sys.version_info < (3, 14):
@@ -35,6 +33,8 @@ class Contents(NamedTuple):
 def open_bytes(location: str) -> IO[bytes]:
     if not is_url(location):
         return open(location, "rb")  # noqa: PTH123
+    import fsspec  # slow to import
+
     system, path = fsspec.core.url_to_fs(location)
     file: IO[bytes] = system.open(path, "rb")
     return file

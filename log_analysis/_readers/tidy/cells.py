@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import Any, get_args
 
 import numpy as np
@@ -30,7 +31,7 @@ def typed(text: TextTable, columns: Columns) -> pd.DataFrame:
     """These columns under our names, NaN where empty or absent, with each row's file and number."""
     first = np.zeros(len(text.rows), dtype=int)
     file, blank = (pd.array([x], dtype=_TEXT).take(first) for x in (str(text.path), None))
-    found = {"row": np.fromiter((number for number, _ in text.rows), int), "file": file}
+    found = {"row": np.fromiter(map(itemgetter(0), text.rows), int), "file": file}
     for name, kind in columns.items():
         absent = blank if kind is str else np.nan
         found[name] = _column(text, name, kind) if name in text.columns else absent
