@@ -52,10 +52,12 @@ SHORTCUTS: dict[tuple[str, str], Callable[[Any], Any]] = {
     ("inspect_ai._eval.task.log", "git_context"): cache,
     # With no display it still lays out a panel of results for each task.
     ("inspect_ai._display.rich.display", "tasks_results"): lambda _: lambda tasks: "",
+    # It words every event for an attached editor, which a study never has.
+    ("inspect_ai.agent._acp.event_mapping", "_map_event"): lambda _: lambda *event: (),
 }
 """What takes the place of a name during a study. If one moves, only speed is lost."""
 
-_GC_THRESHOLD = 50_000
+_GC_THRESHOLDS = (10_000, 10, 40)
 
 _package_scan = cache(packages_distributions)
 _diversion: ContextVar[Callable[..., Awaitable[ModelOutput]]] = ContextVar("diversion")
@@ -219,9 +221,9 @@ def fewer_overheads() -> Iterator[None]:
     """Cut what Inspect spends on each task, which adds up over the thousands in a study."""
     scan_packages_once()
     with ExitStack() as restore:
-        # By default the collector keeps walking every sample in memory, and calls wait for it.
+        # Calls wait for the collector. Its short passes cost little, and a full one is made rare.
         restore.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(_GC_THRESHOLD)
+        gc.set_threshold(*_GC_THRESHOLDS)
         for (module_name, name), replacement in SHORTCUTS.items():
             with suppress(ImportError, AttributeError):
                 module = import_module(module_name)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, Protocol
 
 from inspect_ai import Task
@@ -12,12 +13,14 @@ from rich.console import Console
 from protocol.errors import UserError
 from study._display.progress import RunProgress
 from study._folder.exclusive import exclusively
+from study._folder.logs import StoredWork
 from study._folder.spend import new_ledger_name
 from study._folder.warnings import clear_warnings, read_warnings
 from study._runner.budget import Allowance
 from study._runner.shares import deal
-from study._runner.worker import WorkerResult, Workload, clear_staging, run_workload
+from study._runner.worker import ReadyAfter, WorkerResult, Workload, clear_staging, run_workload
 from study._schedule.changes import marked
+from study._schedule.jobs import Job
 from study._schedule.recipes import TaskCache
 from study.config import Study
 from study.plan import Plan, PlannedJob, Planner
@@ -40,7 +43,7 @@ class Outcome:
 class Workers(Protocol):
     def count(self) -> int: ...
 
-    def run(self, workloads: Sequence[Workload]) -> list[WorkerResult]: ...
+    def run(self, workloads: Sequence[Workload], ready_after: ReadyAfter) -> list[WorkerResult]: ...
 
 
 def run(
@@ -98,9 +101,9 @@ class _Coordinator:
         while ready := self._ready(plan):
             self._progress.begin(plan, ready)
             workloads = self._workloads(plan, ready)
-            for planned in ready:
-                self._planner.folder.set_aside(planned.stored.withdrawn)
-            results = self._team.run(workloads)
+            self._set_aside_withdrawn(ready)
+            later = [each.job for each in plan.unfinished if each not in ready]
+            results = self._team.run(workloads, partial(self._ready_after, later))
             for workload, result in zip(workloads, results, strict=True):
                 self._note(workload, result)
             plan = self._planner.plan()
@@ -126,6 +129,18 @@ class _Coordinator:
             for planned in hopeful
             if planned.job.needs is None or planned.job.needs.log_name not in unsettled
         ]
+
+    def _ready_after(self, later: Sequence[Job], done: Job) -> dict[Job, StoredWork]:
+        names = {job.log_name for job in later if job.needs and job.needs.log_name == done.log_name}
+        if not names:
+            return {}
+        ready = [each for each in self._ready(self._planner.plan()) if each.job.log_name in names]
+        self._set_aside_withdrawn(ready)
+        return {each.job: each.stored for each in ready}
+
+    def _set_aside_withdrawn(self, ready: Sequence[PlannedJob]) -> None:
+        for planned in ready:
+            self._planner.folder.set_aside(planned.stored.withdrawn)
 
     def _workloads(self, plan: Plan, ready: Sequence[PlannedJob]) -> list[Workload]:
         count = self._team.count()
@@ -156,8 +171,7 @@ class _Coordinator:
             )
         if result.out_of_budget or result.lost:
             return
-        for job in workload.jobs:
-            name = job.log_name
+        for name in {job.log_name for job in workload.jobs} | result.errors.keys():
             self._errors[name] = result.errors.get(name, "")
             self._tries[name] += _MOST_TRIES if name in result.hopeless else 1
 
@@ -175,8 +189,8 @@ class _ThisProcess:
     def count(self) -> int:
         return 1
 
-    def run(self, workloads: Sequence[Workload]) -> list[WorkerResult]:
-        return [run_workload(workload, self.cache) for workload in workloads]
+    def run(self, workloads: Sequence[Workload], ready_after: ReadyAfter) -> list[WorkerResult]:
+        return [run_workload(each, self.cache, ready_after=ready_after) for each in workloads]
 
 
 def _workers(

@@ -72,8 +72,8 @@ class Attempt:
         self.stopped = ""
         """Why the job was left unfinished, if it was."""
         self.last_error = ""
-        self.finished_task = ""
-        """Inspect's id of the task, once its last sample is done."""
+        self.finished = False
+        """Its last sample is done."""
         self.tokens: Counter[str] = Counter()
         """Of the replies that passed the meter, by model."""
         self.calls: Counter[tuple[str, int]] = Counter()
@@ -82,7 +82,6 @@ class Attempt:
         """Of a user's task, until its first sample has shown how many calls each takes."""
         self._guard, self._shared = guard, shared
         self._health: dict[str, CallHealth] = {}
-        self._task_id = ""
         self._in_flight = 0
         self._samples: dict[str, dict[str, Any]] = {}
         """Metadata, by id."""
@@ -155,7 +154,6 @@ class Attempt:
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         if self.must_stop():
             raise StoppedError(self.stopped)
-        self._task_id = task.task_id
         self._samples = {str(sample.id): sample.metadata or {} for sample in samples}
         self._unchecked_runs = len(samples) * epochs * isinstance(self._guard, WrappedGuard)
         await anyio.to_thread.run_sync(self.replies.load)
@@ -198,7 +196,7 @@ class Attempt:
         except Exception as error:
             self.stop(str(error))
             raise
-        self.finished_task = self._task_id
+        self.finished = True
         return summary
 
     async def _serve_probation(self, trials: int) -> None:

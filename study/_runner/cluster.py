@@ -14,7 +14,7 @@ from protocol.errors import UserError
 from protocol.lock import LOCK_FILENAME
 from study._folder.spend import ledger_names
 from study._folder.storage import Storage
-from study._runner.worker import WorkerResult, Workload, run_workload
+from study._runner.worker import ReadyAfter, WorkerResult, Workload, run_workload
 from study._schedule.recipes import TaskCache
 
 _CONNECT_SECONDS = 15
@@ -32,7 +32,10 @@ class DaskWorkers:
         present = len(self._addresses())
         return min(present, self._most or present)
 
-    def run(self, workloads: Sequence[Workload]) -> list[WorkerResult]:
+    def run(
+        self, workloads: Sequence[Workload], ready_after: ReadyAfter | None = None
+    ) -> list[WorkerResult]:
+        """Other processes cannot ask `ready_after`, so the jobs that wait go in a later round."""
         addresses = self._addresses()
         futures = [
             self._client.submit(

@@ -1,6 +1,6 @@
 """A worker is one process. It runs some jobs, with a share of the connections and the budget.
 
-Inspect's `eval_set` runs them in a private folder, and each log is published as its task ends.
+Inspect runs them in a private folder, and each log is published as its task ends.
 """
 
 import shutil
@@ -12,7 +12,8 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from inspect_ai import Task, eval_set, task_with
+import inspect_ai
+from inspect_ai import Task, task_with
 from inspect_ai.log import EvalLog
 from inspect_ai.model import GenerateConfig, Model
 
@@ -35,15 +36,18 @@ from study._models import (
 )
 from study._runner.attempt import Attempt, Shared
 from study._runner.budget import Allowance, BudgetGate
+from study._runner.feed import Feed
 from study._runner.meter import Meter
 from study._runner.publishing import Publisher
 from study._schedule.jobs import Job
 from study._schedule.recipes import TaskCache
 from study.config import ModelSpec
 
-_TASKS_AT_ONCE_PER_MODEL = 8
 _LARGEST_BATCH = 240
 _SAMPLES_BETWEEN_FLUSHES = 1000
+
+ReadyAfter = Callable[[Job], Mapping[Job, StoredWork]]
+"""Gives the jobs that waited for one whose log has just been published."""
 
 
 @dataclass(frozen=True)
@@ -72,21 +76,25 @@ class WorkerResult:
     hopeless: set[str] = field(default_factory=set)
     """Jobs that another try in this run would not help."""
     errors: dict[str, str] = field(default_factory=dict)
-    """Why a job stopped, or else its last failed call."""
+    """For every job that was tried: why it stopped, or else its last failed call."""
 
 
 def run_workload(
-    workload: Workload, cache: TaskCache, abandoned: Callable[[], bool] = lambda: False
+    workload: Workload,
+    cache: TaskCache,
+    abandoned: Callable[[], bool] = lambda: False,
+    ready_after: ReadyAfter = lambda job: {},
 ) -> WorkerResult:
     """Run a workload's jobs until they end, the allowance does, or `abandoned()` says to stop."""
     load_keys()
     folder = StudyFolder(workload.location)
     with closing(Ledger(folder.storage, workload.ledger)) as ledger, fewer_overheads():
-        worker = _Worker(workload, folder, cache, BudgetGate(ledger, workload.allowance), abandoned)
+        budget = BudgetGate(ledger, workload.allowance)
+        worker = _Worker(workload, folder, cache, budget, abandoned, ready_after)
         for batch in _batches(list(workload.jobs)):
-            if not worker.budget.exhausted and not abandoned():
+            if not budget.exhausted and not abandoned():
                 worker.run(batch)
-    return replace(worker.result, out_of_budget=worker.budget.exhausted)
+    return replace(worker.result, out_of_budget=budget.exhausted)
 
 
 def clear_staging(location: str) -> None:
@@ -103,32 +111,39 @@ class _Worker:
         cache: TaskCache,
         budget: BudgetGate,
         abandoned: Callable[[], bool],
+        ready_after: ReadyAfter,
     ) -> None:
-        self.budget = budget
         self.result = WorkerResult()
         self._workload, self._folder, self._cache = workload, folder, cache
-        self._abandoned = abandoned
+        self._budget, self._abandoned, self._ready_after = budget, abandoned, ready_after
         self._credentials = Credentials(
             spec for job in workload.jobs for spec in job.callers.values()
         )
+        self._publisher = Publisher(folder, self._credentials)
         self._shared = Shared(self._obstacle, self._notify, keep_going=workload.keep_going)
         self._models: dict[tuple[str, str], Model] = {}
+        self._stored = dict(workload.jobs)
+        self._attempts: dict[Job, Attempt] = {}
 
     def run(self, jobs: Sequence[Job]) -> None:
         with ExitStack() as stack:
             prefix = _staging_prefix(self._workload.location)
             staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=prefix)))
             stack.callback(self._close_models)
-            attempts = {job.key: self._attempt(job) for job in jobs}
-            tasks = [self._task(attempt) for attempt in attempts.values()]
-            publisher = Publisher(self._folder, staging, self._workload.jobs, self._credentials)
-            with publisher.watching(attempts.values()):
-                logs = _evaluate(tasks, staging, models=len({job.model_name for job in jobs}))
-        for log in logs:
-            attempt = attempts[str(log.eval.task_version)]
-            if log.error:
-                attempt.stop(log.error.message)
-            self._note(attempt)
+            stack.callback(self._close_attempts)
+            feed = Feed({job: self._task(job) for job in jobs}, self._end)
+            _evaluate(stack.enter_context(closing(feed)), staging)
+
+    def _end(self, job: Job, log: EvalLog) -> dict[Job, Task]:
+        """Publish a job's log, and give the tasks that waited for it and need no further model."""
+        attempt = self._attempts[job]
+        published = self._publisher.publish(attempt, log, self._stored[job])
+        self._note(attempt)
+        if not published or attempt.must_stop():
+            return {}
+        ready = self._ready_after(job)
+        self._stored |= ready
+        return {each: self._task(each) for each in ready if self._has_models_of(each)}
 
     def _note(self, attempt: Attempt) -> None:
         name = attempt.job.log_name
@@ -143,12 +158,12 @@ class _Worker:
                 f"{job.title} is not the task that was planned. Give every worker the same "
                 "version of selfknow and the same data, and edit neither during a run."
             )
-        earlier, prefix = self._workload.jobs[job].replies, self._folder.replies_prefix(job)
+        earlier, prefix = self._stored[job].replies, self._folder.replies_prefix(job)
         replies = ReplyStore(self._folder.storage, earlier, prefix, self._credentials)
         return Attempt(job, task.early_stopping or RunGuard(()), replies, self._shared)
 
-    def _task(self, attempt: Attempt) -> Task:
-        job = attempt.job
+    def _task(self, job: Job) -> Task:
+        attempt = self._attempts[job] = self._attempt(job)
         task = self._cache.task(job.recipe)
         return task_with(
             copy(task),
@@ -182,9 +197,18 @@ class _Worker:
                 )
             except Exception as error:
                 raise UserError(self._credentials.hide(f"Cannot load {spec.id}: {error}")) from None
-            Meter(model, spec, role, self.budget, self._shared.probations[behaviour_key(spec)])
+            Meter(model, spec, role, self._budget, self._shared.probations[behaviour_key(spec)])
             self._models[key] = model
         return self._models[key]
+
+    def _has_models_of(self, job: Job) -> bool:
+        return all((role, x.model_dump_json()) in self._models for role, x in job.callers.items())
+
+    def _close_attempts(self) -> None:
+        while self._attempts:
+            _, attempt = self._attempts.popitem()
+            with attempt.writing():
+                attempt.replies.close()
 
     def _close_models(self) -> None:
         while self._models:
@@ -194,7 +218,7 @@ class _Worker:
     def _obstacle(self) -> str:
         return (
             "The run stopped before this task."
-            if self.budget.exhausted or self._abandoned()
+            if self._budget.exhausted or self._abandoned()
             else ""
         )
 
@@ -203,26 +227,23 @@ class _Worker:
             leave_warning(self._folder.storage, self._credentials.hide(warning))
 
 
-def _evaluate(tasks: list[Task], staging: Path, *, models: int) -> list[EvalLog]:
+def _evaluate(feed: Feed, staging: Path) -> None:
     """One quiet try. Stored replies stand in for Inspect's own retries and crash recovery."""
-    _, logs = eval_set(
-        tasks,
+    inspect_ai.eval(
+        feed,
         log_dir=str(staging),
         model=None,
-        retry_attempts=1,
-        retry_immediate=False,
-        retry_cleanup=False,
-        max_tasks=_TASKS_AT_ONCE_PER_MODEL * models,
+        max_tasks=feed.slots,
         display="none",
         log_level="error",
         log_format="eval",
+        log_header_only=True,
         log_realtime=False,
         log_model_api=False,
         log_buffer=_SAMPLES_BETWEEN_FLUSHES,
         score_display=False,
         ctl_server=False,
     )
-    return logs
 
 
 def _batches(jobs: Sequence[Job]) -> Iterator[Sequence[Job]]:
