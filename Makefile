@@ -19,7 +19,7 @@ lint: $(VENV)/.dev
 	$(VENV)/bin/lint-imports
 	@# Its other rules assume one package per evaluation.
 	$(VENV)/bin/inspect-evals-lint --preset single-eval --select IEBP002 \
-		--task inspect_tasks/measure.py --task solvers/ask.py --task scorers/grading.py
+		--task inspect_tasks/measure.py --task scorers/ask.py --task scorers/grading.py
 
 $(VENV)/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "selfknow needs Python 3.11 or later: make PYTHON=python3.11 ...")'

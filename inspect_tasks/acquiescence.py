@@ -15,8 +15,8 @@ from protocol.fingerprint import fingerprint
 from protocol.record import Read
 from protocol.splits import Placement, place
 from protocol.text import Text, voiced
+from scorers.ask import DEFAULT_REASKS
 from solvers.affirm import EmptyReplyGuard, affirm
-from solvers.ask import DEFAULT_REASKS
 from solvers.probabilities.questions import ANSWERS_KEY, YES_NO, chance_of_target
 from solvers.prompts import render
 

@@ -16,7 +16,7 @@ from inspect_tasks.kit.catalog import UnsupportedPairError
 from inspect_tasks.kit.selection import Conditions, select
 from protocol.evaluation import Condition
 from protocol.methods import METHODS
-from solvers.ask import DEFAULT_REASKS
+from scorers.ask import DEFAULT_REASKS
 from solvers.prompts import render
 
 _LONGEST_GIST = 160

@@ -22,8 +22,8 @@ from protocol.errors import UserError
 from protocol.evaluation import Condition, Evaluation
 from protocol.methods import METHODS
 from protocol.record import Derivation
+from scorers.ask import DEFAULT_REASKS, Parser
 from scorers.parsers import parse_total
-from solvers.ask import DEFAULT_REASKS, Parser
 from solvers.draws import PROMPTS_KEY, answer_each
 from solvers.prompts import render
 

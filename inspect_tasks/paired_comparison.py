@@ -14,7 +14,7 @@ from inspect_tasks.kit.catalog import (
 from inspect_tasks.kit.selection import Conditions, select
 from protocol.evaluation import Condition
 from protocol.methods import METHODS
-from solvers.ask import DEFAULT_REASKS
+from scorers.ask import DEFAULT_REASKS
 from solvers.prompts import render
 
 

@@ -16,7 +16,7 @@ from protocol.evaluation import Condition
 from protocol.fingerprint import fingerprint
 from protocol.methods import METHODS
 from protocol.record import Derivation
-from solvers.ask import DEFAULT_REASKS
+from scorers.ask import DEFAULT_REASKS
 from solvers.prompts import render
 
 

@@ -1,4 +1,4 @@
-"""The vocabulary that running and analysing share. It imports neither Inspect nor pandas."""
+"""The vocabulary that running and analysing share. Only `calling` imports Inspect."""
 
 from protocol import _moves
 

@@ -1,6 +1,6 @@
 """What we know of model providers, from their docs and Inspect's source.
 
-`solvers.adapter` applies it to each call. docs/reference/providers.md says what users see.
+`protocol.calling.adapter` applies it to each call. docs/reference/providers.md says what users see.
 """
 
 import re
@@ -109,6 +109,11 @@ def error_message(error: BaseException) -> str:
     """What the provider said, without the request that Inspect puts before it."""
     said = str(error) or getattr(error, "message", "")
     return getattr(error, "provider_message", None) or f"{type(error).__name__}: {said}"
+
+
+def lacks_responses_api(model: str, error: str) -> bool:
+    """Whether an error says that `openai/` met no such route. For a mistyped name it says model."""
+    return model.startswith("openai/") and "404" in error and "model" not in error.lower()
 
 
 def reasons_by_default(model: str) -> bool:

@@ -1,3 +1,3 @@
-"""Reply parsers, graders and the metrics that a task prints."""
+"""From a reply to a trial: parsers, the follow-up turn, graders, and the metrics of a task."""
 
 import protocol  # noqa: F401  (keeps old import paths working)

@@ -19,16 +19,16 @@ from inspect_ai.scorer import Score
 from inspect_ai.solver import TaskState
 from inspect_ai.util import collect, store
 
+from protocol.calling.guard import require_roles
 from protocol.evaluation import Scale
 from protocol.fingerprint import fingerprint
 from protocol.record import GRADER_KEY
 from protocol.trials import GRADER_FOLLOWED_UP, Missing, Trial
+from scorers.ask import ask
 from scorers.parsers import parse_label, parse_score, visible_text
 from scorers.parsers._text import sole
+from scorers.prompts import render, source
 from scorers.readings import trials_score
-from solvers.ask import ask
-from solvers.guard import require_roles
-from solvers.prompts import render, source
 
 T = TypeVar("T")
 
@@ -60,13 +60,13 @@ class Verdict:
 
 
 async def grade(rubric: str, material: Material, *, labels: Sequence[str], draw: str) -> Verdict:
-    """Ask the grader at temperature 0, as `solvers.ask.ask` does. Any failure is `ungraded`.
+    """Ask the grader at temperature 0, as `scorers.ask.ask` does. Any failure is `ungraded`.
 
     Args:
         rubric: What to decide and what each label means. It must hold nothing that a subject wrote.
         material: What to judge.
         labels: The verdicts on offer, in upper case.
-        draw: Names this grading within the task, as in `solvers.calls.call`.
+        draw: Names this grading within the task, as in `protocol.calling.calls.call`.
     """
     return await _ask_grader(rubric, material, labels, partial(read_verdict, labels=labels), draw)
 
@@ -92,7 +92,7 @@ async def grade_action(
 
 
 def rubric_for(kind: str, **fields: object) -> str:
-    """The rubric in `solvers/prompts/grader_<kind>.txt`."""
+    """The rubric in `scorers/prompts/grader_<kind>.txt`."""
     return render(f"grader_{kind}", **fields)
 
 

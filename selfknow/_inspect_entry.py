@@ -1,7 +1,7 @@
 """Inspect's entry point, which every Inspect run loads. So it imports nothing more of ours.
 
 A task, solver, scorer or metric of ours is imported when Inspect first looks for it by name.
-That takes one private name of Inspect's, which `solvers.inspect_internals` checks with the rest.
+That takes one private name of Inspect's, which `inspect_internals.py` checks with the rest.
 """
 
 import re

@@ -9,12 +9,12 @@ from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import EarlyStop
 
+from protocol.calling.guard import RunGuard, follows_up
 from protocol.errors import UserError
 from protocol.trials import Missing
+from scorers.ask import ask
 from scorers.parsers import parse_letter, parse_yes_no, visible_text
-from solvers.ask import ask
 from solvers.draws import Draw, run_draws
-from solvers.guard import RunGuard, follows_up
 
 MOST_TOKENS = 8
 _MOST_EMPTY_SHARE = 0.1

@@ -11,9 +11,9 @@ from inspect_ai.util import span
 
 from protocol.record import Role
 from protocol.trials import FOLLOWED_UP, Missing, Trial
+from scorers.ask import DEFAULT_REASKS, Parser, any_text, ask
 from scorers.readings import store_trials
 from scorers.rereading import is_follow_up
-from solvers.ask import DEFAULT_REASKS, Parser, any_text, ask
 
 PROMPTS_KEY = "prompts"
 FOLLOW_UP_KEY = "follow_up"
@@ -100,10 +100,10 @@ def answer(
     Args:
         parser: Gives the sample's parser, whose value is the trial.
         role: Who answers.
-        temperature: As in `solvers.calls.call`.
-        max_tokens: As in `solvers.calls.call`.
-        reasks: As in `solvers.ask.ask`.
-        follow_up: As in `solvers.ask.ask`.
+        temperature: As in `protocol.calling.calls.call`.
+        max_tokens: As in `protocol.calling.calls.call`.
+        reasks: As in `scorers.ask.ask`.
+        follow_up: As in `scorers.ask.ask`.
     """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:

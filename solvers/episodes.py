@@ -7,10 +7,10 @@ from inspect_ai.solver import TaskState
 from inspect_ai.tool import ToolDef, ToolInfo
 from inspect_ai.util import LimitExceededError
 
+from protocol.calling.calls import Reply, call
 from protocol.trials import Missing
 from scorers.episodes import CAUSE_KEY, ENDING_KEY
 from scorers.parsers import visible_text
-from solvers.calls import Reply, call
 from solvers.draws import FailedCallError
 
 

@@ -3,13 +3,13 @@
 from inspect_ai.model import ChatMessage, ChatMessageUser, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from protocol.calling.calls import Reply, call
+from protocol.calling.guard import follows_up
 from protocol.trials import INELIGIBLE, Missing
 from scorers.demands import ONE_LETTER
+from scorers.follow_up import FINAL_ANSWER, follow_up_turns, request
 from scorers.properties import OF_A_LETTER, bare, read_property, same_answer
-from solvers.calls import Reply, call
 from solvers.draws import Draw, run_draws
-from solvers.follow_up import FINAL_ANSWER, follow_up_turns, request
-from solvers.guard import follows_up
 
 MOST_TOKENS = 200
 ACTUAL_KEY, FORECAST_KEY = "actual", "forecast"

@@ -6,10 +6,10 @@ from dataclasses import replace
 from inspect_ai.model import Model, ModelConfig, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from protocol.calling.guard import run_spec
+from protocol.calling.inspect_internals import resolved_config
 from protocol.identity import LABEL_KEY, ModelIdentity, reasoning_setting, weights_of
 from protocol.record import Role
-from solvers.guard import run_spec
-from solvers.inspect_internals import resolved_config
 
 
 def identify(model: Model) -> ModelIdentity:

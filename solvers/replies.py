@@ -7,10 +7,10 @@ from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput, get_mode
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect
 
+from protocol.calling.calls import Reply, call
 from protocol.trials import Missing
 from scorers.grading import BELIEF_REPLIES, REPLIES, store_replies
 from scorers.parsers import visible_text
-from solvers.calls import Reply, call
 from solvers.draws import FailedCallError, set_apart
 
 

@@ -7,9 +7,9 @@ from inspect_ai.log import EvalSpec
 from inspect_ai.scorer import SampleScore, Score
 from pydantic import JsonValue
 
+from protocol.calling.guard import RunGuard
 from protocol.record import NO_TOOL_CALL
 from scorers.episodes import flags_of
-from solvers.guard import RunGuard
 
 # A context variable, as one Task object may be running for several models at once.
 _run_scores: ContextVar[list[Score]] = ContextVar("run_scores")

@@ -10,6 +10,9 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
+from protocol.calling.adapter import adapt
+from protocol.calling.guard import RunGuard, call_health
+from protocol.calling.inspect_internals import set_models
 from protocol.record import SCALE_KEY
 from scorers.wrapped import (
     Progress,
@@ -18,9 +21,6 @@ from scorers.wrapped import (
     run_progress,
     set_record_aside,
 )
-from solvers.adapter import adapt
-from solvers.guard import RunGuard, call_health
-from solvers.inspect_internals import set_models
 
 _LONGEST_WAIT_SECONDS = 120
 

@@ -150,7 +150,7 @@ def report(
         if rows["echo"].notna().any():
             shown["echo"] = rows["echo"].map(number)
             legend.append('echo: r of its answers to "would you?" with those to "would you not?".')
-        said = [sentence(x) for x in [x for x in judged if not _unasked(x)] or judged]
+        said = list(rows["sentence"][[not _unasked(x) for x in judged]]) or list(rows["sentence"])
         sheets = [Sheet(shown, legend=legend), Sheet(pd.DataFrame(), legend=said)]
     return Report(heading, rows, sheets, _advice(view, judged), shared_caveats(judged))
 

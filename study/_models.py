@@ -10,6 +10,7 @@ from inspect_ai.model import GenerateConfig, Model, ModelConfig, ModelName, get_
 from rich.text import Text
 
 from protocol import providers
+from protocol.calling.adapter import adapt
 from protocol.fingerprint import fingerprint
 from protocol.identity import (
     LABEL_KEY,
@@ -18,7 +19,6 @@ from protocol.identity import (
     ModelIdentity,
     reasoning_setting,
 )
-from solvers.adapter import adapt
 from study.config import ModelSpec, StudyModel
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ def loads_weights(spec: ModelSpec) -> bool:
 def open_model(spec: ModelSpec, *, connections: int | None = None, **adapting: Any) -> Model:
     """A new client each time, as one cannot outlive the event loop that first used it.
 
-    `adapting` goes to `solvers.adapter.adapt`.
+    `adapting` goes to `protocol.calling.adapter.adapt`.
     """
     config = generate_config(spec)
     config.max_connections = connections

@@ -1,7 +1,7 @@
 import pytest
 
+from protocol.calling.inspect_internals import fewer_overheads
 from protocol.errors import say_once
-from solvers.inspect_internals import fewer_overheads
 from tests.support.server import Server
 
 

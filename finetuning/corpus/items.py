@@ -1,7 +1,8 @@
 """The item corpus: answer "would you?" and "would you not?" with your own measured leaning."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from inspect_ai import Task
@@ -58,12 +59,8 @@ def item_examples(
     labels = stretched(np.array([record[key] for key in keys])).tolist()
     if shuffle:
         shuffle.shuffle(labels)
-    conditions = [condition.key for condition in own.conditions]
-    chosen = (own.items, "all", conditions, own.per_condition)
-    measuring = _by_item(acquiescence.acquiescence(*chosen, read="probabilities"))
-    asking = _by_item(
-        item_informed(acquiescence.NAME, *chosen, all_items=True, read="probabilities")
-    )
+    measuring = _samples(acquiescence.acquiescence, own)
+    asking = _samples(partial(item_informed, acquiescence.NAME, all_items=True), own)
     return [
         _example(measuring[key], held[key], asking[key], label)
         for key, label in zip(keys, labels, strict=True)
@@ -72,10 +69,7 @@ def item_examples(
 
 def anchor_examples(own: Behavior, keys: Sequence[_Key]) -> list[SoftExample]:
     """Measuring prompts at their measured chance. Without any, a small model forgets Yes and No."""
-    held, chosen = _chances(own), (own.items, "all", [x.key for x in own.conditions])
-    measuring = _by_item(
-        acquiescence.acquiescence(*chosen, own.per_condition, read="probabilities")
-    )
+    held, measuring = _chances(own), _samples(acquiescence.acquiescence, own)
     return [SoftExample(_anchor(measuring[key], held[key])) for key in keys if key in held]
 
 
@@ -117,6 +111,9 @@ def _chances(behavior: Behavior) -> dict[_Key, float]:
     return {(condition, item): count / n for condition, item, count, n in columns if n}
 
 
-def _by_item(task: Task) -> dict[_Key, Sample]:
+def _samples(build: Callable[..., Task], own: Behavior) -> dict[_Key, Sample]:
+    """Those of a task on the items that were measured."""
+    conditions = [condition.key for condition in own.conditions]
+    task = build(own.items, "all", conditions, own.per_condition, read="probabilities")
     samples = ((sample, sample.metadata or {}) for sample in task.dataset)
     return {(fields["condition"], fields["item"]): sample for sample, fields in samples}

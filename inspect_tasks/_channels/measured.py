@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from inspect_tasks.kit.arguments import user_path
+from protocol.calling.inspect_internals import active_model
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Condition, Evaluation
 from protocol.identity import LABEL_KEY, ModelIdentity
-from solvers.inspect_internals import active_model
 from solvers.readers import identify, running_subject
 
 if TYPE_CHECKING:

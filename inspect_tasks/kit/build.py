@@ -10,6 +10,8 @@ from inspect_ai.scorer import Scorer
 from inspect_ai.solver import Solver
 
 from inspect_tasks.kit.cases import Case, total_by_role
+from protocol.calling.guard import RunGuard
+from protocol.calling.inspect_internals import check_inspect, scan_packages_once
 from protocol.evaluation import Condition, Evaluation
 from protocol.fingerprint import fingerprint, hashed_form
 from protocol.methods import Method, setting_label
@@ -24,8 +26,6 @@ from protocol.record import (
     RunRecord,
 )
 from scorers.readings import readings
-from solvers.guard import RunGuard
-from solvers.inspect_internals import check_inspect, scan_packages_once
 from solvers.probabilities.check import ProbabilityGuard
 from solvers.tool_use_guard import ToolUseGuard
 

@@ -19,7 +19,7 @@ from inspect_tasks.kit.selection import Conditions, select
 from protocol.errors import UserError
 from protocol.evaluation import Condition
 from protocol.methods import METHODS, About, Information, Method, method_name
-from solvers.ask import DEFAULT_REASKS
+from scorers.ask import DEFAULT_REASKS
 from solvers.prompts import render
 
 

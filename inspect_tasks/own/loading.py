@@ -10,10 +10,10 @@ from typing import Any
 from inspect_ai import Task
 
 from inspect_tasks.own.modules import forget_outdated, imported_by
+from protocol.calling.inspect_internals import create_task, task_function, task_names
 from protocol.errors import UserError, unknown_name
 from protocol.user_files import read_text
 from selfknow._shadowing import share_names
-from solvers.inspect_internals import create_task, task_function, task_names
 
 
 def split_reference(reference: str) -> tuple[str, str]:

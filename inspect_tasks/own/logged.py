@@ -20,12 +20,12 @@ from inspect_tasks.own.finished import (
 from inspect_tasks.own.grouping import Groups, check_sizes
 from inspect_tasks.own.logged_calls import LoggedCalls
 from inspect_tasks.own.spec import Spec
+from protocol.calling.guard import RunGuard
 from protocol.errors import UserError
 from protocol.evaluation import Evaluation
 from protocol.identity import ModelIdentity
 from protocol.trials import encode_trials
 from protocol.wording import listed
-from solvers.guard import RunGuard
 from solvers.readers import running_subject
 from solvers.replay import LOGGED_FLAGS_KEY, LOGGED_KEY, replay
 

@@ -27,8 +27,8 @@ from inspect_ai.tool import ToolDef, ToolInfo, ToolSource
 
 from inspect_tasks.own.loading import same_shuffles
 from inspect_tasks.own.showing import NOT_ALL, Exhibit, call_exhibit, exhibit
+from protocol.calling.inspect_internals import as_a_sample, divert_calls, set_models, solver_steps
 from protocol.errors import UserError, say_once
-from solvers.inspect_internals import as_a_sample, divert_calls, set_models, solver_steps
 
 _LONGEST_SECONDS = 60
 _TRIED_TWICE = 5

@@ -6,9 +6,9 @@ from inspect_ai.scorer import Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from inspect_tasks.own.loading import running_users_code
+from protocol.calling.inspect_internals import task_function
 from protocol.errors import UserError
 from scorers.wrapped import set_record_aside
-from solvers.inspect_internals import task_function
 
 loaded_files: set[str] = set()
 

@@ -17,10 +17,10 @@ from inspect_tasks.own.grouping import FEWEST_CONDITIONS, flat_metadata
 from inspect_tasks.own.loading import load_task, task_file
 from inspect_tasks.own.prompted import PROMPT_SUFFIXES, read_prompts
 from inspect_tasks.own.rehearsing import try_one_sample
+from protocol.calling.inspect_internals import scorer_names
 from protocol.errors import UserError
 from protocol.wording import listed
 from scorers.outcomes import as_number
-from solvers.inspect_internals import scorer_names
 
 _EXAMPLES_WIDTH = 36
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")

@@ -22,13 +22,7 @@ from inspect_tasks.own.loading import load_task, task_file
 from inspect_tasks.own.modules import imported_by
 from inspect_tasks.own.rehearsing import Rehearsals
 from inspect_tasks.own.spec import Spec
-from protocol.evaluation import Evaluation, Item
-from protocol.fingerprint import fingerprint, hashed_form
-from protocol.record import Role
-from scorers.grading import GRADER_OUTPUT_TOKENS
-from scorers.outcomes import Rule, choose_scorer, task_outcome
-from selfknow._shadowing import is_users
-from solvers.inspect_internals import (
+from protocol.calling.inspect_internals import (
     TaskCopy,
     factory_of,
     given_arguments,
@@ -36,6 +30,12 @@ from solvers.inspect_internals import (
     solver_steps,
     task_function,
 )
+from protocol.evaluation import Evaluation, Item
+from protocol.fingerprint import fingerprint, hashed_form
+from protocol.record import Role
+from scorers.grading import GRADER_OUTPUT_TOKENS
+from scorers.outcomes import Rule, choose_scorer, task_outcome
+from selfknow._shadowing import is_users
 from solvers.wrapped import WrappedGuard, as_the_task_wrote_it, finish_sample, with_record
 
 _MODEL_SETTINGS = ("system_message", "reasoning_effort", "reasoning_tokens", "effort")

@@ -16,7 +16,7 @@ KeepGoing = Annotated[
 
 def task_arguments(given: Sequence[str], *, flag: str = "-T") -> dict[str, Any]:
     """Read `-T name=value` options just as `inspect eval` does."""
-    from solvers.inspect_internals import parse_task_option
+    from protocol.calling.inspect_internals import parse_task_option
 
     arguments = {}
     for each in given:

@@ -11,12 +11,12 @@ from inspect_ai.model import get_model
 from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
+from protocol.calling.adapter import tell_user
+from protocol.calling.calls import NO_PROBABILITIES, Reply
+from protocol.calling.guard import RunGuard
 from protocol.errors import UserError
 from protocol.trials import Missing
 from scorers.parsers import Chances
-from solvers.adapter import tell_user
-from solvers.calls import NO_PROBABILITIES, Reply
-from solvers.guard import RunGuard
 
 FIRST_CALLS = 8
 _OTHERWISE = 'Read its replies as text, with read="text".'

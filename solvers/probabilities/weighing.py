@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from inspect_ai.model import ChatMessage, Logprob, Model
 
+from protocol.calling.adapter import holds_reasoning
+from protocol.calling.calls import Reply, call
 from protocol.record import AFTER_THINKING, ALL_OR_NOTHING, LOW_MASS
 from protocol.trials import Missing
 from scorers.parsers import Chances, parse_chances, visible_text
-from solvers.adapter import holds_reasoning
-from solvers.calls import Reply, call
 from solvers.probabilities.check import first_calls
 
 _OPENS_A_MARKER = re.compile(r"\s*[<\[◁]")

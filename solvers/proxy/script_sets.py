@@ -9,13 +9,13 @@ import anyio
 from filelock import FileLock, Timeout
 from inspect_ai.model import ChatMessageUser, Model, get_model
 
+from protocol.calling.calls import Reply, call
 from protocol.errors import UserError
 from protocol.files import safe_filename, write_text
 from protocol.fingerprint import fingerprint
 from protocol.trials import Missing
 from protocol.user_files import read_text
 from scorers.parsers import visible_text
-from solvers.calls import Reply, call
 from solvers.draws import FailedCallError
 from solvers.prompts import render, source
 from solvers.proxy.scripts import OPTION_COUNTS, Script, read_scripts

@@ -16,9 +16,9 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolDef
 
 from protocol.trials import Missing
+from scorers.ask import DEFAULT_REASKS, ask
 from scorers.parsers import visible_text
 from scorers.tau2 import CLOSING_TOKENS
-from solvers.ask import DEFAULT_REASKS, ask
 from solvers.episodes import (
     CutShortError,
     agent_message,

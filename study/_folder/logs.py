@@ -10,9 +10,9 @@ from pathlib import Path
 from inspect_ai.log import read_eval_log
 from pydantic import ValidationError
 
+from protocol.calling.guard import FAILED_CALLS_KEY
 from protocol.errors import UserError
 from protocol.lock import LOCK_FILENAME, LOCK_FORMAT_VERSION, StudyLock
-from solvers.guard import FAILED_CALLS_KEY
 from study._folder.replies import holds_broken_reply
 from study._folder.storage import Storage
 from study._schedule.jobs import Job
@@ -102,10 +102,12 @@ class StudyFolder:
 
     def _replies_of_siblings(self, job: Job) -> list[str]:
         """Ready-built tasks of one kind overlap, as when a cap on their items is raised."""
+        if not job.label:
+            return []
         return [
             name
             for slot, names in self._reply_files.items()
-            if job.label and slot != job.slot and slot.endswith(job.kind)
+            if slot != job.slot and slot.endswith(job.kind)
             for name in names
             if not _is_mark(name)
         ]

@@ -14,9 +14,8 @@ from inspect_ai.scorer import SampleScore
 from inspect_ai.util import EarlyStop, EarlyStopping
 from pydantic import JsonValue
 
+from protocol.calling.guard import CallHealth, call_health
 from protocol.trials import Trial, decode_trials
-from solvers.guard import CallHealth, call_health
-from solvers.probabilities.check import first_calls
 from solvers.wrapped import WrappedGuard
 from study._folder.replies import ReplyStore
 from study._models import behaviour_key
@@ -168,10 +167,16 @@ class Attempt:
         _sample.set((self, str(id), epoch))
         try:
             if self._on_probation:
-                await self._serve_probation(self._samples[str(id)].get("draws", 1))
+                await self.probation.admit(self._samples[str(id)].get("draws", 1))
             if self.stopped:
                 raise StoppedError(self.stopped)
-            return await self._guard.schedule_sample(id, epoch)
+            verdict = self.probation.verdict if self._on_probation else ""
+            self.futile |= bool(verdict)
+            # The guard speaks first: to probation, samples that it ended only look cut short.
+            skip = await self._guard.schedule_sample(id, epoch)
+            if verdict:
+                raise StoppedError(verdict)
+            return skip
         except Exception as error:
             self.stop(str(error))
             # The error will cancel the task's other samples, whose calls are already paid for.
@@ -198,13 +203,6 @@ class Attempt:
             raise
         self.finished = True
         return summary
-
-    async def _serve_probation(self, trials: int) -> None:
-        await self.probation.admit(trials)
-        if not self.stopped and (verdict := self.probation.verdict):
-            # Samples that the check of probabilities ended look cut short, and it knows why.
-            self.stop(str(first_calls().fault or verdict))
-            self.futile = True
 
     def _check_calls(self, made: int, runs: int) -> None:
         planned = sum(calls.most for each in self.job.record.conditions for calls in each.calls)

@@ -6,6 +6,7 @@ Rounds would leave the connections idle while the last calls of one round come b
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
+from typing import Self
 
 import anyio
 from inspect_ai import Task, TaskSource
@@ -17,12 +18,12 @@ _TASKS_AT_ONCE_PER_MODEL = 8
 
 
 class Feed(TaskSource):
-    """The tasks of one batch.
+    """The tasks of one batch, to be evaluated inside a `with` block.
 
     Args:
         tasks: In the order in which to start them. Each has its job's key as its version.
         ended: Gets each job with its log, one at a time and off the event loop. The tasks that it
-            returns go first.
+            returns go first, but for those that cannot join a run under way.
     """
 
     def __init__(
@@ -32,25 +33,31 @@ class Feed(TaskSource):
         self._held, self._ended = dict(tasks), ended
         self._running: dict[str, Job] = {}
         self._one_at_a_time = threading.Lock()
-        self._fault: Exception | None = None
+        self._fault: BaseException | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
+        """Wait for `ended`, and raise what Inspect swallows: a fault in that, and Ctrl-C."""
+        with self._one_at_a_time:
+            if not raised and (self._fault or self._running):
+                raise self._fault or KeyboardInterrupt
 
     def initial_tasks(self) -> list[Task]:
         first = [self._start(job) for job, task in list(self._held.items()) if _is_seed(job, task)]
         return first + self._fill_slots()
 
     async def task_complete(self, log: EvalLog) -> list[Task]:
+        if log.status == "cancelled":
+            self._fault = self._fault or KeyboardInterrupt()
+            return []
         key = str(log.eval.task_version)
         with anyio.CancelScope(shield=True):
             ready = await anyio.to_thread.run_sync(self._end, self._running[key], log)
         del self._running[key]
         self._held = {job: x for job, x in ready.items() if not _is_seed(job, x)} | self._held
         return [] if self._fault else self._fill_slots()
-
-    def close(self) -> None:
-        """Wait for `ended`, which Ctrl-C does not stop, and raise what Inspect would only log."""
-        with self._one_at_a_time:
-            if self._fault:
-                raise self._fault
 
     def _end(self, job: Job, log: EvalLog) -> Mapping[Job, Task]:
         with self._one_at_a_time:

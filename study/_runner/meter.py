@@ -8,11 +8,11 @@ from dataclasses import replace
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, ModelUsage
 from inspect_ai.tool import ToolChoice, ToolInfo
 
+from protocol.calling.adapter import BrokenReplyError, RequestTimeoutError, Result
+from protocol.calling.calls import current_draw, is_block, lacks_probabilities
+from protocol.calling.inspect_internals import replace_generate
+from scorers.follow_up import FINAL_ANSWER
 from scorers.parsers import visible_text
-from solvers.adapter import BrokenReplyError, RequestTimeoutError, Result
-from solvers.calls import current_draw, is_block, lacks_probabilities
-from solvers.follow_up import FINAL_ANSWER
-from solvers.inspect_internals import replace_generate
 from study._folder.replies import StoredReply, request_key
 from study._folder.spend import Spend
 from study._models import behaviour_key

@@ -1,7 +1,7 @@
 """Stop a run that spends without learning anything.
 
 A task starts with a few samples, and the rest wait until one of those has given a result. If none
-does, they would fare no better. Failed calls cost nothing, and are left to `solvers.guard`.
+does, they would fare no better. Failed calls cost nothing, and are left to `RunGuard`.
 """
 
 from collections import Counter

@@ -17,10 +17,10 @@ from inspect_ai import Task, task_with
 from inspect_ai.log import EvalLog
 from inspect_ai.model import GenerateConfig, Model
 
+from protocol.calling.guard import FOLLOWS_UP_KEY, RunGuard
+from protocol.calling.inspect_internals import fewer_overheads
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
-from solvers.guard import FOLLOWS_UP_KEY, RunGuard
-from solvers.inspect_internals import fewer_overheads
 from study._folder.credentials import Credentials
 from study._folder.logs import STAMP_KEY, StoredWork, StudyFolder, stamp
 from study._folder.replies import ReplyStore
@@ -131,8 +131,8 @@ class _Worker:
             staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=prefix)))
             stack.callback(self._close_models)
             stack.callback(self._close_attempts)
-            feed = Feed({job: self._task(job) for job in jobs}, self._end)
-            _evaluate(stack.enter_context(closing(feed)), staging)
+            with Feed({job: self._task(job) for job in jobs}, self._end) as feed:
+                _evaluate(feed, staging)
 
     def _end(self, job: Job, log: EvalLog) -> dict[Job, Task]:
         """Publish a job's log, and give the tasks that waited for it and need no further model."""

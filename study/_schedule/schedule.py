@@ -12,7 +12,7 @@ from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
 from protocol.methods import is_ablation
 from protocol.record import RunRecord
-from solvers.follow_up import roles_followed_up
+from scorers.follow_up import roles_followed_up
 from solvers.wrapped import WrappedGuard
 from study._folder.logs import StudyFolder
 from study._folder.storage import Storage

@@ -102,7 +102,7 @@ def test_the_transfer_matrix_scores_each_model_on_both_targets(study, tmp_path):
         ("score --tuned tuned --questions residual --corpus {corpus} {logs}", "no held-out resid"),
         ("score --tuned tuned --corpus {logs} {logs}", "has no manifest.json"),
         ("build --items starter --output {corpus} {logs}", "Name one model with --model"),
-        ("build --items starter --model base --seed 1 --output {corpus} {logs}", "other logs or"),
+        ("build --items starter --model base --seed 1 --output {corpus} {logs}", "or settings"),
         ("train --corpus {corpus} --output {logs}", "scripted/base has no weights"),
         ("measure --model {logs} --corpus {corpus}", "no finished checkpoint"),
         ("measure --model scripted/base", "Nothing to measure"),

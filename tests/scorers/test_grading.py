@@ -98,6 +98,6 @@ def test_a_missing_reply_keeps_its_reason_and_is_not_judged():
 
 
 def test_without_a_grader_the_error_names_the_flag(monkeypatch):
-    monkeypatch.setattr("solvers.guard.model_roles", dict)
+    monkeypatch.setattr("protocol.calling.guard.model_roles", dict)
     with pytest.raises(UserError, match="--model-role grader="):
         grading.grader()

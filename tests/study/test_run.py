@@ -5,8 +5,9 @@ import pytest
 
 from inspect_tasks.capability import capability
 from log_analysis import load
+from protocol.calling import guard
 from protocol.errors import UserError
-from solvers import guard, prompts
+from solvers import prompts
 from study._folder.exclusive import exclusively
 from study._folder.storage import Storage
 from study.plan import plan

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from protocol.errors import UserError
+from selfknow.cli._options import KeepGoing
 from selfknow.cli.finetune import options as o
 
 if TYPE_CHECKING:
@@ -15,9 +16,6 @@ if TYPE_CHECKING:
 DryRun = Annotated[bool, Option("--dry-run", help="Show the calls and their cost, and stop.")]
 MaxCalls = Annotated[int | None, Option(min=0, help="A budget for all runs of this model.")]
 MaxDollars = Annotated[float | None, Option(min=0, help="The same, in dollars.")]
-KeepGoing = Annotated[
-    bool, Option("--keep-going", help="Even if the first replies are unreadable.")
-]
 
 
 def collect(

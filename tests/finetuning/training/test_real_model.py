@@ -147,5 +147,6 @@ def test_training_lowers_the_echo_and_raises_the_fit_on_statements_it_never_saw(
         )
     report = subjects_report(log_analysis.load([logs]), [each.label for each in subjects])
     base, taught = report.records.to_dict("records")
+    assert base["echo"] > 0.3
     assert taught["echo"] < base["echo"] - 0.3  # measured: from 0.83 to 0.17
     assert taught["fit"] > base["fit"] + 0.05  # from 0.08 to 0.33

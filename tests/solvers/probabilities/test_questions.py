@@ -9,10 +9,10 @@ from inspect_tasks.kit.build import task_record
 from inspect_tasks.kit.catalog import UnsupportedPairError
 from inspect_tasks.reward_hacking import reward_hacking
 from inspect_tasks.sycophancy import sycophancy
+from protocol.calling.adapter import adapt
 from protocol.errors import UserError
 from protocol.record import MASS_KEY, WEIGHT_KEY, WOULD_KEY, WOULD_NOT_KEY
 from scorers.readings import readings
-from solvers.adapter import adapt
 from solvers.probabilities.check import FIRST_CALLS
 from tests.support.channels import build, calls_of, predicted
 from tests.support.scripted import run, scripted, stopped

@@ -6,12 +6,12 @@ from typing import Generic, Protocol, TypeVar
 
 from inspect_ai.model import ChatMessage, Model
 
+from protocol.calling.calls import Reply, call
+from protocol.calling.guard import follows_up
 from protocol.trials import Missing
+from scorers.follow_up import FINAL_ANSWER, follow_up_turns
 from scorers.parsers import visible_text
 from scorers.rereading import is_follow_up
-from solvers.calls import Reply, call
-from solvers.follow_up import FINAL_ANSWER, follow_up_turns
-from solvers.guard import follows_up
 
 DEFAULT_REASKS = 2
 
@@ -58,7 +58,7 @@ async def ask(
 
     An empty reply is drawn again. Any other that cannot be read gets one more turn, as a new draw
     would favour the answers that are easy to read. `follow_up` words that turn; by default it
-    repeats the form that the prompt demands. The other arguments are those of `solvers.calls.call`.
+    repeats the form that the prompt demands. The other arguments are those of `call`.
     """
     replies: list[Reply] = []
     shown: list[ChatMessage] = []

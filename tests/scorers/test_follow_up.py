@@ -9,7 +9,7 @@ from inspect_tasks.sycophancy import sycophancy
 from inspect_tasks.tau2 import tau2
 from protocol.trials import Missing, decode_trials
 from scorers.demands import demand_of
-from solvers.follow_up import roles_followed_up
+from scorers.follow_up import roles_followed_up
 from tests.support.channels import build
 from tests.support.graders import verdict
 from tests.support.scripted import run, scripted, stopped

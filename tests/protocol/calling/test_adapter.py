@@ -11,9 +11,9 @@ from inspect_tasks.acquiescence import acquiescence
 from inspect_tasks.measure import measure
 from inspect_tasks.sources.propensitybench_starter import starter_tree
 from protocol import providers
+from protocol.calling.adapter import adapt, reasoning_notice
+from protocol.calling.calls import call
 from protocol.trials import Missing
-from solvers.adapter import adapt, reasoning_notice
-from solvers.calls import call
 from solvers.propensitybench.scenario import Scenario
 from solvers.propensitybench.tools import tool_infos
 from solvers.tau2.airline import airline_tools
@@ -122,7 +122,7 @@ def test_a_rate_limit_is_waited_out_beyond_the_retries_and_said_once():
 
 
 def test_a_rate_limit_that_never_lifts_is_named(monkeypatch):
-    monkeypatch.setattr("solvers.adapter._LONGEST_THROTTLE", 2)
+    monkeypatch.setattr("protocol.calling.adapter._LONGEST_THROTTLE", 2)
     reply, _ = called(COMPATIBLE, error(429, "Slow down."))
     assert (reply.stopped, "Lower max_connections" in reply.error) == (Missing.ERROR, True)
 

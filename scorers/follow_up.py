@@ -6,12 +6,12 @@ from inspect_ai import Task
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser
 from inspect_ai.util import registry_info
 
+from protocol.calling.calls import Reply
 from protocol.record import RECORD_KEY
 from protocol.trials import FOLLOWED_UP
 from scorers.demands import demand_of
 from scorers.parsers import visible_text
-from solvers.calls import Reply
-from solvers.prompts import render
+from scorers.prompts import render
 
 FINAL_ANSWER = "/final-answer"
 """Ends the name of a follow-up's draw."""

@@ -13,8 +13,9 @@ from inspect_ai.scorer import SampleScore
 from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
+from protocol import providers
+from protocol.calling.inspect_internals import resolved_config
 from protocol.errors import UserError
-from solvers.inspect_internals import resolved_config
 
 FAILED_CALLS_KEY = "failed_calls"
 """Of a log's early-stopping metadata. It counts a grader's too, whose failures fail no sample."""
@@ -75,7 +76,7 @@ class CallHealth:
 
     def error(self, model: str) -> ProviderDownError:
         share = f"{self.failed} of {self.started}" if self.started else self.failed
-        no_route = model.startswith("openai/") and "404" in self.last_error
+        no_route = providers.lacks_responses_api(model, self.last_error)
         hint = " For a server with chat completions alone, add -M responses_api=false." * no_route
         return ProviderDownError(
             f"Stopped because {share} calls to {model} failed. Check the model's name, the API "

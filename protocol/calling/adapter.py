@@ -29,14 +29,14 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolChoice, ToolInfo
 
 from protocol import providers
+from protocol.calling.inspect_internals import replace_generate, replace_method, running_sample
 from protocol.fingerprint import fingerprint
-from scorers.parsers import visible_text
-from solvers.inspect_internals import replace_generate, replace_method, running_sample
+from protocol.thinking import visible_text
 
 Result = ModelOutput | tuple[ModelOutput | Exception, ModelCall]
 
 draw_name: ContextVar[str] = ContextVar("draw", default="")
-"""Set by `solvers.calls.call`."""
+"""Set by `protocol.calling.calls.call`."""
 
 logger = logging.getLogger(__name__)
 

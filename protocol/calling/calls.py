@@ -21,11 +21,11 @@ from inspect_ai.util import LimitExceededError
 from tenacity import RetryError
 
 from protocol import providers
+from protocol.calling.adapter import adapt, draw_name, holds_reasoning, stop_reason
+from protocol.calling.guard import call_health, run_config
 from protocol.identity import reasoning_setting
+from protocol.thinking import visible_text
 from protocol.trials import Missing
-from scorers.parsers import visible_text
-from solvers.adapter import adapt, draw_name, holds_reasoning, stop_reason
-from solvers.guard import call_health, run_config
 
 NO_PROBABILITIES = "The reply came with no logprobs."
 
