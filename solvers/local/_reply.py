@@ -45,7 +45,6 @@ class Reply:
         self.prompt = prompt
         self.tokens: list[int] = []
         self._output, self._config, self._vocabulary = request.output, request.config, vocabulary
-        self._room = room
         self._logprobs: list[Logprob] = []
         self._rng = np.random.default_rng(self._config.seed)
         self.most_tokens = min(self._config.max_tokens or room, room)
