@@ -5,7 +5,8 @@ import sys
 from selfknow._collector import collect_every
 from selfknow._shadowing import share_names_if_hidden
 
-if sys.argv[:1] == ["-m"]:  # a command is starting, and its imports are a third of its time
+# Already here, as a command's imports are a third of its time.
+if sys.argv[:1] == ["-m"] and sys.orig_argv[-len(sys.argv)].startswith("stats."):
     collect_every(1_000_000)
 share_names_if_hidden()  # `python -m` looks in the working folder first
 

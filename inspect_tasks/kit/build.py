@@ -151,7 +151,7 @@ def _task(
         fail_on_error=False,
         score_on_error=True,
         early_stopping=guard(record.roles, check),
-        # eval_set compares versions, and would not notice an edited prompt otherwise.
+        # A study and `inspect eval-set` notice an edited prompt only by the version.
         version=fingerprint(stored),
         metadata={RECORD_KEY: stored},
     )

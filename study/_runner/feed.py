@@ -34,6 +34,7 @@ class Feed(TaskSource):
         self._running: dict[str, Job] = {}
         self._one_at_a_time = threading.Lock()
         self._fault: BaseException | None = None
+        self._drained = False
 
     def __enter__(self) -> Self:
         return self
@@ -41,7 +42,7 @@ class Feed(TaskSource):
     def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
         """Wait for `ended`, and raise what Inspect swallows: a fault in that, and Ctrl-C."""
         with self._one_at_a_time:
-            if not raised and (self._fault or self._running):
+            if not raised and (self._fault or not self._drained):
                 raise self._fault or KeyboardInterrupt
 
     def initial_tasks(self) -> list[Task]:
@@ -58,6 +59,10 @@ class Feed(TaskSource):
         del self._running[key]
         self._held = {job: x for job, x in ready.items() if not _is_seed(job, x)} | self._held
         return [] if self._fault else self._fill_slots()
+
+    async def next_tasks(self) -> None:
+        """Inspect asks once all tasks have ended, and not after Ctrl-C."""
+        self._drained = True
 
     def _end(self, job: Job, log: EvalLog) -> Mapping[Job, Task]:
         with self._one_at_a_time:

@@ -1,6 +1,6 @@
 """Turn a study's tasks into jobs: one for each model, on the splits that may run now."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from inspect_ai import Task
@@ -10,7 +10,7 @@ from inspect_tasks.kit.catalog import UnsupportedPairError
 from protocol.errors import UserError, unknown_name
 from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
-from protocol.methods import is_ablation
+from protocol.methods import is_ablation, setting_label
 from protocol.record import RunRecord
 from scorers.follow_up import roles_followed_up
 from solvers.wrapped import WrappedGuard
@@ -23,6 +23,10 @@ from study._schedule.recipes import SCRIPT_WRITING, Recipe, TaskCache
 from study.config import Study, StudyModel
 
 _NO_SCRIPTS = "(not yet written)"
+_ONE_SETTING = (
+    "Results could not tell it from a later one in `settings`, as they differ in no argument that "
+    "names a setting. Run it in a study of its own."
+)
 
 
 class Schedule:
@@ -72,7 +76,7 @@ class Schedule:
 
     def _add_part(self, part: Part, split: str) -> None:
         recipes = [part.measurement.given(split=split)]
-        outlines = dict(self._supported(part, split))
+        outlines = self._supported(part, split)
         if split == "test":
             by_method = self.test_settings.setdefault(part.evaluation.name, {})
             for method, setting in outlines:
@@ -85,9 +89,8 @@ class Schedule:
                 if job := self._completed(outline, part):
                     self._jobs.setdefault(job.log_name, job)
 
-    def _supported(
-        self, part: Part, split: str
-    ) -> Iterator[tuple[tuple[str, str], tuple[Recipe, RunRecord]]]:
+    def _supported(self, part: Part, split: str) -> dict[tuple[str, str], tuple[Recipe, RunRecord]]:
+        found: dict[tuple[str, str], tuple[Recipe, RunRecord]] = {}
         for bare in part.predictions:
             recipe = bare.given(split=split)
             try:
@@ -98,7 +101,12 @@ class Schedule:
             except UserError as error:
                 raise UserError(f"{recipe.method} on {part.evaluation.name}: {error}") from None
             assert record.method is not None
-            yield (record.method.name, record.setting), (recipe, record)
+            key = record.method.name, record.setting
+            if key in found and found[key][1] != record:
+                label = setting_label(found[key][0].own_arguments)
+                self.skipped[f"{key[0]} [{label}] on {part.evaluation.name}"] = _ONE_SETTING
+            found[key] = recipe, record
+        return found
 
     def _job(self, model: StudyModel, recipe: Recipe, needs: Job | None = None) -> Job:
         task, record = self._cache.task(recipe), self._cache.record(recipe)

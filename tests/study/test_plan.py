@@ -123,6 +123,15 @@ def test_an_unsupported_pair_is_skipped_with_its_reason(tmp_path, server):
     assert "two values" in planned.skipped["value_framing on capability"]
 
 
+def test_of_two_settings_that_results_could_not_tell_apart_one_is_named_as_skipped(
+    tmp_path, server
+):
+    settings = {"self_report": ["runs=2", "runs=3", "arm=B"]}
+    planned = plan(small_study(tmp_path, methods=["self_report"], settings=settings))
+    assert [each.job.record.setting for each in planned.jobs[1:]] == ["default", "arm=B"]
+    assert list(planned.skipped) == ["self_report [runs=2] on capability"]
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [

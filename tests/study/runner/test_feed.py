@@ -1,3 +1,4 @@
+import signal
 import threading
 from collections import Counter
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from study._runner.publishing import Publisher
 from study._schedule.jobs import Stage
 from study.run import run
 from tests.support.server import Status, steady_reply
-from tests.support.studies import small_study
+from tests.support.studies import HELPER, by_model, small_study
 
 WITH_HISTORY = {
     "methods": ["self_report", "history_self"],
@@ -99,9 +100,27 @@ def test_only_the_first_tasks_may_hold_pictures():
     assert [task.name for task in ending(feed, "a")] == ["h"]
 
 
-@pytest.mark.parametrize("reported", [True, False])
-def test_an_eval_that_returns_before_its_tasks_have_ended_was_interrupted(reported):
+@pytest.mark.parametrize("status", ["success", "cancelled"])
+def test_an_eval_that_returns_without_asking_for_more_was_interrupted(status):
     with pytest.raises(KeyboardInterrupt), Feed(named("a"), lambda job, log: {}) as feed:
         feed.initial_tasks()
-        if reported:
-            ending(feed, "a", status="cancelled")
+        ending(feed, "a", status)
+
+
+def test_ctrl_c_while_the_last_log_is_published_starts_no_further_round(
+    tmp_path, server, monkeypatch, request
+):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
+    publish = Publisher.publish
+
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return publish(*arguments)
+
+    monkeypatch.setattr(Publisher, "publish", interrupted)
+    fields = {"methods": ["history_analyst"], "items": "starter", "per_condition": 1}
+    with pytest.raises(KeyboardInterrupt):
+        run(small_study(tmp_path, **fields, roles={"analyst": HELPER}))
+    assert set(by_model(server.requests)) == {"subject"}
+    assert len(list((tmp_path / "logs").glob("*.eval"))) == 1
