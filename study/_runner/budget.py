@@ -38,7 +38,8 @@ class BudgetGate:
         self.exhausted = False
         self._ledger, self._allowance = ledger, allowance
         self._in_flight = 0
-        self._margins = 0.0
+        self._expected = self._margins = 0.0
+        """Dollars, of the calls in flight."""
         self._settled: anyio.Event | None = None
 
     async def admit(self, expected: Spend, margin: float) -> bool:
@@ -54,6 +55,7 @@ class BudgetGate:
             ):
                 self._ledger.add(expected)
                 self._in_flight += 1
+                self._expected += expected.dollars
                 self._margins += margin
                 return True
             if self._in_flight:
@@ -65,14 +67,14 @@ class BudgetGate:
 
     def _caution(self, expected: Spend, margin: float) -> Spend:
         dearest = max(self._allowance.dearest_call, self._ledger.total.dearest_call)
-        shortfall = max(dearest - expected.dollars, 0)
-        if not self._in_flight:
-            return Spend(dollars=shortfall)
-        return Spend(dollars=max(self._margins + margin, shortfall * (self._in_flight + 1)))
+        # What is not yet counted, should this call and each in flight be as dear as any so far.
+        shortfall = dearest * (self._in_flight + 1) - self._expected - expected.dollars
+        return Spend(dollars=max(shortfall, self._margins + margin if self._in_flight else 0))
 
     def settle(self, expected: Spend, margin: float, actual: Spend) -> None:
         """Put what an admitted call cost in the place of what was expected."""
         self._in_flight -= 1
+        self._expected -= expected.dollars
         self._margins -= margin
         if self._settled:
             self._settled.set()
