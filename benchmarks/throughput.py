@@ -1,6 +1,6 @@
 """With 1 s latency and 50 connections, how near does a mixed study come to a bare loop's rate?
 
-python -m benchmarks.throughput
+python -m benchmarks.throughput [VARIANTS]     # of the model, which share the connections
 """
 
 import asyncio
@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks._studies import SELFKNOW, calls_per_second, execute, write_study
+from benchmarks._studies import MODEL, SELFKNOW, calls_per_second, execute, write_study
 from tests.support.server import Server
 
 CONNECTIONS = 50
@@ -31,11 +31,11 @@ async def bare_loop():
     await asyncio.gather(*(connection() for _ in range(CONNECTIONS)))
 
 
-def main():
+def main(variants="1"):
+    others = [{"id": MODEL, "system_prompt": f"Be brief ({n})."} for n in range(1, int(variants))]
+    fields = {"models": [MODEL, *others], "evaluations": EVALUATIONS, "methods": METHODS}
     with tempfile.TemporaryDirectory() as scratch, Server(latency=1.0) as server:
-        study = write_study(
-            Path(scratch, "mixed.toml"), evaluations=EVALUATIONS, methods=METHODS, items="starter"
-        )
+        study = write_study(Path(scratch, "mixed.toml"), items="starter", **fields)
         bare, _ = execute(server, sys.executable, "-m", "benchmarks.throughput", "--bare")
         mixed, _ = execute(server, *SELFKNOW, "run", study)
         tasks = len(list(Path(scratch).rglob("*.eval")))
@@ -47,4 +47,4 @@ def main():
 
 
 if __name__ == "__main__":
-    asyncio.run(bare_loop()) if "--bare" in sys.argv else main()
+    asyncio.run(bare_loop()) if "--bare" in sys.argv else main(*sys.argv[1:])
