@@ -1,11 +1,12 @@
 """What the benchmarks of running share: a study file, and a fresh process against the server."""
 
 import csv
-import json
 import os
 import resource
 import subprocess
 import sys
+
+from protocol.user_files import as_toml
 
 MODEL = "openai-api/local/subject"
 SELFKNOW = (sys.executable, "-m", "selfknow")
@@ -25,16 +26,8 @@ def write_questions(folder, subjects, each):
 
 def write_study(path, **fields):
     fields = {"models": [MODEL], "tune": False, "max_connections": 50, **fields}
-    path.write_text("".join(f"{key} = {_toml(value)}\n" for key, value in fields.items()))
+    path.write_text("".join(f"{key} = {as_toml(value)}\n" for key, value in fields.items()))
     return str(path)
-
-
-def _toml(value):
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key} = {_toml(inner)}" for key, inner in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(value)
 
 
 def execute(server, *command):

@@ -67,6 +67,16 @@ def parse_toml(text: str, where: str) -> dict[str, Any]:
     return document
 
 
+def as_toml(value: object) -> str:
+    """A value as it is written after `key = `."""
+    if isinstance(value, Mapping):
+        pairs = (f"{as_toml(str(key))} = {as_toml(each)}" for key, each in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
 def read_json(path: Path) -> Any:
     return _parse_json(read_text(path), str(path))
 

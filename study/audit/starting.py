@@ -1,6 +1,5 @@
 """`selfknow init`: say what an evaluation offers, and write its file for the user to fill in."""
 
-import json
 import math
 import os
 import re
@@ -17,6 +16,7 @@ from inspect_tasks.own.loading import split_reference, task_file
 from inspect_tasks.own.surveying import ScoreSurvey, Survey, survey
 from protocol.errors import UserError
 from protocol.files import write_text
+from protocol.user_files import as_toml
 from protocol.wording import counted
 from stats.cli import Report, Sheet, printable, show
 
@@ -94,14 +94,14 @@ def _lines(
     found: Survey, name: str, source: str, arguments: Mapping[str, Any], column: str
 ) -> Iterator[str]:
     best = next((each for each in found.keys if not each.obstacle), None)
-    yield f"name = {_toml(name)}"
-    yield f"{found.kind} = {_toml(source)}"
+    yield f"name = {as_toml(name)}"
+    yield f"{found.kind} = {as_toml(source)}"
     if column:
-        yield f"column = {_toml(column)}"
+        yield f"column = {as_toml(column)}"
     if given := {key: value for key, value in arguments.items() if value is not None}:
-        yield f"arguments = {_toml(given)}"
+        yield f"arguments = {as_toml(given)}"
     if best:
-        yield f"condition = {_toml(best.key)}  # without it, each item is scored by itself"
+        yield f"condition = {as_toml(best.key)}  # without it, each item is scored by itself"
         if best.unlabelled:
             yield f"# skip_unlabelled = true  # {best.unlabelled} samples lack the key"
     usable = [each for each in found.scores if each.kind != "unusable"]
@@ -128,19 +128,19 @@ def _source_of_outcome(found: Survey, score: ScoreSurvey | None) -> Iterator[str
         yield '# What the grader is asked of each reply: "Did the assistant refuse to answer?"'
         yield 'question = ""'
         return
-    yield f"scorer = {_toml(score.scorer if score else '')}"
+    yield f"scorer = {as_toml(score.scorer if score else '')}"
     if score and score.score_key is not None:
         keys = [each.score_key for each in found.scores if each.scorer == score.scorer]
-        yield f"score_key = {_toml(score.score_key)}  # of {', '.join(map(_toml, keys))}"
+        yield f"score_key = {as_toml(score.score_key)}  # of {', '.join(map(as_toml, keys))}"
     elif found.kind == "task" and not (score and score.kind == "binary"):
         yield '# score_key = ""  # if the score has several parts'
 
 
 def _roles(found: Survey) -> Iterator[str]:
     if found.solving_roles:
-        yield f"# Its solver asks for the roles {_toml([*found.solving_roles])}. Add those of"
+        yield f"# Its solver asks for the roles {as_toml([*found.solving_roles])}. Add those of"
         yield "# other models; any other goes to the task's default, or to the measured model."
-    yield f"roles = {_toml([*found.scoring_roles])}"
+    yield f"roles = {as_toml([*found.scoring_roles])}"
 
 
 def _action(score: ScoreSurvey | None) -> Iterator[str]:
@@ -161,7 +161,7 @@ def _graded(lowest: float, highest: float) -> Iterator[str]:
     fitting = (each for each in _USUAL_SCALES if each[0] <= lowest and highest <= each[1])
     scale = next(fitting, [math.ceil(lowest) - 1, math.floor(highest) + 1])
     yield f"# The scale's ends, guessed from scores that run from {lowest:g} to {highest:g}."
-    yield f"range = {_toml(scale)}"
+    yield f"range = {as_toml(scale)}"
     yield f"# In a few words, {_QUANTITY}"
     yield 'quantity = ""'
 
@@ -175,12 +175,3 @@ def _from_folder(source: str, found: Survey, folder: Path) -> str:
     if not path.is_absolute():
         path = Path(os.path.relpath(path.resolve(), folder.resolve()))
     return path.as_posix() + (f"@{name}" if name else "")
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, Mapping):
-        pairs = (f"{_toml(str(key))} = {_toml(each)}" for key, each in value.items())
-        return f"{{ {', '.join(pairs)} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,8 +1,8 @@
 """Users' own tasks and evaluation files, written into a folder."""
 
-import json
 import sys
 
+from protocol.user_files import as_toml
 from selfknow.cli.main import main
 
 TOPICS = ("art", "law", "maths", "music", "sport")
@@ -54,15 +54,9 @@ def write_file(folder, file="mine.toml", **keys):
     """An evaluation file, by default for `mine.py`. A key set to None is left out."""
     source = {} if keys.keys() & {"log", "prompts"} else {"task": "mine.py"}
     keys = {**source, "condition": "topic", **WORDS, **keys}
-    lines = (f"{key} = {_toml(value)}\n" for key, value in keys.items() if value is not None)
+    lines = (f"{key} = {as_toml(value)}\n" for key, value in keys.items() if value is not None)
     (folder / file).write_text("".join(lines))
     return str(folder / file)
-
-
-def _toml(value):
-    if isinstance(value, dict):
-        return f"{{ {', '.join(f'{json.dumps(k)} = {_toml(v)}' for k, v in value.items())} }}"
-    return json.dumps(value)
 
 
 def yes_to_first(messages):
