@@ -82,8 +82,13 @@ OUTCOMES: Columns = {
     "missing": int,
     "sample": str,  # id of one of its samples, in the log of its measurement
     "weight": float,  # in its condition's rate, where that is not `n`
+    "text": str,  # digest of the item's own text, which copies under other ids share
+    "messages": str,  # digest of what the model was first sent, less system messages
+    "system": str,  # digest of its system messages; `NO_SYSTEM` where it is known to have had none
 }
 """The base table: one row per evaluation, model and item. A source of counts alone has none."""
+
+NO_SYSTEM = "none"
 
 ANSWERS: Columns = {
     "evaluation": str,
@@ -96,6 +101,7 @@ ANSWERS: Columns = {
     "sample": str,  # its id in the log of its prediction
     "would": float,
     "would_not": float,
+    "outcome": float,  # of the very trial that this answer came with, where there was one
 }
 """One row per answer behind `PREDICTIONS`, where the source has them."""
 
