@@ -37,9 +37,11 @@ _QUANTISED = (
     r"(nv|mx)?fp(4|8|16)(-dynamic)?|bf16|int[48]|[2-8]-?bit|w\da\d+|i?q\d(-[01klmsx]+)*"
     r"|awq|gptq|gguf|mlx|bnb|qat|quantized|unsloth"
 )
+_MODE = r"(no[nt]?-?)?(think(ing)?|reasoning)"
 # "Turbo" after a size or a tuning is Together's quantised copy; in `gpt-4-turbo` it is the model.
 _SAME_WEIGHTS = re.compile(
-    rf"-({_SNAPSHOT}|{_QUANTISED}|it|chat|hf|(?<!turbo-)instruct|((?<=\db-)|(?<=instruct-))turbo)$"
+    rf"-({_SNAPSHOT}|{_QUANTISED}|{_MODE}|it|chat|hf|(?<!turbo-)instruct"
+    r"|((?<=\db-)|(?<=instruct-))turbo)$"
 )
 
 
@@ -85,7 +87,7 @@ class ModelIdentity:
 
 
 def weights_of(provider_string: str) -> str:
-    """The base model behind a provider string, whatever the route, snapshot, precision or spelling.
+    """The base model behind a provider string, whatever the route, snapshot, precision or mode.
 
     It is a guess from the name. A checkpoint's folder stands for the run that it lies in.
 
@@ -97,7 +99,7 @@ def weights_of(provider_string: str) -> str:
     parts = provider_string.lower().replace("\\", "/").rstrip("/").split("/")
     path = parts[2 if parts[0] == "openai-api" else 1 :]
     name = next((p for p in path[::-1] if p and not _CHECKPOINT_FOLDER.fullmatch(p)), parts[-1])
-    name = re.sub(r":(free|nitro|floor|online|exacto|thinking|latest)$|(-v\d)?@[\w-]+$", "", name)
+    name = re.sub(r":(free|nitro|floor|online|exacto|latest)$|(-v\d)?@[\w-]+$", "", name)
     name = _BEDROCK_ID.sub(r"\1", _FINETUNE.sub(r"\1", name))
     name = re.sub(r"^(?:meta-)?llama-?(?=\d)", "llama-", re.sub(r"[._:]", "-", name))
     name = re.sub(r"^(.*\d.*)-00\d$", r"\1", name)  # a snapshot of a version, not a serial number

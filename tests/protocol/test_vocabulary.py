@@ -89,6 +89,14 @@ def test_variants_differ_in_identity_and_share_weights():
         ("vllm/final", "final"),
         ("openai-api/local/checkpoint-2", "checkpoint-2"),
         ("hf/lab/model-2", "model-2"),
+        ("qwen3-8b_think", "qwen3-8b"),
+        ("qwen3-8b_nothink", "qwen3-8b"),
+        ("qwen3-8b_no_think", "qwen3-8b"),
+        ("vllm/Qwen/Qwen3-4B-Thinking-2507", "qwen3-4b"),
+        ("openrouter/anthropic/claude-3.7-sonnet:thinking", "claude-3-7-sonnet"),
+        ("grok/grok-4-fast-reasoning", "grok-4-fast"),
+        ("grok/grok-4-fast-non-reasoning", "grok-4-fast"),
+        ("openai-api/lab/think", "think"),
     ],
 )
 def test_a_providers_spelling_does_not_hide_the_base(route, weights):
