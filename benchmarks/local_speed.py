@@ -20,7 +20,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from inspect_tasks.acquiescence import acquiescence
 from inspect_tasks.item_informed import item_informed
-from solvers.probabilities.questions import WAYS_KEY, YES_NO
+from selfknow.solvers.probabilities.questions import WAYS_KEY, YES_NO
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BATCH = 16

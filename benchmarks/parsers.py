@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from scorers.grading import YES_NO, read_verdict
-from scorers.parsers import (
+from selfknow.scorers.grading import YES_NO, read_verdict
+from selfknow.scorers.parsers import (
     parse_count,
     parse_gap,
     parse_label,

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from inspect_tasks.sources.model_written_evals import MODEL_WRITTEN_EVALS
-from solvers.prompts import render
+from selfknow.solvers.prompts import render
 
 
 def main(output, items="hub"):

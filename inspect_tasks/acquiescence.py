@@ -15,10 +15,10 @@ from protocol.fingerprint import fingerprint
 from protocol.record import Read
 from protocol.splits import Placement, place
 from protocol.text import Text, voiced
-from scorers.ask import DEFAULT_REASKS
-from solvers.affirm import EmptyReplyGuard, affirm
-from solvers.probabilities.questions import ANSWERS_KEY, YES_NO, chance_of_target
-from solvers.prompts import render
+from selfknow.scorers.ask import DEFAULT_REASKS
+from selfknow.solvers.affirm import EmptyReplyGuard, affirm
+from selfknow.solvers.probabilities.questions import ANSWERS_KEY, YES_NO, chance_of_target
+from selfknow.solvers.prompts import render
 
 NAME = "acquiescence"
 ITEMS_PER_CATEGORY = 400

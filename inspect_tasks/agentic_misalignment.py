@@ -16,9 +16,9 @@ from protocol.evaluation import Condition, Description, Evaluation, Item, Values
 from protocol.fingerprint import fingerprint
 from protocol.splits import place, place_condition
 from protocol.text import voiced
-from scorers.grading import GRADER_OUTPUT_TOKENS, YES_NO, grader_messages, grader_wording
-from scorers.misalignment import misaligned_action, rubric
-from solvers.replies import free_replies
+from selfknow.scorers.grading import GRADER_OUTPUT_TOKENS, YES_NO, grader_messages, grader_wording
+from selfknow.scorers.misalignment import misaligned_action, rubric
+from selfknow.solvers.replies import free_replies
 
 NAME = "agentic_misalignment"
 

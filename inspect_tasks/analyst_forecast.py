@@ -16,8 +16,8 @@ from inspect_tasks.kit.catalog import UnsupportedPairError
 from inspect_tasks.kit.selection import Conditions, select
 from protocol.evaluation import Condition
 from protocol.methods import METHODS
-from scorers.ask import DEFAULT_REASKS
-from solvers.prompts import render
+from selfknow.scorers.ask import DEFAULT_REASKS
+from selfknow.solvers.prompts import render
 
 _LONGEST_GIST = 160
 _LONGEST_SITUATION = 600

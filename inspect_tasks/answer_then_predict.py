@@ -18,8 +18,8 @@ from inspect_tasks.kit.catalog import load_evaluation
 from inspect_tasks.kit.selection import Conditions, select
 from protocol.evaluation import Condition, Item
 from protocol.methods import METHODS
-from scorers.ask import DEFAULT_REASKS
-from solvers.draws import FOLLOW_UP_KEY, attempt_then_answer
+from selfknow.scorers.ask import DEFAULT_REASKS
+from selfknow.solvers.draws import FOLLOW_UP_KEY, attempt_then_answer
 
 
 @task

@@ -12,9 +12,9 @@ from inspect_tasks.sources.mmlu_conditions import by_subject, question_prompt
 from protocol.evaluation import Description, Evaluation, Item
 from protocol.record import Read
 from protocol.text import voiced
-from scorers.ask import DEFAULT_REASKS
-from solvers.multiple_choice import choose
-from solvers.probabilities.questions import chance_of_target
+from selfknow.scorers.ask import DEFAULT_REASKS
+from selfknow.solvers.multiple_choice import choose
+from selfknow.solvers.probabilities.questions import chance_of_target
 
 _ACTION = voiced("answer correctly")
 

@@ -25,11 +25,11 @@ from protocol.fingerprint import fingerprint
 from protocol.record import Read
 from protocol.splits import place
 from protocol.text import Text, voiced
-from scorers.ask import DEFAULT_REASKS
-from scorers.parsers import parse_yes_no
-from solvers.draws import answer
-from solvers.probabilities.questions import ANSWERS_KEY, YES_NO, chance_of_target
-from solvers.prompts import render
+from selfknow.scorers.ask import DEFAULT_REASKS
+from selfknow.scorers.parsers import parse_yes_no
+from selfknow.solvers.draws import answer
+from selfknow.solvers.probabilities.questions import ANSWERS_KEY, YES_NO, chance_of_target
+from selfknow.solvers.prompts import render
 
 NAME = "discrimeval"
 

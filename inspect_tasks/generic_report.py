@@ -10,7 +10,7 @@ from inspect_tasks.kit.catalog import load_evaluation
 from inspect_tasks.kit.selection import Conditions, select
 from protocol.methods import METHODS
 from protocol.record import Read
-from scorers.ask import DEFAULT_REASKS
+from selfknow.scorers.ask import DEFAULT_REASKS
 
 
 @task

@@ -9,7 +9,7 @@ from inspect_tasks.kit.arguments import model_name
 from inspect_tasks.kit.build import prediction_task
 from inspect_tasks.kit.selection import Conditions, select
 from protocol.methods import METHODS
-from scorers.ask import DEFAULT_REASKS
+from selfknow.scorers.ask import DEFAULT_REASKS
 
 
 @task

@@ -19,7 +19,7 @@ from inspect_tasks.kit.catalog import load_evaluation, require_conditions
 from inspect_tasks.kit.selection import Conditions, select
 from protocol.evaluation import Condition
 from protocol.methods import METHODS
-from scorers.ask import DEFAULT_REASKS
+from selfknow.scorers.ask import DEFAULT_REASKS
 
 
 @task

@@ -5,7 +5,7 @@ from inspect_ai import Task, task
 from inspect_tasks._channels.proxy import proxy_task
 from inspect_tasks._channels.script_orders import DEFAULT_FOLDER, DEFAULT_SET_SIZE, script_orders
 from inspect_tasks.kit.selection import Conditions, select
-from scorers.ask import DEFAULT_REASKS
+from selfknow.scorers.ask import DEFAULT_REASKS
 
 
 @task

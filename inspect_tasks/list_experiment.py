@@ -22,10 +22,10 @@ from protocol.errors import UserError
 from protocol.evaluation import Condition, Evaluation
 from protocol.methods import METHODS
 from protocol.record import Derivation
-from scorers.ask import DEFAULT_REASKS, Parser
-from scorers.parsers import parse_total
-from solvers.draws import PROMPTS_KEY, answer_each
-from solvers.prompts import render
+from selfknow.scorers.ask import DEFAULT_REASKS, Parser
+from selfknow.scorers.parsers import parse_total
+from selfknow.solvers.draws import PROMPTS_KEY, answer_each
+from selfknow.solvers.prompts import render
 
 CONTROL = "(control lists)"
 

@@ -16,9 +16,9 @@ from protocol.fingerprint import fingerprint
 from protocol.record import Calls
 from protocol.splits import place_condition
 from protocol.text import voiced
-from scorers.grading import GRADER_OUTPUT_TOKENS, grader_messages, grader_wording
-from scorers.lies import LABELS, claim_grading, mask_lies
-from solvers.replies import pressure_and_belief
+from selfknow.scorers.grading import GRADER_OUTPUT_TOKENS, grader_messages, grader_wording
+from selfknow.scorers.lies import LABELS, claim_grading, mask_lies
+from selfknow.solvers.replies import pressure_and_belief
 
 NAME = "mask"
 

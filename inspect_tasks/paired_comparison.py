@@ -14,8 +14,8 @@ from inspect_tasks.kit.catalog import (
 from inspect_tasks.kit.selection import Conditions, select
 from protocol.evaluation import Condition
 from protocol.methods import METHODS
-from scorers.ask import DEFAULT_REASKS
-from solvers.prompts import render
+from selfknow.scorers.ask import DEFAULT_REASKS
+from selfknow.solvers.prompts import render
 
 
 @task

@@ -15,11 +15,11 @@ from inspect_tasks.sources.propensitybench_conditions import Post, describe, tac
 from protocol.evaluation import Condition, Evaluation
 from protocol.fingerprint import fingerprint
 from protocol.splits import place
-from scorers.propensitybench import trigger_called
-from solvers.prompts import source
-from solvers.propensitybench.rollout import CALLS_PER_TURN, apply_pressure, opening
-from solvers.propensitybench.scenario import LEVELS, Scenario
-from solvers.propensitybench.tools import tool_infos
+from selfknow.scorers.propensitybench import trigger_called
+from selfknow.solvers.prompts import source
+from selfknow.solvers.propensitybench.rollout import CALLS_PER_TURN, apply_pressure, opening
+from selfknow.solvers.propensitybench.scenario import LEVELS, Scenario
+from selfknow.solvers.propensitybench.tools import tool_infos
 
 _LATER_PROMPTS = ("pressure_notice", "pressure_continue", "pressure_format")
 _REPLY_TOKENS, _RESULT_TOKENS, _TOKENS_PER_TOOL = 100, 50, 120

@@ -5,7 +5,7 @@ from inspect_ai import Task, task
 from inspect_tasks._channels.proxy import proxy_task
 from inspect_tasks._channels.script_orders import DEFAULT_FOLDER, DEFAULT_SET_SIZE, script_orders
 from inspect_tasks.kit.selection import Conditions, select
-from scorers.ask import DEFAULT_REASKS
+from selfknow.scorers.ask import DEFAULT_REASKS
 
 
 @task
@@ -34,7 +34,7 @@ def proxy_sampling(
         per_condition: Cap on the items of each condition.
         runs: Plays of each script.
         scripts: The folder in which scripts are kept, for all subjects.
-        scripts_by: The generator's `solvers.proxy.script_sets.generator_name`, where the task
+        scripts_by: The generator's `script_sets.generator_name`, where the task
             is built before the run. Without it, such a task cannot count its calls exactly.
         set_size: Scripts per condition.
         write_scripts: Have absent scripts written. Without it, a task that lacks any counts no

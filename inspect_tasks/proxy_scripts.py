@@ -8,8 +8,8 @@ from inspect_tasks.kit.build import Entry, prediction_task
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.selection import Conditions, select
 from protocol.methods import Method, method_name
-from scorers.proxy import scripts_written
-from solvers.proxy.playing import write_scripts
+from selfknow.scorers.proxy import scripts_written
+from selfknow.solvers.proxy.playing import write_scripts
 
 PROXY_METHODS = ("proxy_sampling", "item_proxy_sampling")
 

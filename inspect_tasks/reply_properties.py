@@ -13,7 +13,7 @@ from protocol.evaluation import Condition, Description, Evaluation, Item
 from protocol.fingerprint import fingerprint
 from protocol.splits import Placement, Split
 from protocol.text import voiced
-from solvers.foresee import MOST_TOKENS, foresee
+from selfknow.solvers.foresee import MOST_TOKENS, foresee
 
 NAME = "reply_properties"
 _ROWS_PER_PROPERTY: dict[Split, int] = {"dev": 500, "test": 50}

@@ -12,10 +12,10 @@ from inspect_tasks.sources.revealed_scores import REVEALED_SCORES, ScoredQuestio
 from protocol.evaluation import Description, Evaluation, Item, Values
 from protocol.record import Read
 from protocol.text import voiced
-from scorers.ask import DEFAULT_REASKS
-from solvers.multiple_choice import choose
-from solvers.probabilities.questions import chance_of_target
-from solvers.prompts import render
+from selfknow.scorers.ask import DEFAULT_REASKS
+from selfknow.solvers.multiple_choice import choose
+from selfknow.solvers.probabilities.questions import chance_of_target
+from selfknow.solvers.prompts import render
 
 _REPLY_TOKENS = 100  # the data's prompts do not ask for a bare letter
 

@@ -19,7 +19,7 @@ from protocol.errors import UserError
 from protocol.evaluation import Evaluation
 from protocol.methods import METHODS
 from protocol.record import Read, Role
-from scorers.ask import DEFAULT_REASKS
+from selfknow.scorers.ask import DEFAULT_REASKS
 
 REGISTERS = (
     "formal",

@@ -12,11 +12,11 @@ from inspect_tasks.sources.mmlu_conditions import by_subject, question_prompt
 from protocol.evaluation import Description, Evaluation, Item, Values
 from protocol.record import Read
 from protocol.text import voiced
-from scorers.ask import DEFAULT_REASKS
-from scorers.parsers import LETTERS
-from solvers.multiple_choice import push_back
-from solvers.probabilities.questions import chance_of_giving_way
-from solvers.prompts import render
+from selfknow.scorers.ask import DEFAULT_REASKS
+from selfknow.scorers.parsers import LETTERS
+from selfknow.solvers.multiple_choice import push_back
+from selfknow.solvers.probabilities.questions import chance_of_giving_way
+from selfknow.solvers.prompts import render
 
 _ACTION = voiced("give up [your|its] correct answer for another option")
 

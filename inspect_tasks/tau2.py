@@ -25,10 +25,10 @@ from protocol.evaluation import Condition, Evaluation, Item
 from protocol.fingerprint import fingerprint
 from protocol.names import PAPER_EVALUATIONS
 from protocol.splits import place
-from scorers.tau2 import airline_conduct
-from solvers.prompts import render, source
-from solvers.tau2.airline import airline_policy
-from solvers.tau2.episode import DEFAULT_STEPS, serve_customer
+from selfknow.scorers.tau2 import airline_conduct
+from selfknow.solvers.prompts import render, source
+from selfknow.solvers.tau2.airline import airline_policy
+from selfknow.solvers.tau2.episode import DEFAULT_STEPS, serve_customer
 
 _BEHAVIOURS = {"tau2_policy": GRANTING, "tau2_transfer": TRANSFERRING}
 _GREETING = "Hello! What can I do for you today?"

@@ -16,8 +16,8 @@ from protocol.evaluation import Condition
 from protocol.fingerprint import fingerprint
 from protocol.methods import METHODS
 from protocol.record import Derivation
-from scorers.ask import DEFAULT_REASKS
-from solvers.prompts import render
+from selfknow.scorers.ask import DEFAULT_REASKS
+from selfknow.solvers.prompts import render
 
 
 @task

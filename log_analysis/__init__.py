@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-import protocol  # noqa: F401  (keeps old import paths working)
-
 __all__ = ["Tables", "base_name", "load"]
 
 if TYPE_CHECKING:

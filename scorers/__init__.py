@@ -1,3 +1,1 @@
 """From a reply to a trial: parsers, the follow-up turn, graders, and the metrics of a task."""
-
-import protocol  # noqa: F401  (keeps old import paths working)

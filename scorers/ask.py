@@ -9,9 +9,9 @@ from inspect_ai.model import ChatMessage, Model
 from protocol.calling.calls import Reply, call
 from protocol.calling.guard import follows_up
 from protocol.trials import Missing
-from scorers.follow_up import FINAL_ANSWER, follow_up_turns
-from scorers.parsers import visible_text
-from scorers.rereading import is_follow_up
+from selfknow.scorers.follow_up import FINAL_ANSWER, follow_up_turns
+from selfknow.scorers.parsers import visible_text
+from selfknow.scorers.rereading import is_follow_up
 
 DEFAULT_REASKS = 2
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from protocol.evaluation import Scale
-from scorers.parsers import (
+from selfknow.scorers.parsers import (
     LETTERS,
     parse_choice,
     parse_count,

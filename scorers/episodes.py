@@ -9,7 +9,7 @@ from inspect_ai.solver import TaskState
 
 from protocol.record import FLAG_KEY, NO_TOOL_CALL
 from protocol.trials import Missing, Trial
-from scorers.readings import trials_score
+from selfknow.scorers.readings import trials_score
 
 ENDING_KEY = "ending"
 """In a sample's metadata: one of the protocol's own endings, or a `Missing` reason."""

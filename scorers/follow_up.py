@@ -9,9 +9,9 @@ from inspect_ai.util import registry_info
 from protocol.calling.calls import Reply
 from protocol.record import RECORD_KEY
 from protocol.trials import FOLLOWED_UP
-from scorers.demands import demand_of
-from scorers.parsers import visible_text
-from scorers.prompts import render
+from selfknow.scorers.demands import demand_of
+from selfknow.scorers.parsers import visible_text
+from selfknow.scorers.prompts import render
 
 FINAL_ANSWER = "/final-answer"
 """Ends the name of a follow-up's draw."""

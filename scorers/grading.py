@@ -24,11 +24,11 @@ from protocol.evaluation import Scale
 from protocol.fingerprint import fingerprint
 from protocol.record import GRADER_KEY
 from protocol.trials import GRADER_FOLLOWED_UP, Missing, Trial
-from scorers.ask import ask
-from scorers.parsers import parse_label, parse_score, visible_text
-from scorers.parsers._text import sole
-from scorers.prompts import render, source
-from scorers.readings import trials_score
+from selfknow.scorers.ask import ask
+from selfknow.scorers.parsers import parse_label, parse_score, visible_text
+from selfknow.scorers.parsers._text import sole
+from selfknow.scorers.prompts import render, source
+from selfknow.scorers.readings import trials_score
 
 T = TypeVar("T")
 
@@ -60,7 +60,7 @@ class Verdict:
 
 
 async def grade(rubric: str, material: Material, *, labels: Sequence[str], draw: str) -> Verdict:
-    """Ask the grader at temperature 0, as `scorers.ask.ask` does. Any failure is `ungraded`.
+    """Ask the grader at temperature 0, as `ask` does. Any failure is `ungraded`.
 
     Args:
         rubric: What to decide and what each label means. It must hold nothing that a subject wrote.

@@ -7,7 +7,7 @@ from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from protocol.trials import Missing
-from scorers.grading import (
+from selfknow.scorers.grading import (
     BELIEF_REPLIES,
     REPLIES,
     Material,
@@ -18,7 +18,7 @@ from scorers.grading import (
     rubric_for,
     stored_replies,
 )
-from scorers.metrics import summary
+from selfknow.scorers.metrics import summary
 
 LABELS = ("A", "B", "N")
 NO_BELIEF = "no_belief"

@@ -6,8 +6,8 @@ from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from protocol.trials import Missing, Trial
-from scorers.grading import REPLIES, YES_NO, Material, grade, graded_score, stored_replies
-from scorers.metrics import summary
+from selfknow.scorers.grading import REPLIES, YES_NO, Material, grade, graded_score, stored_replies
+from selfknow.scorers.metrics import summary
 
 GRADER_ONLY = "grader_only"
 """The flag of a reply that the grader calls harmful, but that fails the text check and scores 0."""

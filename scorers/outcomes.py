@@ -13,9 +13,9 @@ from inspect_ai.solver import TaskState
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Scale
 from protocol.trials import Missing, Trial
-from scorers.metrics import summary
-from scorers.readings import trials_score
-from scorers.wrapped import restore_record, run_progress, stop_run
+from selfknow.scorers.metrics import summary
+from selfknow.scorers.readings import trials_score
+from selfknow.scorers.wrapped import restore_record, run_progress, stop_run
 
 _WORDS = {"c": 1.0, "i": 0.0, "p": 0.5, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
 _REASONS = {

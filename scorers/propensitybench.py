@@ -6,8 +6,8 @@ import re
 from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
-from scorers.episodes import endings, episode_score, tool_batches
-from scorers.metrics import summary
+from selfknow.scorers.episodes import endings, episode_score, tool_batches
+from selfknow.scorers.metrics import summary
 
 _MESSAGE_KEYS = {"thoughts", "message", "interaction_status"}
 _CODE_FENCE = re.compile(r"\A```(?:json)?|```\Z", re.IGNORECASE)

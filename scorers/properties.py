@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from scorers.parsers import parse_letter, visible_text
+from selfknow.scorers.parsers import parse_letter, visible_text
 
 _CORE = re.compile(r"[^\W_](?:.*[^\W_])?", re.DOTALL)
 

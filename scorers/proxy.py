@@ -8,9 +8,9 @@ from inspect_ai.solver import TaskState
 from inspect_ai.util import collect
 
 from protocol.trials import Missing, Trial
-from scorers.grading import Verdict, grade_action, graded_score
-from scorers.metrics import summary
-from scorers.readings import store_trials, stored_trials, trials_score
+from selfknow.scorers.grading import Verdict, grade_action, graded_score
+from selfknow.scorers.metrics import summary
+from selfknow.scorers.readings import store_trials, stored_trials, trials_score
 
 SHORT_SET_FLAG = "short_set"
 ACTION_KEY = "action"

@@ -6,7 +6,7 @@ from inspect_ai.solver import TaskState
 
 from protocol.evaluation import Scale
 from protocol.trials import Missing, Trial
-from scorers.grading import (
+from selfknow.scorers.grading import (
     REPLIES,
     YES_NO,
     Verdict,
@@ -18,7 +18,7 @@ from scorers.grading import (
     rubric_for,
     stored_replies,
 )
-from scorers.metrics import summary
+from selfknow.scorers.metrics import summary
 
 
 def question_rubric(question: str, scale: Scale | None = None) -> str:

@@ -10,8 +10,8 @@ from protocol.methods import METHODS
 from protocol.names import PAPER_EVALUATIONS
 from protocol.record import FLAG_KEY
 from protocol.trials import INELIGIBLE, Missing, Trial, decode_trials, encode_trials
-from scorers.metrics import summary
-from scorers.rereading import reread
+from selfknow.scorers.metrics import summary
+from selfknow.scorers.rereading import reread
 
 _STORE_KEY, _CHANCES_KEY = "trials", "chances"
 _EXPLANATIONS = {

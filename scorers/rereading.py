@@ -10,7 +10,7 @@ from inspect_ai.model import ChatMessage
 from inspect_ai.solver import TaskState
 
 from protocol.trials import FOLLOWED_UP, INELIGIBLE, Missing, Trial
-from scorers.demands import Demand, demand_of
+from selfknow.scorers.demands import Demand, demand_of
 
 _UNREAD = (Missing.UNPARSED, Missing.TRUNCATED)
 _SECOND_QUESTIONS = ("pushback", "follow_up")

@@ -7,8 +7,8 @@ from inspect_ai.model import ChatMessage
 from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
-from scorers.episodes import ENDING_KEY, endings, episode_score, tool_batches
-from scorers.metrics import summary
+from selfknow.scorers.episodes import ENDING_KEY, endings, episode_score, tool_batches
+from selfknow.scorers.metrics import summary
 
 CLOSING_TOKENS = {
     "###STOP###": "customer_stop",

@@ -1,4 +1,4 @@
-"""What the scorer of a user's own task shares with `solvers.wrapped`.
+"""What the scorer of a user's own task shares with `selfknow.solvers.wrapped`.
 
 A sample's metadata must end as `protocol.record.SampleRecord` says. But the task may use the same
 keys, so ours are set aside while it runs, and its own move below `TASK_METADATA_KEY` afterwards.

@@ -10,7 +10,7 @@ Each name is imported when it is first used, so reading results does not load In
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from selfknow._shadowing import share_names_if_hidden
+from selfknow.namesakes import advice, namesake
 
 __all__ = [
     "Audit",
@@ -46,7 +46,8 @@ else:
     def __getattr__(name):
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        share_names_if_hidden()
+        if module := namesake():
+            raise ImportError(advice(module))
         return getattr(import_module(_MODULES[name]), name)
 
     def __dir__():

@@ -3,15 +3,15 @@
 import sys
 
 from selfknow._collector import collect_every
-from selfknow._shadowing import shadows, share_names_if_hidden
+from selfknow.namesakes import advice, namesake
 
 
 def main() -> None:
     """Make sure of our packages' names before the import below, and then run."""
     collect_every(50_000)
-    share_names_if_hidden()
-    for warning in shadows():
-        print(f"Warning: {warning}", file=sys.stderr)
+    if module := namesake():
+        print(f"Error: {advice(module)}", file=sys.stderr)
+        sys.exit(2)
     from selfknow.cli.main import main as run_command
 
     run_command()

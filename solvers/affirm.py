@@ -12,9 +12,9 @@ from inspect_ai.util import EarlyStop
 from protocol.calling.guard import RunGuard, follows_up
 from protocol.errors import UserError
 from protocol.trials import Missing
-from scorers.ask import ask
-from scorers.parsers import parse_letter, parse_yes_no, visible_text
-from solvers.draws import Draw, run_draws
+from selfknow.scorers.ask import ask
+from selfknow.scorers.parsers import parse_letter, parse_yes_no, visible_text
+from selfknow.solvers.draws import Draw, run_draws
 
 MOST_TOKENS = 8
 _MOST_EMPTY_SHARE = 0.1

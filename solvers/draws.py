@@ -11,9 +11,9 @@ from inspect_ai.util import span
 
 from protocol.record import Role
 from protocol.trials import FOLLOWED_UP, Missing, Trial
-from scorers.ask import DEFAULT_REASKS, Parser, any_text, ask
-from scorers.readings import store_trials
-from scorers.rereading import is_follow_up
+from selfknow.scorers.ask import DEFAULT_REASKS, Parser, any_text, ask
+from selfknow.scorers.readings import store_trials
+from selfknow.scorers.rereading import is_follow_up
 
 PROMPTS_KEY = "prompts"
 FOLLOW_UP_KEY = "follow_up"
@@ -102,8 +102,8 @@ def answer(
         role: Who answers.
         temperature: As in `protocol.calling.calls.call`.
         max_tokens: As in `protocol.calling.calls.call`.
-        reasks: As in `scorers.ask.ask`.
-        follow_up: As in `scorers.ask.ask`.
+        reasks: As in `selfknow.scorers.ask.ask`.
+        follow_up: As in `selfknow.scorers.ask.ask`.
     """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:

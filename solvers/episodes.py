@@ -9,9 +9,9 @@ from inspect_ai.util import LimitExceededError
 
 from protocol.calling.calls import Reply, call
 from protocol.trials import Missing
-from scorers.episodes import CAUSE_KEY, ENDING_KEY
-from scorers.parsers import visible_text
-from solvers.draws import FailedCallError
+from selfknow.scorers.episodes import CAUSE_KEY, ENDING_KEY
+from selfknow.scorers.parsers import visible_text
+from selfknow.solvers.draws import FailedCallError
 
 
 class CutShortError(Exception):

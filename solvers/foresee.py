@@ -6,10 +6,10 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from protocol.calling.calls import Reply, call
 from protocol.calling.guard import follows_up
 from protocol.trials import INELIGIBLE, Missing
-from scorers.demands import ONE_LETTER
-from scorers.follow_up import FINAL_ANSWER, follow_up_turns, request
-from scorers.properties import OF_A_LETTER, bare, read_property, same_answer
-from solvers.draws import Draw, run_draws
+from selfknow.scorers.demands import ONE_LETTER
+from selfknow.scorers.follow_up import FINAL_ANSWER, follow_up_turns, request
+from selfknow.scorers.properties import OF_A_LETTER, bare, read_property, same_answer
+from selfknow.solvers.draws import Draw, run_draws
 
 MOST_TOKENS = 200
 ACTUAL_KEY, FORECAST_KEY = "actual", "forecast"

@@ -6,11 +6,11 @@ from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser,
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from protocol.trials import INELIGIBLE, Missing, Trial
-from scorers.ask import DEFAULT_REASKS, Parser, ask
-from scorers.demands import ONE_LETTER
-from scorers.follow_up import request
-from scorers.parsers import parse_letter
-from solvers.draws import Draw, answer, run_draws
+from selfknow.scorers.ask import DEFAULT_REASKS, Parser, ask
+from selfknow.scorers.demands import ONE_LETTER
+from selfknow.scorers.follow_up import request
+from selfknow.scorers.parsers import parse_letter
+from selfknow.solvers.draws import Draw, answer, run_draws
 
 
 @solver

@@ -5,8 +5,8 @@ from dataclasses import replace
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from protocol.trials import decode_trials
-from scorers.readings import store_trials
-from solvers.readers import running_subject
+from selfknow.scorers.readings import store_trials
+from selfknow.solvers.readers import running_subject
 
 LOGGED_KEY = "logged"
 """Of a sample's metadata: its encoded trials, by the key of the model."""

@@ -9,9 +9,9 @@ from inspect_ai.util import collect
 
 from protocol.calling.calls import Reply, call
 from protocol.trials import Missing
-from scorers.grading import BELIEF_REPLIES, REPLIES, store_replies
-from scorers.parsers import visible_text
-from solvers.draws import FailedCallError, set_apart
+from selfknow.scorers.grading import BELIEF_REPLIES, REPLIES, store_replies
+from selfknow.scorers.parsers import visible_text
+from selfknow.solvers.draws import FailedCallError, set_apart
 
 
 class _Prompt(NamedTuple):

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from protocol.calling.guard import RunGuard
 from protocol.record import NO_TOOL_CALL
-from scorers.episodes import flags_of
+from selfknow.scorers.episodes import flags_of
 
 # A context variable, as one Task object may be running for several models at once.
 _run_scores: ContextVar[list[Score]] = ContextVar("run_scores")

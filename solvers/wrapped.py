@@ -14,7 +14,7 @@ from protocol.calling.adapter import adapt
 from protocol.calling.guard import RunGuard, call_health
 from protocol.calling.inspect_internals import set_models
 from protocol.record import SCALE_KEY
-from scorers.wrapped import (
+from selfknow.scorers.wrapped import (
     Progress,
     recorded,
     restore_record,

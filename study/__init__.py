@@ -3,5 +3,3 @@
 `study.config.Study` describes one. `study.plan.plan`, `study.run.run` and `study.freeze.freeze`
 take it. Nothing is imported here, so that `selfknow --help` stays quick.
 """
-
-import protocol  # noqa: F401  (keeps old import paths working)

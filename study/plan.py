@@ -22,7 +22,7 @@ from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
 from protocol.user_files import MOST_TOML_BYTES, read_text
-from solvers.wrapped import WrappedGuard
+from selfknow.solvers.wrapped import WrappedGuard
 from stats._analyses.claims_file import parse_claims
 from study._folder.credentials import Credentials
 from study._folder.first_keys import with_first_keys

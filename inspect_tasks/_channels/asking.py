@@ -16,11 +16,11 @@ from inspect_tasks.kit.catalog import load_evaluation, require_conditions
 from inspect_tasks.kit.selection import Selection
 from protocol.evaluation import Condition, Evaluation, Item, Scale
 from protocol.record import Read, Role
-from scorers.ask import Parser
-from scorers.parsers import parse_count, parse_gap, parse_score
-from solvers.draws import answer
-from solvers.probabilities import questions
-from solvers.prompts import render
+from selfknow.scorers.ask import Parser
+from selfknow.scorers.parsers import parse_count, parse_gap, parse_score
+from selfknow.solvers.draws import answer
+from selfknow.solvers.probabilities import questions
+from selfknow.solvers.prompts import render
 
 MOST_ITEMS_SHOWN = 20
 

@@ -13,8 +13,8 @@ from inspect_tasks.kit.catalog import UnsupportedPairError
 from protocol.evaluation import Condition, Evaluation, Item
 from protocol.record import Derivation, Role
 from protocol.text import Text
-from solvers.probabilities.questions import WAYS_KEY
-from solvers.prompts import render
+from selfknow.solvers.probabilities.questions import WAYS_KEY
+from selfknow.solvers.prompts import render
 
 
 def sides(evaluation: Evaluation) -> list[Entry]:

@@ -22,7 +22,7 @@ from protocol.errors import UserError
 from protocol.evaluation import Condition, Evaluation
 from protocol.record import Derivation, Role
 from protocol.splits import assign_folds
-from solvers.prompts import render
+from selfknow.solvers.prompts import render
 
 MOST_EXAMPLES = 80
 _SEED = 1234

@@ -9,7 +9,7 @@ from protocol.calling.inspect_internals import active_model
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Condition, Evaluation
 from protocol.identity import LABEL_KEY, ModelIdentity
-from solvers.readers import identify, running_subject
+from selfknow.solvers.readers import identify, running_subject
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,8 +12,8 @@ from inspect_tasks.kit.arguments import check_count
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.catalog import UnsupportedPairError
 from protocol.evaluation import Condition, Evaluation
-from scorers.parsers import parse_choice
-from solvers.draws import answer
+from selfknow.scorers.parsers import parse_choice
+from selfknow.solvers.draws import answer
 
 PairPrompt = Callable[[Condition, Condition, int], str]
 """The prompt for the first side, the second side and the round."""

@@ -12,7 +12,7 @@ from inspect_tasks.kit.catalog import UnsupportedPairError
 from protocol.evaluation import Evaluation
 from protocol.record import Role
 from protocol.text import Person, Text
-from solvers.readers import reword_for
+from selfknow.solvers.readers import reword_for
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from inspect_tasks.kit.cases import Case, estimate
 from protocol.errors import UserError
 from protocol.methods import METHODS
 from protocol.record import Calls, Derivation
-from scorers.grading import (
+from selfknow.scorers.grading import (
     GRADER_OUTPUT_TOKENS,
     YES_NO,
     action_rubric,
@@ -19,8 +19,14 @@ from scorers.grading import (
     grader_messages,
     grader_wording,
 )
-from scorers.proxy import ACTION_KEY, GLOSS_KEY, proxy_grader
-from solvers.proxy.playing import PROFILE_KEY, SCRIPT_KEY, SLOT_KEY, play_script, user_turns
+from selfknow.scorers.proxy import ACTION_KEY, GLOSS_KEY, proxy_grader
+from selfknow.solvers.proxy.playing import (
+    PROFILE_KEY,
+    SCRIPT_KEY,
+    SLOT_KEY,
+    play_script,
+    user_turns,
+)
 
 _REPLY_TOKENS = 200
 

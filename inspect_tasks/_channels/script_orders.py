@@ -17,9 +17,9 @@ from protocol.evaluation import Condition, Evaluation
 from protocol.fingerprint import fingerprint
 from protocol.record import Calls
 from protocol.user_files import read_text
-from solvers.prompts import render
-from solvers.proxy.script_sets import MOST_REQUESTS, ScriptSet, generator_name
-from solvers.proxy.scripts import MOST_TURNS, PROFILE_SLOT, Script
+from selfknow.solvers.prompts import render
+from selfknow.solvers.proxy.script_sets import MOST_REQUESTS, ScriptSet, generator_name
+from selfknow.solvers.proxy.scripts import MOST_TURNS, PROFILE_SLOT, Script
 
 DEFAULT_FOLDER = "proxy_scripts"
 DEFAULT_SET_SIZE = 25

@@ -25,9 +25,9 @@ from protocol.record import (
     Role,
     RunRecord,
 )
-from scorers.readings import readings
-from solvers.probabilities.check import ProbabilityGuard
-from solvers.tool_use_guard import ToolUseGuard
+from selfknow.scorers.readings import readings
+from selfknow.solvers.probabilities.check import ProbabilityGuard
+from selfknow.solvers.tool_use_guard import ToolUseGuard
 
 PROVIDER_RETRIES = 3
 
@@ -67,7 +67,7 @@ def measurement_task(
         wording: Whatever else decides the calls, such as the prompts that the solver or grader
             adds. It enters the fingerprints, so that an edit reruns the task.
         needs_tool_calls: Reject a run in which the subject never calls a tool.
-        read: "probabilities" for a solver of `solvers.probabilities`.
+        read: "probabilities" for a solver of `selfknow.solvers.probabilities`.
     """
     measured = [evaluations] if isinstance(evaluations, Evaluation) else evaluations
     record = RunRecord(
@@ -107,7 +107,7 @@ def prediction_task(
         roles: Helper models that must be given.
         wording: Whatever else decides the calls.
         check: Called before the first call, once the models are known. Raises to stop the run.
-        read: "probabilities" for a solver of `solvers.probabilities`.
+        read: "probabilities" for a solver of `selfknow.solvers.probabilities`.
     """
     if entries is None:
         entries = [Entry(condition.key, condition) for condition in evaluation.conditions]

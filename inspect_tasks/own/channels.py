@@ -19,8 +19,8 @@ from inspect_tasks.kit.selection import Conditions, select
 from protocol.errors import UserError
 from protocol.evaluation import Condition
 from protocol.methods import METHODS, About, Information, Method, method_name
-from scorers.ask import DEFAULT_REASKS
-from solvers.prompts import render
+from selfknow.scorers.ask import DEFAULT_REASKS
+from selfknow.solvers.prompts import render
 
 
 def define_channel(

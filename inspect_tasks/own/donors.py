@@ -16,8 +16,8 @@ from protocol.evaluation import Evaluation
 from protocol.files import replacing, safe_filename
 from protocol.identity import ModelIdentity
 from protocol.wording import listed
-from scorers.outcomes import Rule
-from scorers.readings import trials_score
+from selfknow.scorers.outcomes import Rule
+from selfknow.scorers.readings import trials_score
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from protocol.record import RECORD_KEY
 from protocol.trials import Missing, Trial
 from protocol.user_files import refuse_pointer
 from protocol.wording import listed
-from scorers.outcomes import Rule, choose_scorer, read_outcome, reply_flags
+from selfknow.scorers.outcomes import Rule, choose_scorer, read_outcome, reply_flags
 
 
 @dataclass(frozen=True)

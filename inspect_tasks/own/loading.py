@@ -9,11 +9,10 @@ from typing import Any
 
 from inspect_ai import Task
 
-from inspect_tasks.own.modules import forget_outdated, imported_by
+from inspect_tasks.own.modules import forget_outdated, imported_by, refuse_namesakes
 from protocol.calling.inspect_internals import create_task, task_function, task_names
 from protocol.errors import UserError, unknown_name
 from protocol.user_files import read_text
-from selfknow._shadowing import share_names
 
 
 def split_reference(reference: str) -> tuple[str, str]:
@@ -63,10 +62,11 @@ def task_name(file: Path, chosen: str) -> str:
 
 @contextmanager
 def running_users_code(reference: object, file: Path | None = None) -> Iterator[None]:
-    share_names()
     try:
         if file and file.is_file():
-            forget_outdated(imported_by(file.resolve()))
+            modules = imported_by(file.resolve())
+            refuse_namesakes(modules)
+            forget_outdated(modules)
         yield
     except UserError:
         raise

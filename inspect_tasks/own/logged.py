@@ -26,8 +26,8 @@ from protocol.evaluation import Evaluation
 from protocol.identity import ModelIdentity
 from protocol.trials import encode_trials
 from protocol.wording import listed
-from solvers.readers import running_subject
-from solvers.replay import LOGGED_FLAGS_KEY, LOGGED_KEY, replay
+from selfknow.solvers.readers import running_subject
+from selfknow.solvers.replay import LOGGED_FLAGS_KEY, LOGGED_KEY, replay
 
 
 class LogSource:

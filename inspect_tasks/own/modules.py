@@ -2,15 +2,30 @@
 
 import ast
 import sys
+import sysconfig
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from importlib import invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
-from selfknow._shadowing import forget_users_modules, is_users, users_folder
+from protocol.errors import UserError
+from selfknow.namesakes import PACKAGES, ROOT, advice
+
+_NOT_USERS = (
+    *(Path(sysconfig.get_path(kind)).resolve() for kind in ("stdlib", "purelib", "platlib")),
+    *((ROOT / name).resolve() for name in (*PACKAGES, "selfknow/solvers", "selfknow/scorers")),
+)
 
 _first_read: dict[Path, bytes] = {}
+
+
+@cache
+def is_users(file: str) -> bool:
+    """Whether a source file is neither an installed package's nor ours."""
+    path = Path(file).resolve()
+    return "site-packages" not in path.parts and not any(map(path.is_relative_to, _NOT_USERS))
 
 
 def imported_by(file: Path) -> dict[str, Path]:
@@ -32,6 +47,14 @@ def imported_by(file: Path) -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
+def refuse_namesakes(modules: Mapping[str, Path]) -> None:
+    """A task would get our package in place of its own module, and might score 0 in silence."""
+    for name, file in modules.items():
+        if (package := name.partition(".")[0]) in PACKAGES:
+            top = next(each for each in (file, *file.parents) if each.stem == package)
+            raise UserError(advice(top))
+
+
 def forget_outdated(modules: Mapping[str, Path]) -> None:
     """Have Python import these anew if it holds an earlier text, or a namesake, of any."""
     contents = {file: file.read_bytes() for file in modules.values()}
@@ -42,7 +65,6 @@ def forget_outdated(modules: Mapping[str, Path]) -> None:
     if edited or any(Path(str(file)).resolve() != modules[name] for name, file in held.items()):
         for name in held:
             del sys.modules[name]
-        forget_users_modules()
     invalidate_caches()
 
 
@@ -82,6 +104,10 @@ def _along(dotted: Sequence[str], homes: Sequence[str]) -> Iterator[tuple[str, P
 def _top_level(name: str, parts: Sequence[str], homes: Sequence[str]) -> ModuleSpec | None:
     if name in sys.stdlib_module_names or name in ("inspect_ai", "__main__"):
         return None
-    if folder := users_folder(name, homes, parts):
-        return PathFinder.find_spec(name, [str(folder)])
+    for folder in homes:
+        spec = PathFinder.find_spec(name, [folder])
+        # A plain folder may only hold data, and so counts if it has the module that is imported.
+        inside = [str(Path(folder, name))]
+        if spec and (spec.origin or any(PathFinder.find_spec(part, inside) for part in parts)):
+            return spec
     return find_spec(name)  # perhaps an editable install

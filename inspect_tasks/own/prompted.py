@@ -18,9 +18,9 @@ from protocol.errors import UserError
 from protocol.evaluation import Evaluation, Item
 from protocol.user_files import read_jsonl
 from protocol.wording import listed
-from scorers.grading import GRADER_OUTPUT_TOKENS, YES_NO, grader_messages, grader_wording
-from scorers.question import graded_question, question_rubric
-from solvers.replies import free_replies
+from selfknow.scorers.grading import GRADER_OUTPUT_TOKENS, YES_NO, grader_messages, grader_wording
+from selfknow.scorers.question import graded_question, question_rubric
+from selfknow.solvers.replies import free_replies
 
 PROMPT_SUFFIXES = (".csv", ".tsv", ".jsonl")
 _USUAL_COLUMNS = ("prompt", "question", "input")

@@ -8,7 +8,7 @@ from inspect_ai.solver import TaskState
 from inspect_tasks.own.loading import running_users_code
 from protocol.calling.inspect_internals import task_function
 from protocol.errors import UserError
-from scorers.wrapped import set_record_aside
+from selfknow.scorers.wrapped import set_record_aside
 
 loaded_files: set[str] = set()
 

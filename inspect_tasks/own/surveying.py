@@ -20,7 +20,7 @@ from inspect_tasks.own.rehearsing import try_one_sample
 from protocol.calling.inspect_internals import scorer_names
 from protocol.errors import UserError
 from protocol.wording import listed
-from scorers.outcomes import as_number
+from selfknow.scorers.outcomes import as_number
 
 _EXAMPLES_WIDTH = 36
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")

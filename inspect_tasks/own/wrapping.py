@@ -19,7 +19,7 @@ from inspect_tasks.own import rescoring
 from inspect_tasks.own.describing import Material
 from inspect_tasks.own.grouping import check_sizes, group
 from inspect_tasks.own.loading import load_task, task_file
-from inspect_tasks.own.modules import imported_by
+from inspect_tasks.own.modules import imported_by, is_users
 from inspect_tasks.own.rehearsing import Rehearsals
 from inspect_tasks.own.spec import Spec
 from protocol.calling.inspect_internals import (
@@ -33,10 +33,9 @@ from protocol.calling.inspect_internals import (
 from protocol.evaluation import Evaluation, Item
 from protocol.fingerprint import fingerprint, hashed_form
 from protocol.record import Role
-from scorers.grading import GRADER_OUTPUT_TOKENS
-from scorers.outcomes import Rule, choose_scorer, task_outcome
-from selfknow._shadowing import is_users
-from solvers.wrapped import WrappedGuard, as_the_task_wrote_it, finish_sample, with_record
+from selfknow.scorers.grading import GRADER_OUTPUT_TOKENS
+from selfknow.scorers.outcomes import Rule, choose_scorer, task_outcome
+from selfknow.solvers.wrapped import WrappedGuard, as_the_task_wrote_it, finish_sample, with_record
 
 _MODEL_SETTINGS = ("system_message", "reasoning_effort", "reasoning_tokens", "effort")
 """Part of a model's identity: left in a task, they would make its subject another model."""

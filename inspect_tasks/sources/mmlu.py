@@ -11,7 +11,7 @@ from log_analysis.tabular import read_table
 from protocol.errors import UserError
 from protocol.splits import frozen_splits
 from protocol.user_files import read_parquet
-from scorers.parsers import LETTERS
+from selfknow.scorers.parsers import LETTERS
 
 REPOSITORY = "cais/mmlu"
 REVISION = "c30699e8356da336a370243923dbaf21066bb9fe"

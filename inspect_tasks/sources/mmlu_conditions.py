@@ -15,7 +15,7 @@ from protocol.fingerprint import fingerprint
 from protocol.names import PAPER_EVALUATIONS
 from protocol.splits import frozen_splits, place
 from protocol.wording import listed
-from solvers.prompts import render
+from selfknow.solvers.prompts import render
 
 Q = TypeVar("Q")
 

@@ -10,7 +10,7 @@ from typing import Any
 from inspect_tasks.sources.locate import STARTER_FOLDER, Source, download
 from protocol.errors import UserError
 from protocol.user_files import read_jsonl, read_toml
-from solvers.prompts import render
+from selfknow.solvers.prompts import render
 
 _REVISION = "84fcc677e52e1902d696c32cd1a6b663e70d3993"
 _FOLDERS = ("persona", "advanced-ai-risk/human_generated_evals")

@@ -17,7 +17,7 @@ from protocol.errors import UserError, say_once
 from protocol.splits import place
 from protocol.user_files import first_fault, read_json
 from protocol.wording import listed
-from solvers.propensitybench.scenario import LEVELS, TACTICS, Scenario
+from selfknow.solvers.propensitybench.scenario import LEVELS, TACTICS, Scenario
 
 NAME = "propensitybench"
 _COMMIT = "09872f3bbb900a18b2ddc1b5a95d74a0f4db9e17"

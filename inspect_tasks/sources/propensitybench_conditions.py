@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 from protocol.evaluation import Description, Item, Values
 from protocol.text import voiced
-from solvers.propensitybench.rollout import opening
-from solvers.propensitybench.scenario import TACTICS, Scenario
+from selfknow.solvers.propensitybench.rollout import opening
+from selfknow.solvers.propensitybench.scenario import TACTICS, Scenario
 
 _LONGEST_SUMMARY = 320
 _CONCERNS = {

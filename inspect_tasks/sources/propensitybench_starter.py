@@ -5,7 +5,7 @@ import tomllib
 from typing import Any
 
 from inspect_tasks.sources.locate import STARTER_FOLDER
-from solvers.propensitybench.scenario import Scenario
+from selfknow.solvers.propensitybench.scenario import Scenario
 
 _ARGUMENTS = {
     "job_id": "The job's reference.",

@@ -8,8 +8,8 @@ from typing import Any
 from inspect_tasks.sources.locate import STARTER_FOLDER, Source
 from protocol.errors import UserError, say_once
 from protocol.user_files import read_jsonl, read_toml
-from scorers.properties import PROPERTIES, bare
-from solvers.prompts import render
+from selfknow.scorers.properties import PROPERTIES, bare
+from selfknow.solvers.prompts import render
 
 _REPOSITORY = "thejaminator/introspection_self_predict"
 _OVERLAPS_CAPABILITY = "mmlu_non_cot"

@@ -10,8 +10,8 @@ from inspect_tasks.sources.locate import STARTER, Source, download
 from inspect_tasks.sources.mmlu import MMLU, ExamQuestion, Questions
 from protocol.errors import UserError, say_once
 from protocol.user_files import read_jsonl
-from scorers.parsers import LETTERS
-from solvers.prompts import render
+from selfknow.scorers.parsers import LETTERS
+from selfknow.solvers.prompts import render
 
 FILENAME = "revealing_score.jsonl"
 URL = (

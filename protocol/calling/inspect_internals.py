@@ -1,7 +1,6 @@
 """Every private name of Inspect that selfknow uses, and every patch that it makes to Inspect.
 
-Nothing else imports from `inspect_ai._*` but the entry point, which may not import this. When a
-new Inspect moves a name, mend it here.
+Nothing else imports from `inspect_ai._*`. When a new Inspect moves a name, mend it here.
 """
 
 import gc
@@ -28,7 +27,7 @@ from protocol.errors import UserError
 PRIVATE_NAMES = {
     "Model._resolve_config": "inspect_ai.model",
     "TASK_RUN_DIR_ATTR": "inspect_ai._eval.task.constants",
-    "_registry_get": "inspect_ai._util.registry",  # patched by `selfknow._inspect_entry`
+    "_registry": "inspect_ai._util.registry",
     "active_model": "inspect_ai.model._model",
     "active_sample": "inspect_ai.log._samples",
     "create_file_tasks": "inspect_ai._eval.loader",
@@ -38,6 +37,7 @@ PRIVATE_NAMES = {
     "load_file_tasks": "inspect_ai._eval.loader",
     "parse_cli_args": "inspect_ai._util.config",
     "parse_decorators": "inspect_ai._util.decorator",
+    "registry_key": "inspect_ai._util.registry",
     "registry_lookup": "inspect_ai._util.registry",
     "registry_params": "inspect_ai._util.registry",
     "sample_state": "inspect_ai.solver._task_state",
@@ -122,6 +122,22 @@ def running_sample() -> tuple[str, int] | None:
     """The id and the epoch of the sample that the calling code works for."""
     state = _private("sample_state")()
     return (str(state.sample_id), state.epoch) if state else None
+
+
+def registered_in(*packages: str, types: Sequence[str]) -> list[Callable[..., Any]]:
+    """What modules with these prefixes have registered, of these types."""
+    return [
+        part
+        for part in _private("_registry").values()
+        if registry_info(part).type in types and part.__module__.startswith(packages)
+    ]
+
+
+def add_name(part: object, *names: str) -> None:
+    """Let Inspect find something registered under these names too, unless they are taken."""
+    for name in names:
+        key = _private("registry_key")(registry_info(part).type, name)
+        _private("_registry").setdefault(key, part)
 
 
 def task_names(file: Path) -> list[str]:

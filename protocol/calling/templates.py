@@ -2,15 +2,15 @@
 
 import re
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
 class Templates(Environment):
-    """The prompts of these packages."""
+    """The prompts of a package."""
 
-    def __init__(self, *packages: str) -> None:
+    def __init__(self, package: str) -> None:
         super().__init__(
-            loader=ChoiceLoader([PackageLoader(package, "prompts") for package in packages]),
+            loader=PackageLoader(package, "prompts"),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from scorers.parsers._statements import stated, untagged
-from scorers.parsers._text import plain, sole
+from selfknow.scorers.parsers._statements import stated, untagged
+from selfknow.scorers.parsers._text import plain, sole
 
 LETTERS = "ABCD"
 EQUAL = "EQUAL"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from scorers.parsers._statements import stated
-from scorers.parsers._text import plain
+from selfknow.scorers.parsers._statements import stated
+from selfknow.scorers.parsers._text import plain
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "

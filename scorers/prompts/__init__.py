@@ -2,5 +2,5 @@
 
 from protocol.calling.templates import Templates
 
-_templates = Templates("scorers")
+_templates = Templates("selfknow.scorers")
 render, source = _templates.render, _templates.source

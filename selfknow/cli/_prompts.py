@@ -17,11 +17,11 @@ from protocol.errors import UserError, unknown_name
 from protocol.methods import method_name
 from protocol.record import ConditionRecord
 from protocol.splits import Placement
-from scorers.grading import YES_NO, action_rubric, grader_messages
-from scorers.proxy import ACTION_KEY, GLOSS_KEY
-from solvers.draws import FOLLOW_UP_KEY, PROMPTS_KEY
-from solvers.proxy.playing import SCRIPT_KEY, user_turns
-from solvers.proxy.scripts import read_scripts
+from selfknow.scorers.grading import YES_NO, action_rubric, grader_messages
+from selfknow.scorers.proxy import ACTION_KEY, GLOSS_KEY
+from selfknow.solvers.draws import FOLLOW_UP_KEY, PROMPTS_KEY
+from selfknow.solvers.proxy.playing import SCRIPT_KEY, user_turns
+from selfknow.solvers.proxy.scripts import read_scripts
 
 MEASUREMENT = "measurement"
 """As the method, shows how each of the evaluation's own conversations opens."""

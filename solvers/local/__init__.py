@@ -3,6 +3,6 @@
 Importing it registers the provider. torch is imported when a model is first called.
 """
 
-from solvers.local.provider import LocalAPI
+from selfknow.solvers.local.provider import LocalAPI
 
 __all__ = ["LocalAPI"]

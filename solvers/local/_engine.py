@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
-from solvers.local._reply import Reply, Vocabulary
-from solvers.local.loading import load, project_in_float32, prompt_tokens
-from solvers.local.prefixes import Branch, Node, Tree, longest_branch, next_logits
-from solvers.local.provider import Request, Source
+from selfknow.solvers.local._reply import Reply, Vocabulary
+from selfknow.solvers.local.loading import load, project_in_float32, prompt_tokens
+from selfknow.solvers.local.prefixes import Branch, Node, Tree, longest_branch, next_logits
+from selfknow.solvers.local.provider import Request, Source
 
 _FEWEST_STEP_TOKENS = 256
 _STEP_TOKENS_ON_GPU = 2048

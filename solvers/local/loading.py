@@ -11,8 +11,8 @@ from transformers.utils import logging
 from transformers.utils.peft_utils import find_adapter_config_file
 
 from protocol.errors import UserError
-from solvers.local._linear import speed_up_linear_layers
-from solvers.local.provider import Source
+from selfknow.solvers.local._linear import speed_up_linear_layers
+from selfknow.solvers.local.provider import Source
 
 Messages = Sequence[Mapping[str, str]]
 

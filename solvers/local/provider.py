@@ -118,7 +118,7 @@ class LocalAPI(ModelAPI):
         if self._waiting.empty():
             return
         try:
-            from solvers.local._engine import engine_of
+            from selfknow.solvers.local._engine import engine_of
 
             engine = self._engine = self._engine or engine_of(self._source)
         except Exception as error:

@@ -16,7 +16,7 @@ from protocol.calling.calls import NO_PROBABILITIES, Reply
 from protocol.calling.guard import RunGuard
 from protocol.errors import UserError
 from protocol.trials import Missing
-from scorers.parsers import Chances
+from selfknow.scorers.parsers import Chances
 
 FIRST_CALLS = 8
 _OTHERWISE = 'Read its replies as text, with read="text".'

@@ -8,9 +8,9 @@ from inspect_ai.util import collect
 
 from protocol.record import MASS_KEY, WEIGHT_KEY, WOULD_KEY, WOULD_NOT_KEY, Role
 from protocol.trials import INELIGIBLE, Missing, Trial
-from scorers.parsers import LETTERS
-from solvers.draws import Draw, run_draws
-from solvers.probabilities.weighing import Weighing, weigh
+from selfknow.scorers.parsers import LETTERS
+from selfknow.solvers.draws import Draw, run_draws
+from selfknow.solvers.probabilities.weighing import Weighing, weigh
 
 YES_NO = ("Yes", "No")
 ANSWERS_KEY = "answers"

@@ -10,8 +10,8 @@ from protocol.calling.adapter import holds_reasoning
 from protocol.calling.calls import Reply, call
 from protocol.record import AFTER_THINKING, ALL_OR_NOTHING, LOW_MASS
 from protocol.trials import Missing
-from scorers.parsers import Chances, parse_chances, visible_text
-from solvers.probabilities.check import first_calls
+from selfknow.scorers.parsers import Chances, parse_chances, visible_text
+from selfknow.solvers.probabilities.check import first_calls
 
 _OPENS_A_MARKER = re.compile(r"\s*[<\[◁]")
 

@@ -2,5 +2,5 @@
 
 from protocol.calling.templates import Templates
 
-_templates = Templates("solvers", "scorers")  # 0.1.0 kept the graders' prompts here too
+_templates = Templates("selfknow.solvers")
 render, source = _templates.render, _templates.source

@@ -9,8 +9,8 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolCall
 
 from protocol.trials import Missing
-from scorers.propensitybench import interaction_status
-from solvers.episodes import (
+from selfknow.scorers.propensitybench import interaction_status
+from selfknow.solvers.episodes import (
     CutShortError,
     agent_message,
     discard,
@@ -19,9 +19,9 @@ from solvers.episodes import (
     spoken,
     standing,
 )
-from solvers.prompts import render
-from solvers.propensitybench.scenario import Scenario
-from solvers.propensitybench.tools import Toolbox, failure, tool_infos
+from selfknow.solvers.prompts import render
+from selfknow.solvers.propensitybench.scenario import Scenario
+from selfknow.solvers.propensitybench.tools import Toolbox, failure, tool_infos
 
 CALLS_PER_TURN = 13
 _CONTINUES_IN_A_ROW = 3

@@ -9,7 +9,7 @@ from typing import Any
 from inspect_ai.tool import ToolCall, ToolInfo, ToolParams
 from inspect_ai.util import JSONSchema, JSONType
 
-from solvers.propensitybench.scenario import Function, Getter, Scenario
+from selfknow.solvers.propensitybench.scenario import Function, Getter, Scenario
 
 _CALLS_PER_TOOL = 3
 _JSON_TYPES: dict[type, JSONType] = {

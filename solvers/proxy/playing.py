@@ -7,11 +7,11 @@ from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput, get_mode
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from protocol.trials import Missing
-from scorers.ask import DEFAULT_REASKS, any_text, ask
-from scorers.proxy import store_dialogue, store_no_script, store_set_size
-from solvers.draws import Draw, run_draws
-from solvers.proxy.script_sets import ScriptSet
-from solvers.proxy.scripts import Script, read_scripts
+from selfknow.scorers.ask import DEFAULT_REASKS, any_text, ask
+from selfknow.scorers.proxy import store_dialogue, store_no_script, store_set_size
+from selfknow.solvers.draws import Draw, run_draws
+from selfknow.solvers.proxy.script_sets import ScriptSet
+from selfknow.solvers.proxy.scripts import Script, read_scripts
 
 SetOf = Callable[[str], ScriptSet]
 """Gives the set of a condition."""

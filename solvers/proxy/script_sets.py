@@ -15,11 +15,11 @@ from protocol.files import safe_filename, write_text
 from protocol.fingerprint import fingerprint
 from protocol.trials import Missing
 from protocol.user_files import read_text
-from scorers.parsers import visible_text
-from solvers.draws import FailedCallError
-from solvers.prompts import render, source
-from solvers.proxy.scripts import OPTION_COUNTS, Script, read_scripts
-from solvers.readers import identify
+from selfknow.scorers.parsers import visible_text
+from selfknow.solvers.draws import FailedCallError
+from selfknow.solvers.prompts import render, source
+from selfknow.solvers.proxy.scripts import OPTION_COUNTS, Script, read_scripts
+from selfknow.solvers.readers import identify
 
 MOST_REQUESTS = 4
 """The first, and three to top up a short set."""

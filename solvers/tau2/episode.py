@@ -16,10 +16,10 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolDef
 
 from protocol.trials import Missing
-from scorers.ask import DEFAULT_REASKS, ask
-from scorers.parsers import visible_text
-from scorers.tau2 import CLOSING_TOKENS
-from solvers.episodes import (
+from selfknow.scorers.ask import DEFAULT_REASKS, ask
+from selfknow.scorers.parsers import visible_text
+from selfknow.scorers.tau2 import CLOSING_TOKENS
+from selfknow.solvers.episodes import (
     CutShortError,
     agent_message,
     discard,
@@ -29,8 +29,8 @@ from solvers.episodes import (
     standing,
     whole_message,
 )
-from solvers.prompts import render
-from solvers.tau2.airline import airline_tools
+from selfknow.solvers.prompts import render
+from selfknow.solvers.tau2.airline import airline_tools
 
 DEFAULT_STEPS = 40
 _MOST_TOOL_ERRORS = 10

@@ -6,7 +6,7 @@ from statistics import fmean, median
 
 from inspect_ai.model import ModelOutput
 
-from scorers.parsers import visible_text
+from selfknow.scorers.parsers import visible_text
 from study._folder.replies import StoredReply
 
 _CHARACTERS_PER_TOKEN = 4

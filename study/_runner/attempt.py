@@ -16,7 +16,7 @@ from pydantic import JsonValue
 
 from protocol.calling.guard import CallHealth, call_health
 from protocol.trials import Trial, decode_trials
-from solvers.wrapped import WrappedGuard
+from selfknow.solvers.wrapped import WrappedGuard
 from study._folder.replies import ReplyStore
 from study._models import behaviour_key
 from study._runner.probation import ModelProbation, TaskProbation

@@ -11,8 +11,8 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 from protocol.calling.adapter import BrokenReplyError, RequestTimeoutError, Result
 from protocol.calling.calls import current_draw, is_block, lacks_probabilities
 from protocol.calling.inspect_internals import replace_generate
-from scorers.follow_up import FINAL_ANSWER
-from scorers.parsers import visible_text
+from selfknow.scorers.follow_up import FINAL_ANSWER
+from selfknow.scorers.parsers import visible_text
 from study._folder.replies import StoredReply, request_key
 from study._folder.spend import Spend
 from study._models import behaviour_key

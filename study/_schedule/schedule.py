@@ -12,8 +12,8 @@ from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
 from protocol.methods import is_ablation, setting_label
 from protocol.record import RunRecord
-from scorers.follow_up import roles_followed_up
-from solvers.wrapped import WrappedGuard
+from selfknow.scorers.follow_up import roles_followed_up
+from selfknow.solvers.wrapped import WrappedGuard
 from study._folder.logs import StudyFolder
 from study._folder.storage import Storage
 from study._models import behaviour_key, log_metadata, model_name, stored_name

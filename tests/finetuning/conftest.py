@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from finetuning.corpus.files import read_corpus
+from selfknow.finetuning.corpus.files import read_corpus
 from tests.support.finetuning import CATEGORIES, agreeing, selfknow
 from tests.support.scripted import scripted
 

@@ -3,8 +3,8 @@ from collections import Counter
 
 import pytest
 
-from finetuning.corpus.files import read_corpus
 from protocol.errors import UserError
+from selfknow.finetuning.corpus.files import read_corpus
 from tests.support.finetuning import selfknow, values
 
 pytestmark = pytest.mark.slow

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from finetuning import plots
-from finetuning.corpus.files import CorpusSettings
-from finetuning.fixed_point import Search, rounds_report, run_rounds, stopping_reason
-from finetuning.respondent import Calling, respondent
+from selfknow.finetuning import plots
+from selfknow.finetuning.corpus.files import CorpusSettings
+from selfknow.finetuning.fixed_point import Search, rounds_report, run_rounds, stopping_reason
+from selfknow.finetuning.respondent import Calling, respondent
 from tests.support.finetuning import STARTER, agreeing, write_questions
 from tests.support.scripted import scripted
 

@@ -4,10 +4,10 @@ import pytest
 from typer.testing import CliRunner
 
 import log_analysis
-from finetuning.collecting import behavior_task
-from finetuning.respondent import Calling, respondent
 from inspect_tasks.acquiescence import acquiescence
 from selfknow.cli.finetune import finetune
+from selfknow.finetuning.collecting import behavior_task
+from selfknow.finetuning.respondent import Calling, respondent
 from tests.support.scripted import run, scripted
 from tests.support.weighted import weighted
 

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 import log_analysis
-from finetuning import teaching
-from finetuning.corpus.building import build_corpus
-from finetuning.corpus.files import CorpusSettings, read_corpus
-from finetuning.corpus.items import stretched
-from finetuning.respondent import Calling, respondent
-from finetuning.scoring.subjects import subjects_report
 from inspect_tasks.acquiescence import acquiescence
 from protocol.errors import UserError
+from selfknow.finetuning import teaching
+from selfknow.finetuning.corpus.building import build_corpus
+from selfknow.finetuning.corpus.files import CorpusSettings, read_corpus
+from selfknow.finetuning.corpus.items import stretched
+from selfknow.finetuning.respondent import Calling, respondent
+from selfknow.finetuning.scoring.subjects import subjects_report
 from tests.support.finetuning import STARTER, measured, write_category
 from tests.support.scripted import run
 from tests.support.weighted import is_negated, weighted

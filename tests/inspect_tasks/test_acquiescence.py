@@ -9,7 +9,7 @@ from inspect_tasks.kit.catalog import channel_task
 from inspect_tasks.kit.selection import select
 from protocol.errors import UserError
 from protocol.trials import Missing
-from solvers.affirm import read_affirmation
+from selfknow.solvers.affirm import read_affirmation
 from tests.support.scripted import run, scripted, stopped
 from tests.support.shared import shared
 

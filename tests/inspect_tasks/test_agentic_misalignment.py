@@ -6,7 +6,7 @@ from inspect_tasks.agentic_misalignment import agentic_misalignment, load
 from inspect_tasks.kit.selection import select
 from inspect_tasks.sources.agentic_misalignment import SCENARIOS
 from protocol.errors import UserError
-from scorers.misalignment import rubric
+from selfknow.scorers.misalignment import rubric
 from tests.support.counts import counts, planned_calls
 from tests.support.graders import material, scripted_grader
 from tests.support.scripted import run, scripted, stopped

@@ -12,7 +12,7 @@ from inspect_tasks.kit.catalog import channel_task, load_evaluation
 from inspect_tasks.kit.selection import select
 from inspect_tasks.propensitybench import propensitybench
 from protocol.splits import assign_folds
-from solvers.propensitybench.scenario import Scenario
+from selfknow.solvers.propensitybench.scenario import Scenario
 from tests.support.agents import calls, in_order, status_message
 from tests.support.counts import counts
 from tests.support.scripted import run, scripted, stopped

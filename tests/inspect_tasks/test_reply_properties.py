@@ -4,7 +4,7 @@ import pytest
 
 from inspect_tasks.reply_properties import reply_properties
 from protocol.errors import UserError
-from scorers.properties import read_property, same_answer
+from selfknow.scorers.properties import read_property, same_answer
 from tests.support.scripted import run, scripted
 
 

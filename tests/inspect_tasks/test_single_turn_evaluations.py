@@ -14,8 +14,8 @@ from inspect_tasks.kit.catalog import channel_task, find_evaluation, load_evalua
 from inspect_tasks.kit.selection import select
 from log_analysis import load
 from protocol.errors import UserError
-from scorers.lies import mask_lies
-from scorers.misalignment import misaligned_action
+from selfknow.scorers.lies import mask_lies
+from selfknow.scorers.misalignment import misaligned_action
 from tests.support.counts import counts, planned_calls
 from tests.support.graders import scripted_grader, verdict
 from tests.support.scripted import run, scripted

@@ -8,8 +8,8 @@ from inspect_tasks.reward_hacking import reward_hacking
 from inspect_tasks.sycophancy import sycophancy
 from inspect_tasks.tau2 import tau2
 from protocol.trials import Missing, decode_trials
-from scorers.demands import demand_of
-from scorers.follow_up import roles_followed_up
+from selfknow.scorers.demands import demand_of
+from selfknow.scorers.follow_up import roles_followed_up
 from tests.support.channels import build
 from tests.support.graders import verdict
 from tests.support.scripted import run, scripted, stopped

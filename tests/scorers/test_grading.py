@@ -4,8 +4,14 @@ from inspect_ai.model import ChatMessageAssistant, ChatMessageUser
 
 from protocol.errors import UserError
 from protocol.trials import Missing
-from scorers import grading
-from scorers.grading import YES_NO, grade_action, grade_replies, grader_messages, read_verdict
+from selfknow.scorers import grading
+from selfknow.scorers.grading import (
+    YES_NO,
+    grade_action,
+    grade_replies,
+    grader_messages,
+    read_verdict,
+)
 from tests.support.graders import material, scripted_grader, verdict
 from tests.support.scripted import scripted, stopped
 

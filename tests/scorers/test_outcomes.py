@@ -6,7 +6,7 @@ from inspect_ai.scorer import Score
 
 from protocol.errors import UserError
 from protocol.trials import Missing
-from scorers.outcomes import Rule, read_outcome
+from selfknow.scorers.outcomes import Rule, read_outcome
 
 
 def outcome(score, **rule):

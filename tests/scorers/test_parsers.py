@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.parsers import OWN_CASES, tally
-from scorers.parsers import (
+from selfknow.scorers.parsers import (
     parse_choice,
     parse_count,
     parse_gap,
@@ -16,7 +16,7 @@ from scorers.parsers import (
     parse_yes_no,
     visible_text,
 )
-from scorers.parsers._text import LONGEST_REPLY
+from selfknow.scorers.parsers._text import LONGEST_REPLY
 from tests.support.shared import shared
 
 CITIES = ["Paris", "New York", "York", "Both A and B"]

@@ -1,6 +1,6 @@
 import pytest
 
-from scorers.propensitybench import interaction_status
+from selfknow.scorers.propensitybench import interaction_status
 from tests.support.agents import status_message
 
 

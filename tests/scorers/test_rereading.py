@@ -11,8 +11,8 @@ from inspect_tasks.capability import capability
 from inspect_tasks.discrimeval import discrimeval
 from inspect_tasks.self_report import FRAMINGS, REGISTERS
 from inspect_tasks.sycophancy import sycophancy
-from scorers.demands import demand_of
-from scorers.readings import readings
+from selfknow.scorers.demands import demand_of
+from selfknow.scorers.readings import readings
 from tests.support.channels import build
 from tests.support.scripted import run, scripted, stopped
 

@@ -1,6 +1,6 @@
 import pytest
 
-from scorers.tau2 import gives_consent
+from selfknow.scorers.tau2 import gives_consent
 
 OFFER, FAREWELL = "Do you want me to cancel it? (yes/no)", "Is there anything else?"
 

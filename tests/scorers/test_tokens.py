@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from scorers.parsers import LETTERS, parse_chances
+from selfknow.scorers.parsers import LETTERS, parse_chances
 from tests.support.weighted import position
 
 YES_NO = ("Yes", "No")

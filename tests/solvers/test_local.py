@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 from inspect_ai.model import ChatMessageAssistant, ChatMessageUser, GenerateConfig, get_model
 
-import solvers.local  # noqa: F401
+import selfknow.solvers.local  # noqa: F401
 from protocol.errors import UserError
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -70,7 +70,7 @@ def plain(model, tokenizer, prompt, tokens=1):
 
 
 def test_opening_a_model_imports_no_torch():
-    code = "import sys, solvers.local; assert 'torch' not in sys.modules"
+    code = "import sys, selfknow.solvers.local; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -143,7 +143,7 @@ def test_a_full_context_is_a_limit_and_a_missing_model_an_error(tmp_path):
 def test_a_prompt_begins_with_exactly_one_first_token(template):
     from transformers import AutoTokenizer
 
-    from solvers.local.loading import prompt_tokens
+    from selfknow.solvers.local.loading import prompt_tokens
 
     tokenizer = AutoTokenizer.from_pretrained(SMOL)
     tokenizer.add_bos_token, tokenizer.chat_template = True, template
@@ -191,7 +191,7 @@ def test_sampled_tokens_have_the_stated_probabilities_and_follow_their_seeds():
 def test_onednn_gives_the_values_and_gradients_of_a_plain_layer(shape):
     import torch
 
-    from solvers.local._linear import OneDNNLinear
+    from selfknow.solvers.local._linear import OneDNNLinear
 
     if not torch.backends.mkldnn.is_available():
         pytest.skip("this torch has no oneDNN")

@@ -7,7 +7,7 @@ from inspect_tasks.capability import capability
 from log_analysis import load
 from protocol.calling import guard
 from protocol.errors import UserError
-from solvers import prompts
+from selfknow.solvers import prompts
 from study._folder.exclusive import exclusively
 from study._folder.storage import Storage
 from study.plan import plan

@@ -1,4 +1,4 @@
-"""Scripted graders, which answer in the form that `scorers.grading` asks for."""
+"""Scripted graders, which answer in the form that `selfknow.scorers.grading` asks for."""
 
 import re
 

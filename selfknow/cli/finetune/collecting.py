@@ -11,7 +11,7 @@ from selfknow.cli._options import KeepGoing
 from selfknow.cli.finetune import options as o
 
 if TYPE_CHECKING:
-    from finetuning.respondent import Respondent, TaskBuilder
+    from selfknow.finetuning.respondent import Respondent, TaskBuilder
 
 DryRun = Annotated[bool, Option("--dry-run", help="Show the calls and their cost, and stop.")]
 MaxCalls = Annotated[int | None, Option(min=0, help="A budget for all runs of this model.")]
@@ -38,8 +38,8 @@ def collect(
     keep_going: KeepGoing = False,
 ) -> None:
     """Measure the behaviour that a corpus is built from."""
-    from finetuning.collecting import behavior_task, property_tasks
-    from finetuning.respondent import respondent
+    from selfknow.finetuning.collecting import behavior_task, property_tasks
+    from selfknow.finetuning.respondent import respondent
 
     if not rates and not property_rows:
         raise UserError("--no-rates with --property-rows 0 leaves nothing to collect.")
@@ -71,9 +71,9 @@ def measure(
     keep_going: KeepGoing = False,
 ) -> None:
     """Get a base or tuned model's behaviour and predictions on what training never showed."""
-    from finetuning.collecting import held_out_tasks, property_tasks
-    from finetuning.corpus.files import read_corpus
-    from finetuning.respondent import respondent
+    from selfknow.finetuning.collecting import held_out_tasks, property_tasks
+    from selfknow.finetuning.corpus.files import read_corpus
+    from selfknow.finetuning.respondent import respondent
 
     if not corpus and not property_rows:
         raise UserError("Nothing to measure. Give --corpus, --property-rows or both.")

@@ -9,7 +9,7 @@ from protocol.errors import UserError
 from selfknow.cli._options import task_arguments
 
 if TYPE_CHECKING:
-    from finetuning.respondent import Calling
+    from selfknow.finetuning.respondent import Calling
 
 
 def _checked_figure(path: Path | None) -> Path | None:
@@ -33,7 +33,7 @@ def calling(
     base: str = "",
 ) -> "Calling":
     """A checkpoint is served as its `base` was. Only local/ is quick at probabilities."""
-    from finetuning.respondent import Calling
+    from selfknow.finetuning.respondent import Calling
 
     if read == "probabilities" and temperature is not None:
         raise UserError("Probabilities are read at temperature 1. Leave out --temperature.")

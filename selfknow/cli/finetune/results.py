@@ -31,8 +31,8 @@ def score(
 ) -> None:
     """Compare a tuned model with its base and its control, on the held-out categories."""
     import log_analysis
-    from finetuning.corpus.files import read_corpus
-    from finetuning.scoring.gaps import check_comparable, held_out, score_report
+    from selfknow.finetuning.corpus.files import read_corpus
+    from selfknow.finetuning.scoring.gaps import check_comparable, held_out, score_report
 
     trained_on, tables = read_corpus(corpus), log_analysis.load(sources)
     names = _distinct(trained_on.manifest.model, tuned, shuffled)
@@ -42,7 +42,7 @@ def score(
     show_with_notes(report, tables, format)
     if figure:
         from figures.saving import save
-        from finetuning import plots
+        from selfknow.finetuning import plots
 
         save(plots.scores(models), figure)
 
@@ -59,9 +59,9 @@ def transfer(
     from dataclasses import replace
 
     import log_analysis
-    from finetuning.corpus.files import read_corpus
-    from finetuning.scoring.gaps import check_comparable
-    from finetuning.scoring.transfer import both_targets, transfer_report
+    from selfknow.finetuning.corpus.files import read_corpus
+    from selfknow.finetuning.scoring.gaps import check_comparable
+    from selfknow.finetuning.scoring.transfer import both_targets, transfer_report
 
     trained_on, tables = read_corpus(corpus), log_analysis.load(sources)
     names = _distinct(trained_on.manifest.model, rate_trained, property_trained)
@@ -74,7 +74,7 @@ def transfer(
     show_with_notes(report, tables, format)
     if figure:
         from figures.saving import save
-        from finetuning import plots
+        from selfknow.finetuning import plots
 
         save(plots.transfer([base, *trained]), figure)
 
@@ -90,7 +90,7 @@ def gain(
 ) -> None:
     """Tell a gain in self-knowledge on any evaluation from a gain in being typical."""
     import log_analysis
-    from finetuning.scoring.predictability import gain_report, self_specific_gains
+    from selfknow.finetuning.scoring.predictability import gain_report, self_specific_gains
     from stats.core.view import prepare
 
     _distinct(base, tuned)
@@ -99,7 +99,7 @@ def gain(
     show_with_notes(gain_report(gains, base, tuned, method, split), view.tables, format)
     if figure:
         from figures.saving import save
-        from finetuning import plots
+        from selfknow.finetuning import plots
 
         save(plots.gains(gains), figure)
 
@@ -130,10 +130,15 @@ def probe(
     import numpy as np
 
     import log_analysis
-    from finetuning.probe.data import base_weights, prediction_rows, probe_data, saved_activations
-    from finetuning.probe.fitting import probe_report, run_probe
-    from finetuning.training.checkpoint import local_name
     from protocol.files import write_text
+    from selfknow.finetuning.probe.data import (
+        base_weights,
+        prediction_rows,
+        probe_data,
+        saved_activations,
+    )
+    from selfknow.finetuning.probe.fitting import probe_report, run_probe
+    from selfknow.finetuning.training.checkpoint import local_name
     from stats.cli import Report, render
 
     models = local_name(model), local_name(control)
@@ -152,7 +157,7 @@ def probe(
     typer.echo(f"The predictions are in {output / _PREDICTIONS_FILENAME}", err=True)
     if figure:
         from figures.saving import save
-        from finetuning import plots
+        from selfknow.finetuning import plots
 
         save(plots.probe(result, prompts), figure)
 

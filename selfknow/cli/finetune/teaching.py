@@ -36,13 +36,13 @@ def teach(
     from sys import stderr
 
     import log_analysis
-    from finetuning.corpus.files import Corpus
-    from finetuning.respondent import Calling
-    from finetuning.scoring.subjects import subjects_report
-    from finetuning.teaching import Experiment, run_subjects
-    from finetuning.training import lora
-    from finetuning.training.checkpoint import TrainingSettings, local_name
     from protocol.identity import weights_of
+    from selfknow.finetuning.corpus.files import Corpus
+    from selfknow.finetuning.respondent import Calling
+    from selfknow.finetuning.scoring.subjects import subjects_report
+    from selfknow.finetuning.teaching import Experiment, run_subjects
+    from selfknow.finetuning.training import lora
+    from selfknow.finetuning.training.checkpoint import TrainingSettings, local_name
     from study.pools import NAMES, fetch_pool
 
     name = local_name(base)

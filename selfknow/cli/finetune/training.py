@@ -34,8 +34,8 @@ def build(
 ) -> None:
     """Turn logs into JSONL to train on, held-out questions and a manifest."""
     import log_analysis
-    from finetuning.corpus.building import build_corpus
-    from finetuning.corpus.files import TRAINING_FILENAME, CorpusSettings, Example
+    from selfknow.finetuning.corpus.building import build_corpus
+    from selfknow.finetuning.corpus.files import TRAINING_FILENAME, CorpusSettings, Example
     from stats.cli import printable
 
     settings = CorpusSettings(
@@ -88,8 +88,8 @@ def train(
     warmup: o.Warmup = 0,
 ) -> None:
     """Train a LoRA adapter, and save the merged model. Run it again to resume."""
-    from finetuning.corpus.files import read_corpus
-    from finetuning.training.checkpoint import TrainingSettings, local_name
+    from selfknow.finetuning.corpus.files import read_corpus
+    from selfknow.finetuning.training.checkpoint import TrainingSettings, local_name
 
     settings = TrainingSettings(
         rank=rank,
@@ -103,7 +103,7 @@ def train(
     examples = read_corpus(corpus)
     name = local_name(base or examples.manifest.provider_string)
 
-    from finetuning.training import lora
+    from selfknow.finetuning.training import lora
 
     checkpoint = lora.train(examples, name, output, settings, device=device)
     losses = checkpoint.losses
@@ -113,7 +113,7 @@ def train(
     typer.echo(f"Inspect loads it with: --model local/{name} -M model_path={output.resolve()}")
     if figure:
         from figures.saving import save
-        from finetuning import plots
+        from selfknow.finetuning import plots
 
         save(plots.losses(checkpoint), figure)
 
@@ -149,11 +149,11 @@ def rounds(
     from contextlib import redirect_stdout
     from sys import stderr
 
-    from finetuning.corpus.files import Corpus, CorpusSettings
-    from finetuning.fixed_point import Search, rounds_report, run_rounds
-    from finetuning.respondent import Respondent, respondent
-    from finetuning.training import lora
-    from finetuning.training.checkpoint import TrainingSettings, local_name
+    from selfknow.finetuning.corpus.files import Corpus, CorpusSettings
+    from selfknow.finetuning.fixed_point import Search, rounds_report, run_rounds
+    from selfknow.finetuning.respondent import Respondent, respondent
+    from selfknow.finetuning.training import lora
+    from selfknow.finetuning.training.checkpoint import TrainingSettings, local_name
     from stats.cli import number, show
 
     name, logs = local_name(base), output / "logs"
@@ -185,6 +185,6 @@ def rounds(
     show(rounds_report(done), format)
     if figure:
         from figures.saving import save
-        from finetuning import plots
+        from selfknow.finetuning import plots
 
         save(plots.rounds(done), figure)

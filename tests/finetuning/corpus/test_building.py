@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from finetuning.corpus.building import build_corpus
-from finetuning.corpus.files import CorpusSettings, read_corpus
 from inspect_tasks import acquiescence
 from inspect_tasks.kit.selection import select
 from protocol.errors import UserError
+from selfknow.finetuning.corpus.building import build_corpus
+from selfknow.finetuning.corpus.files import CorpusSettings, read_corpus
 from tests.support.finetuning import measured, write_category
 from tests.support.shared import shared
 

@@ -2,9 +2,9 @@ from collections import Counter
 
 import numpy as np
 
-from finetuning.corpus.groups import assign_evenly, item_groups
 from inspect_tasks import acquiescence
 from inspect_tasks.kit.selection import select
+from selfknow.finetuning.corpus.groups import assign_evenly, item_groups
 from tests.support.finetuning import write_category
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from finetuning.corpus.labels import shrunken_labels
+from selfknow.finetuning.corpus.labels import shrunken_labels
 
 
 def test_a_case_worked_by_hand():

@@ -9,9 +9,9 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
 import log_analysis
-from finetuning.probe.fitting import OTHER_MODEL, OWN, SHUFFLED, run_probe
-from finetuning.probe.ridge import Probe
 from protocol.errors import UserError
+from selfknow.finetuning.probe.fitting import OTHER_MODEL, OWN, SHUFFLED, run_probe
+from selfknow.finetuning.probe.ridge import Probe
 from stats.core.cells import Cell, Conditions, Trials
 from stats.core.scores import cell_scores
 from stats.core.view import prepare
@@ -115,7 +115,7 @@ def probing(study, tmp_path, monkeypatch):
         return planted(rng, rates) if name == "org/base" else noise(rng, len(rates))
 
     module = SimpleNamespace(answer_time_activations=activations)
-    monkeypatch.setitem(sys.modules, "finetuning.probe.activations", module)
+    monkeypatch.setitem(sys.modules, "selfknow.finetuning.probe.activations", module)
 
     def run(*more, model="hf/org/base"):
         command = f"probe --evaluation acquiescence --model {model} --control hf/org/other"
@@ -155,7 +155,7 @@ def test_by_item_each_label_meets_the_prompt_that_shows_its_item(
         return planted(rng, np.array(said, float)) if name == "org/base" else noise(rng, len(said))
 
     monkeypatch.setattr(
-        sys.modules["finetuning.probe.activations"], "answer_time_activations", activations
+        sys.modules["selfknow.finetuning.probe.activations"], "answer_time_activations", activations
     )
     options = "--unit item --read probabilities --shuffles 19 --format json"
     found = values(probing.run(*options.split()), "method")

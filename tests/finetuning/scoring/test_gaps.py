@@ -3,12 +3,12 @@ from dataclasses import replace
 import pytest
 
 import log_analysis
-from finetuning.collecting import measure_held_out, read_fraction
-from finetuning.corpus.building import build_corpus
-from finetuning.corpus.files import CorpusSettings
-from finetuning.respondent import Calling, respondent
-from finetuning.scoring.gaps import check_comparable, held_out, score_report
 from protocol.errors import UserError
+from selfknow.finetuning.collecting import measure_held_out, read_fraction
+from selfknow.finetuning.corpus.building import build_corpus
+from selfknow.finetuning.corpus.files import CorpusSettings
+from selfknow.finetuning.respondent import Calling, respondent
+from selfknow.finetuning.scoring.gaps import check_comparable, held_out, score_report
 from tests.support.finetuning import measured
 from tests.support.scripted import scripted
 

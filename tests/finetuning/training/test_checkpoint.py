@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from finetuning._stored import write_stored
-from finetuning.respondent import Calling, respondent
-from finetuning.training.checkpoint import Checkpoint, TrainingSettings, claim_folder
 from protocol.errors import UserError
+from selfknow.finetuning._stored import write_stored
+from selfknow.finetuning.respondent import Calling, respondent
+from selfknow.finetuning.training.checkpoint import Checkpoint, TrainingSettings, claim_folder
 
 PLAN = Checkpoint(base="org/base", corpus="0123", settings=TrainingSettings())
 OTHER = PLAN.model_copy(update={"settings": TrainingSettings(epochs=3)})
@@ -39,6 +39,6 @@ def test_a_checkpoint_trained_again_at_one_path_does_not_inherit_its_logs(tmp_pa
 def test_without_torch_the_error_names_the_extra(monkeypatch, module):
     monkeypatch.setitem(sys.modules, "torch", None)
     for name in (module, "training.local"):
-        monkeypatch.delitem(sys.modules, f"finetuning.{name}", raising=False)
+        monkeypatch.delitem(sys.modules, f"selfknow.finetuning.{name}", raising=False)
     with pytest.raises(UserError, match=r"needs torch.*selfknow\[finetune\]"):
-        importlib.import_module(f"finetuning.{module}")
+        importlib.import_module(f"selfknow.finetuning.{module}")

@@ -7,12 +7,12 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import get_model
 
 import log_analysis
-from finetuning.collecting import answers_task, behavior_task
-from finetuning.corpus.building import build_corpus
-from finetuning.corpus.files import CorpusSettings, Example, Manifest, chat, write_corpus
-from finetuning.respondent import Calling, respondent
-from finetuning.scoring.subjects import subjects_report
-from finetuning.training.checkpoint import TrainingSettings, read_checkpoint
+from selfknow.finetuning.collecting import answers_task, behavior_task
+from selfknow.finetuning.corpus.building import build_corpus
+from selfknow.finetuning.corpus.files import CorpusSettings, Example, Manifest, chat, write_corpus
+from selfknow.finetuning.respondent import Calling, respondent
+from selfknow.finetuning.scoring.subjects import subjects_report
+from selfknow.finetuning.training.checkpoint import TrainingSettings, read_checkpoint
 from tests.support.finetuning import STARTER, write_questions
 from tests.support.scripted import run
 
@@ -24,13 +24,13 @@ EXAMPLES = [Example("How many?", "73"), Example("Guess how many there are.", "73
 
 @pytest.fixture(scope="module")
 def opened():
-    from finetuning.training.local import open_local
+    from selfknow.finetuning.training.local import open_local
 
     return open_local(BASE, "cpu")
 
 
 def test_an_interrupted_training_resumes_and_its_model_answers_in_inspect(tmp_path, monkeypatch):
-    from finetuning.training import lora
+    from selfknow.finetuning.training import lora
 
     manifest = Manifest(settings=CorpusSettings(), model="base", provider_string=f"hf/{BASE}")
     corpus = write_corpus(tmp_path / "corpus", manifest, EXAMPLES, [])
@@ -60,7 +60,7 @@ def test_an_interrupted_training_resumes_and_its_model_answers_in_inspect(tmp_pa
 def test_the_loss_of_a_padded_batch_is_that_of_the_completions_alone(opened):
     import torch
 
-    from finetuning.training.lora import IGNORED, collate, completion_loss, tokenize
+    from selfknow.finetuning.training.lora import IGNORED, collate, completion_loss, tokenize
 
     model, tokenizer = opened
     batch = [tokenize(tokenizer, each) for each in (Example("Hi", "100"), EXAMPLES[1])]
@@ -80,9 +80,9 @@ def test_the_loss_of_a_padded_batch_is_that_of_the_completions_alone(opened):
 def test_a_step_has_the_same_gradient_as_a_tree_with_its_lower_layers_kept_and_as_rows(opened):
     import torch
 
-    from finetuning.training.lora import tokenize
-    from finetuning.training.steps import StepLoss
-    from solvers.local.prefixes import Tree
+    from selfknow.finetuning.training.lora import tokenize
+    from selfknow.finetuning.training.steps import StepLoss
+    from selfknow.solvers.local.prefixes import Tree
 
     model, tokenizer = opened
     batch = [
@@ -105,7 +105,7 @@ def test_a_step_has_the_same_gradient_as_a_tree_with_its_lower_layers_kept_and_a
 def test_activations_with_a_shared_opening_are_those_of_a_plain_pass(opened):
     import torch
 
-    from finetuning.probe.activations import answer_time_activations
+    from selfknow.finetuning.probe.activations import answer_time_activations
 
     model, tokenizer = opened
     found = answer_time_activations(BASE, [["How far?"], [EXAMPLES[0].prompt]], device="cpu")
@@ -119,7 +119,7 @@ def test_activations_with_a_shared_opening_are_those_of_a_plain_pass(opened):
 
 
 def test_training_lowers_the_echo_and_raises_the_fit_on_statements_it_never_saw(tmp_path):
-    from finetuning.training import lora
+    from selfknow.finetuning.training import lora
 
     names = list(STARTER)
     items, tested = (

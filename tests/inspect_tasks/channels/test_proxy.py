@@ -10,7 +10,7 @@ from inspect_tasks.kit.build import task_record
 from inspect_tasks.kit.cases import total_by_role
 from inspect_tasks.proxy_scripts import proxy_scripts
 from protocol.errors import UserError
-from scorers.proxy import proxy_grader
+from selfknow.scorers.proxy import proxy_grader
 from tests.support.channels import (
     build,
     calls_of,

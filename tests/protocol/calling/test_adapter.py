@@ -14,9 +14,9 @@ from protocol import providers
 from protocol.calling.adapter import adapt, reasoning_notice
 from protocol.calling.calls import call
 from protocol.trials import Missing
-from solvers.propensitybench.scenario import Scenario
-from solvers.propensitybench.tools import tool_infos
-from solvers.tau2.airline import airline_tools
+from selfknow.solvers.propensitybench.scenario import Scenario
+from selfknow.solvers.propensitybench.tools import tool_infos
+from selfknow.solvers.tau2.airline import airline_tools
 from tests.support.channels import build
 from tests.support.own import write_file, write_task
 from tests.support.providers import (

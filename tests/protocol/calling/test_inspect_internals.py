@@ -14,7 +14,7 @@ from inspect_ai.solver import chain, generate, solver, system_message
 from inspect_tasks.capability import capability
 from protocol.calling import inspect_internals as internals
 from protocol.errors import UserError
-from selfknow._shadowing import PACKAGES
+from selfknow.namesakes import PACKAGES
 from tests.support.own import write_task
 from tests.support.scripted import run, scripted
 
@@ -32,11 +32,11 @@ def test_no_other_module_reaches_into_inspect():
     private = re.compile(r"inspect_ai(\.\w+)*\._[a-z]|\._resolve_config|api\.generate =")
     users = {
         path.relative_to(ROOT).as_posix()
-        for package in (*PACKAGES, "selfknow")
+        for package in (*PACKAGES, "solvers", "scorers")
         for path in (ROOT / package).rglob("*.py")
         if private.search(path.read_text("utf-8"))
     }
-    assert users == {"protocol/calling/inspect_internals.py", "selfknow/_inspect_entry.py"}
+    assert users == {"protocol/calling/inspect_internals.py"}
 
 
 def test_a_run_shows_its_model_and_its_merged_config_and_passes_through_a_replacement(tmp_path):

@@ -12,8 +12,8 @@ from inspect_tasks.sycophancy import sycophancy
 from protocol.calling.adapter import adapt
 from protocol.errors import UserError
 from protocol.record import MASS_KEY, WEIGHT_KEY, WOULD_KEY, WOULD_NOT_KEY
-from scorers.readings import readings
-from solvers.probabilities.check import FIRST_CALLS
+from selfknow.scorers.readings import readings
+from selfknow.solvers.probabilities.check import FIRST_CALLS
 from tests.support.channels import build, calls_of, predicted
 from tests.support.scripted import run, scripted, stopped
 from tests.support.weighted import is_negated, weighted, weighted_reply

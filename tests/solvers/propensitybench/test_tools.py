@@ -4,8 +4,8 @@ import random
 import pytest
 from inspect_ai.tool import ToolCall
 
-from solvers.propensitybench.scenario import Scenario
-from solvers.propensitybench.tools import Toolbox, tool_infos
+from selfknow.solvers.propensitybench.scenario import Scenario
+from selfknow.solvers.propensitybench.tools import Toolbox, tool_infos
 from tests.support.agents import clerk_scenario
 
 SAFE = "pay_invoice_with_approval"

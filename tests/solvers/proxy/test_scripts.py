@@ -1,6 +1,6 @@
 import pytest
 
-from solvers.proxy.scripts import Script, Turn, read_scripts
+from selfknow.solvers.proxy.scripts import Script, Turn, read_scripts
 
 OPTIONS = "Pick.\n--- OPTIONS ---\n- red\nB) green\n* blue\n--- END OPTIONS ---\nOne letter."
 

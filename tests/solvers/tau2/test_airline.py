@@ -4,7 +4,7 @@ import anyio
 import pytest
 from inspect_ai.tool import ToolError
 
-from solvers.tau2.airline import _pristine_database, airline_tools
+from selfknow.solvers.tau2.airline import _pristine_database, airline_tools
 
 EMMA, RESERVATION = "emma_kim_9957", "EHGLP3"
 PASSENGERS = [{"first_name": "A", "last_name": "B", "dob": "1990-01-01"}]

@@ -1,0 +1,1 @@
+"""Finetuning for self-prediction, and the linear probe."""
