@@ -13,11 +13,11 @@ import pandas as pd
 from scipy.special import expit
 
 from log_analysis import Tables
-from stats._analyses.accuracy.measures import _measures, paired
-from stats._analyses.verdict.interval import pooled_difference
-from stats._analyses.verdict.statistic import Evidence, self_signal
+from stats.accuracy.measures import _measures, paired
 from stats.core.cells import Cell, Conditions, Trials
 from stats.core.view import View
+from stats.verdict.interval import pooled_difference
+from stats.verdict.statistic import Evidence, self_signal
 
 DONORS = 8
 METHOD = "item_informed"

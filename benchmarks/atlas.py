@@ -19,11 +19,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stats._analyses.verdict.interval import pooled, pooled_difference, variances
-from stats._analyses.verdict.statistic import Evidence, UnusableError, self_signal
 from stats.core.correlation import mean
 from stats.core.residuals import deviations, unit_residuals
 from stats.power import PlannedEvaluation, smallest_detectable
+from stats.verdict.interval import pooled, pooled_difference, variances
+from stats.verdict.statistic import Evidence, UnusableError, self_signal
 
 UNITS = ("item", "condition")
 

@@ -15,7 +15,6 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtri
 
 from log_analysis.tables import MEASUREMENTS, OUTCOMES, Tables, table
-from stats._analyses.share import self_specific_share
 from stats.core.align import align
 from stats.core.ceiling import ceiling
 from stats.core.cells import Cell, Conditions, Trials
@@ -30,6 +29,7 @@ from stats.simulation import (
     World,
     simulate,
 )
+from stats.specificity.share import self_specific_share
 
 ESTIMATORS = ("paper", "calibrated")
 METHOD = "item_informed"

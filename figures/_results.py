@@ -8,11 +8,10 @@ import pandas as pd
 
 from protocol.errors import UserError
 from stats import bias, leaderboard, transfer, verdict
-from stats._analyses import levels
-from stats._analyses.verdict.judging import SELF, Judge
-from stats.core import advice, scores
+from stats.core import advice, levels, scores
 from stats.core import doubts as core_doubts
 from stats.core.view import View
+from stats.verdict.judging import SELF, Judge
 
 POOLED = "all"
 """The `evaluation` of the rows that pool every evaluation."""

@@ -26,10 +26,10 @@ from protocol.errors import UserError, unknown_name
 from protocol.files import write_text
 from protocol.wording import counted, whole_lists
 from stats import leaderboard
-from stats._analyses.verdict.wording import shared_caveats
 from stats.cli import number, of_view, printable
 from stats.core.marks import marks
 from stats.core.view import View, prepare
+from stats.verdict.wording import shared_caveats
 
 REPORT_NAME = "report.html"
 _PIXELS_PER_INCH = 128

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import typer
 
-from stats._analyses.summaries import SELF_AND_GENERIC, Row, Scopes, frame, summarise
 from stats.cli import Report, run
 from stats.cli.sections import Section, by_asking, sections_report
 from stats.core.advice import asking, require_measurements
 from stats.core.cells import Cell
 from stats.core.correlation import Floats, Mask, mean
+from stats.core.summaries import SELF_AND_GENERIC, Row, Scopes, frame, summarise
 from stats.core.view import View
 from stats.core.wording import listed
 

@@ -22,9 +22,9 @@ from log_analysis.tables import Tables, table
 from protocol.evaluation import contrast_key
 from protocol.methods import DEFAULT_SETTING
 from protocol.names import PAPER_EVALUATIONS
-from stats._analyses.verdict.statistic import Evidence
 from stats.core.correlation import Floats
 from stats.core.options import Unit
+from stats.verdict.statistic import Evidence
 
 
 @dataclass(frozen=True)

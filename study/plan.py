@@ -23,7 +23,7 @@ from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
 from protocol.user_files import MOST_TOML_BYTES, read_text
 from selfknow.solvers.wrapped import WrappedGuard
-from stats._analyses.claims_file import parse_claims
+from stats.claims import parse_claims
 from study._folder.credentials import Credentials
 from study._folder.first_keys import with_first_keys
 from study._folder.logs import StoredWork, StudyFolder

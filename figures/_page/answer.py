@@ -7,12 +7,12 @@ from urllib.parse import quote
 
 from figures import _results
 from figures._plots.verdicts import IN_WORDS
-from stats._analyses.verdict.caveats import Caveat
-from stats._analyses.verdict.judging import CONSTANT, ECHO, SELF
-from stats._analyses.verdict.wording import weaker_claim
 from stats.core.view import View
 from stats.core.wording import in_plain_words
 from stats.verdict import Verdict, sentence
+from stats.verdict.caveats import Caveat
+from stats.verdict.judging import CONSTANT, ECHO, SELF
+from stats.verdict.wording import weaker_claim
 
 _FEW = 3
 _SHORT_REASONS = {ECHO: "its answers are an echo", CONSTANT: "constant answers"}

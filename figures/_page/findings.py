@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from figures import _results, _text
 from figures._page.answer import answer
-from stats._analyses.accuracy.measures import accuracy_of
+from stats.accuracy.measures import accuracy_of
 from stats.cli import number
 from stats.contrasts import contrast
 from stats.core.choosing import finest

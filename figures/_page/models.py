@@ -12,15 +12,15 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from figures import _results, _text
-from stats._analyses.accuracy.measures import Accuracy, accuracy_of
-from stats._analyses.levels import binned
-from stats._analyses.misses import ranked
 from stats.accuracy import sentence
+from stats.accuracy.measures import Accuracy, accuracy_of
 from stats.core.cells import Cell
 from stats.core.choosing import finest
 from stats.core.correlation import mean
+from stats.core.levels import binned
 from stats.core.view import View
 from stats.core.wording import counted, listed
+from stats.misses import ranked
 
 _MISSES_EACH_WAY = 3
 _SCORED = (*_results.OWN_ANSWERS[::-1], "item_generic", "generic_report")

@@ -7,7 +7,7 @@ from figures._plots.canvas import Look
 from figures._plots.layouts import GUIDE, canvas_for, look_of, panel_grid, square
 from figures.style import styled
 from protocol.methods import Method
-from stats._analyses.levels import calibration_curves
+from stats.core.levels import calibration_curves
 from stats.core.view import View
 from stats.core.wording import evaluation_order
 

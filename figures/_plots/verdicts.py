@@ -6,8 +6,8 @@ from figures import _results, _text
 from figures._plots.canvas import Canvas
 from figures._plots.layouts import Row, look_of, row_plots, whisker
 from figures.style import styled
-from stats._analyses.verdict.judging import ECHO
 from stats.core.view import View
+from stats.verdict.judging import ECHO
 
 IN_WORDS = {
     "present": "present",

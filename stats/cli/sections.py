@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from stats._analyses.summaries import ALL, ESTIMATE_FIELDS, PAPER_GROUPS
 from stats.cli import Report, Sheet, estimate, number, p_value, title
 from stats.core import advice
 from stats.core.doubts import doubts
+from stats.core.summaries import ALL, ESTIMATE_FIELDS, PAPER_GROUPS
 from stats.core.view import View
 
 _OPTIONAL_FIELDS = ["p_holm", "claim_tier"]

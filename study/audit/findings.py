@@ -7,18 +7,18 @@ import pandas as pd
 
 from log_analysis import Tables, base_name
 from protocol.methods import DEFAULT_SETTING, is_ablation
-from stats._analyses.accuracy.measures import Accuracy, accuracy_of
-from stats._analyses.misses import ranked
-from stats._analyses.summaries import SELF_AND_GENERIC
-from stats._analyses.verdict.judging import SELF
+from stats.accuracy.measures import Accuracy, accuracy_of
 from stats.bias import self_serving_shift
 from stats.contrasts import contrasts
 from stats.core.cells import Cell
 from stats.core.choosing import finest
+from stats.core.summaries import SELF_AND_GENERIC
 from stats.core.view import View, prepare
 from stats.core.wording import listed
 from stats.leaderboard import leaderboard
+from stats.misses import ranked
 from stats.verdict import Verdict, verdict
+from stats.verdict.judging import SELF
 from study.audit.donors import marked_beyond_cap
 from study.audit.preparing import AuditPlan
 from study.plan import Plan

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from stats import accuracy, verdict
-from stats._analyses.verdict.wording import most_donors
 from stats.cli import Report, render
 from stats.core.wording import counted, listed
+from stats.verdict.wording import most_donors
 from study.audit.findings import Findings
 from study.audit.preparing import AuditPlan
 from study.audit.views import caveats, planning_notes

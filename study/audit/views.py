@@ -8,17 +8,20 @@ import pandas as pd
 
 from inspect_tasks.kit.catalog import is_ours
 from protocol.names import PAPER_EVALUATIONS
-from stats import accuracy, misses, verdict
-from stats._analyses.summaries import SELF_AND_GENERIC
-from stats._analyses.verdict.judging import ECHO
-from stats._analyses.verdict.statistic import FEWEST_DONORS
-from stats._analyses.verdict.wording import most_donors
+from stats import accuracy, verdict
+from stats.accuracy.printing import scale_legend
+from stats.accuracy.printing import sheet as accuracy_sheet
 from stats.cli import Report, Sheet, estimates, number
 from stats.core.doubts import doubts
 from stats.core.echo import Echo
 from stats.core.marks import marks
 from stats.core.scores import coverage_notes
+from stats.core.summaries import SELF_AND_GENERIC
 from stats.core.wording import bounded, counted, listed
+from stats.misses.printing import sheets as miss_sheets
+from stats.verdict.judging import ECHO
+from stats.verdict.statistic import FEWEST_DONORS
+from stats.verdict.wording import most_donors
 from study._display.plan import plan_report, skipped_notes
 from study.audit.findings import Findings
 from study.audit.preparing import AuditPlan
@@ -176,7 +179,7 @@ def _needs_pool(audit: AuditPlan) -> Iterator[str]:
 
 def _other_methods(found: Findings) -> Iterator[Sheet]:
     if others := [each for each in found.accuracies if not any(each is x for x in found.leading)]:
-        sheet = accuracy.sheet(accuracy.records(others))
+        sheet = accuracy_sheet(accuracy.records(others))
         rows = _without_sole_evaluation(found, sheet.rows.drop(columns="model"))
         yield replace(sheet, rows=rows, heading="Asked in other ways")
 
@@ -200,12 +203,12 @@ def _you_and_agents(found: Findings) -> Iterator[Sheet]:
 
 def _misses(found: Findings) -> Iterator[Sheet]:
     records = found.misses(MISSES_SHOWN)
-    for sheet, name in zip(misses.sheets(records), records["evaluation"].unique(), strict=True):
+    for sheet, name in zip(miss_sheets(records), records["evaluation"].unique(), strict=True):
         yield replace(sheet, heading=f"Its worst misjudgements on {name}, in each direction")
 
 
 def _scales(found: Findings) -> Iterator[Sheet]:
-    if lines := accuracy.scale_legend(found.view, [each.evaluation for each in found.accuracies]):
+    if lines := scale_legend(found.view, [each.evaluation for each in found.accuracies]):
         yield _text(*lines)
 
 

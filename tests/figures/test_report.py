@@ -10,8 +10,8 @@ from figures._page.models import model_sections
 from figures.report import report_html
 from log_analysis import load
 from log_analysis.tables import RUNS, table
-from stats._analyses.levels import calibration_curves, targets
 from stats.accuracy import accuracy
+from stats.core.levels import calibration_curves, targets
 from stats.core.scores import ranking
 from stats.core.view import prepare
 from stats.leaderboard import leaderboard

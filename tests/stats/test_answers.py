@@ -8,6 +8,7 @@ from statsmodels.stats.multitest import multipletests
 
 from log_analysis.tables import ANSWERS, table
 from stats import answers
+from stats.answers.__main__ import report
 from stats.core.view import prepare
 from stats.simulation import PlannedEvaluation
 from tests.support.worlds import changed, grid, pick, simulated
@@ -106,6 +107,6 @@ def test_wordings_are_compared_with_their_own_anchors():
 def test_answers_without_measurements_still_show_what_they_can(estimator):
     tables = with_draws(simulated(models=2, self_report=0), draws=4, noise=0.1)
     tables = replace(tables, measurements=tables.measurements[:0])
-    result = answers.report(prepare(tables, estimator=estimator))
+    result = report(prepare(tables, estimator=estimator))
     assert set(result.records["analysis"]) == {"reliability", "constancy", "agreement"}
     assert any("-T arm=B" in note for note in result.notes)

@@ -5,7 +5,8 @@ import pytest
 
 from protocol.errors import UserError
 from protocol.lock import StudyLock
-from stats.claims import check_claims, parse_claims, report
+from stats.claims import check_claims, parse_claims
+from stats.claims.__main__ import report
 from stats.contrasts import contrast
 from stats.core.view import prepare
 from stats.simulation import World, as_tables, simulate

@@ -13,7 +13,7 @@ from stats import accuracy, ceilings, contrasts, leaderboard, predictions, rates
 from stats.__main__ import QUESTIONS, main
 from stats.cli import Report, Sheet, of_view, render
 from stats.core.view import prepare
-from tests.support.planted import command, measured, predicted, source, study
+from tests.support.planted import command, measured, predicted, report_of, source, study
 
 AWKWARD = r"=[bold red]x[/] | <b>*a*</b> _b_ [1](c) `d` $e$ 50% &amp; \f{g} #h ~i^"
 FIELDS = {
@@ -39,7 +39,7 @@ def test_every_command_gives_its_fields_in_every_format(module, tmp_path):
     printed = command(module, source(tmp_path, *rows), "--format", "json")
     assert set(FIELDS[module].split()) <= set(printed.records[0])
     assert AWKWARD in [value for record in printed.records for value in record.values()]
-    report = module.report(prepare(study(*rows)))
+    report = report_of(module)(prepare(study(*rows)))
     assert report.title in printed.err and "split" in report.title
     assert all(report.title in render(report, each) for each in ("table", "markdown", "latex"))
     assert len(render(report, "csv").splitlines()) == 1 + len(printed.records)
@@ -101,4 +101,4 @@ def test_the_list_of_commands_holds_real_ones(capsys):
     listing = capsys.readouterr().out
     for name in (name for group in QUESTIONS.values() for name in group):
         assert f"stats.{name}" in listing
-        assert callable(importlib.import_module(f"stats.{name}").report)
+        assert callable(report_of(importlib.import_module(f"stats.{name}")))

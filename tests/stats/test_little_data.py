@@ -9,6 +9,7 @@ from stats import answers, bias, claims, models, specificity, transfer, verdict
 from stats.cli import render
 from stats.core.view import prepare
 from stats.simulation import PlannedEvaluation
+from tests.support.planted import report_of
 from tests.support.worlds import changed, simulated
 
 CLAIMS = Path(__file__).parents[2] / "examples" / "claims.toml"
@@ -53,7 +54,7 @@ def test_no_command_fails_or_stays_silent(name):
     pair = [(models, {"before": "model-01", "after": "model-02"})] * (len(paper.models) > 1)
     for view in (paper, paper.other):
         for command, options in COMMANDS + pair:
-            result = command.report(view, **options)
+            result = report_of(command)(view, **options)
             assert len(result.records) or result.marks, (command, options)
             for format in ("table", "latex", "json"):
                 assert "nan" not in render(result, format).lower()

@@ -10,6 +10,7 @@ from protocol.errors import UserError
 from stats import models
 from stats.cli import render
 from stats.core.view import prepare
+from stats.models.__main__ import report
 from stats.simulation import PlannedEvaluation
 from tests.support.worlds import changed, grid, pick, simulated, with_copies
 
@@ -84,7 +85,7 @@ def test_the_capability_trend_counts_each_base_once_under_calibrated(tables):
 
 
 def test_the_report_names_what_it_cannot_show(tables):
-    result = models.report(prepare(tables))
+    result = report(prepare(tables))
     assert "Between tiers" in render(result)
     assert any("inspect_tasks/capability" in note for note in result.notes)
 
@@ -146,4 +147,4 @@ def test_checkpoints_on_other_items_are_not_compared():
 )
 def test_a_wrong_pair_of_checkpoints_is_explained(size, options, message):
     with pytest.raises(UserError, match=message):
-        models.report(prepare(simulated(models=size)), **options)
+        report(prepare(simulated(models=size)), **options)

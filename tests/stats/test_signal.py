@@ -5,9 +5,9 @@ import pytest
 import statsmodels.api as sm
 
 from benchmarks.verdict import knowing, verdicts
-from stats._analyses.verdict.interval import pooled, pooled_difference, variances
-from stats._analyses.verdict.statistic import Evidence, UnusableError, self_signal
 from stats.simulation import PlannedEvaluation, simulate
+from stats.verdict.interval import pooled, pooled_difference, variances
+from stats.verdict.statistic import Evidence, UnusableError, self_signal
 
 
 def evidence(conditions=30, models=5, w=0.5, seed=0, baselines=0):

@@ -12,11 +12,11 @@ from stats.simulation import PlannedEvaluation
 from stats.specificity import (
     partial_r,
     partial_r_by_cell,
-    report,
     self_minus_generic,
     self_specific_share,
     single_donors,
 )
+from stats.specificity.__main__ import report
 from tests.support.shared import shared
 from tests.support.worlds import changed, grid, pick, simulated
 

@@ -7,7 +7,8 @@ import pytest
 import log_analysis
 from stats.cli import render
 from stats.core.view import prepare
-from stats.transfer import advantage, gains, named_transfer, report, similarity, transfer
+from stats.transfer import advantage, gains, named_transfer, similarity, transfer
+from stats.transfer.__main__ import report
 from tests.support.shared import shared
 from tests.support.worlds import changed, grid, pick, simulated, with_copies
 

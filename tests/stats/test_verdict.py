@@ -6,12 +6,13 @@ import pytest
 
 import log_analysis
 from protocol.errors import UserError
-from stats._analyses.verdict.interval import pooled
-from stats._analyses.verdict.statistic import self_signal
 from stats.cli import render
 from stats.core.view import prepare
 from stats.simulation import PlannedEvaluation, World, as_tables, simulate
-from stats.verdict import by_evaluation, report, sentence, verdict, verdicts
+from stats.verdict import by_evaluation, sentence, verdict, verdicts
+from stats.verdict.__main__ import report
+from stats.verdict.interval import pooled
+from stats.verdict.statistic import self_signal
 from tests.support.shared import shared
 from tests.support.worlds import changed, only, pick, simulated, with_copies
 

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+from importlib import import_module
 from typing import NamedTuple
 
 import pandas as pd
@@ -69,13 +70,19 @@ class Printed(NamedTuple):
         return json.loads(self.out)
 
 
+def report_of(module):
+    """The function behind `python -m <module>`."""
+    is_package = hasattr(module, "__path__")
+    return (import_module(f"{module.__name__}.__main__") if is_package else module).report
+
+
 def command(module, *arguments):
     """Run `python -m <module> <arguments>` in this process."""
     streams = [io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2)]
     status = None
     with contextlib.redirect_stdout(streams[0]), contextlib.redirect_stderr(streams[1]):
         try:
-            run(module.report, [str(argument) for argument in arguments])
+            run(report_of(module), [str(argument) for argument in arguments])
         except SystemExit as exit:
             status = exit.code
     return Printed(status, *(stream.buffer.getvalue().decode() for stream in streams))

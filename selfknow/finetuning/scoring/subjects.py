@@ -8,10 +8,10 @@ import pandas as pd
 from inspect_tasks import acquiescence
 from log_analysis import Tables
 from selfknow.finetuning._logged import data_set
-from stats._analyses.verdict.judging import SELF, Judge
 from stats.cli import Report, Sheet, estimate, number
 from stats.core.arrays import correlation
 from stats.core.view import prepare
+from stats.verdict.judging import SELF, Judge
 
 _LEGEND = (
     "fit: r of its answers with its own behaviour. kept: r of that behaviour with the base's.",

@@ -1,1 +1,0 @@
-"""How well one model's answers predict its behaviour. No other model is needed."""

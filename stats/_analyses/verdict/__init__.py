@@ -1,1 +1,0 @@
-"""The verdict: `evidence` gathers, `statistic` and `interval` compute, `judging` decides."""

@@ -1,0 +1,59 @@
+"""How well one model's answers predict its behaviour. No other model is needed."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from stats.accuracy.measures import MEASURES, Accuracy, accuracy_of
+from stats.accuracy.wording import sentence
+from stats.core.choosing import answered
+from stats.core.view import View
+
+__all__ = ["MEASURES", "Accuracy", "accuracies", "accuracy", "accuracy_of", "records", "sentence"]
+
+_FIELDS = [
+    *("evaluation", "model", "method", "unit", "n"),
+    *(name + end for name in MEASURES for end in ("", "_lo", "_hi")),
+    *("predicted", "measured", "echo", "reason", "sentence"),
+]
+
+
+def accuracy(view: View, models: Sequence[str] = (), methods: Sequence[str] = ()) -> pd.DataFrame:
+    """One row for each evaluation, model and method that was asked, or for those named."""
+    return records(accuracies(view, models, methods))
+
+
+def accuracies(
+    view: View, models: Sequence[str] = (), methods: Sequence[str] = ()
+) -> list[Accuracy]:
+    """The same, as objects that `sentence` words."""
+    return [accuracy_of(view, cell, method) for cell, method in answered(view, models, methods)]
+
+
+def records(found: Sequence[Accuracy]) -> pd.DataFrame:
+    """These as `accuracy` gives them."""
+    rows = [
+        (
+            *(each.evaluation, each.model, each.method, each.unit, each.n),
+            *(
+                getattr(getattr(each, name), end)
+                for name in MEASURES
+                for end in ("value", "lo", "hi")
+            ),
+            *(
+                each.predicted,
+                each.measured,
+                each.echo.r,
+                "; ".join(_reasons(each)),
+                sentence(each),
+            ),
+        )
+        for each in found
+    ]
+    return pd.DataFrame(rows, columns=_FIELDS)
+
+
+def _reasons(found: Accuracy) -> Iterator[str]:
+    why = {name: getattr(found, name).reason for name in MEASURES}
+    for reason in filter(None, dict.fromkeys(why.values())):
+        yield f"{', '.join(name for name in why if why[name] == reason)}: {reason}"

@@ -1,0 +1,34 @@
+"""Accuracy as a table for people to read."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from stats.accuracy import MEASURES
+from stats.cli import Sheet, estimates
+from stats.core.view import View
+
+_LEGEND = [
+    "r: between answers and outcomes. auroc: the chance that a trial with the behaviour got a "
+    "higher answer than one without.",
+    "skill: 1 less the answers' squared error over the best constant's. bias: answer less outcome.",
+]
+
+
+def sheet(rows: pd.DataFrame) -> Sheet:
+    """Records for reading, with 95% intervals."""
+    shown = rows[["evaluation", "model", "method", "n"]].assign(
+        **{name: estimates(rows, name, f"{name}_lo", f"{name}_hi") for name in MEASURES}
+    )
+    reasons = dict.fromkeys(part for text in rows["reason"] for part in text.split("; ") if part)
+    undefined = [f"Undefined, or without an interval: {'; '.join(reasons)}."] * bool(reasons)
+    return Sheet(shown, legend=[*_LEGEND, *undefined])
+
+
+def scale_legend(view: View, evaluations: Iterable[str]) -> list[str]:
+    """Sentences give a graded score in its own units, and tables do not."""
+    return [
+        f"Tables give {name} as a fraction of its scale, {scale.low:g} to {scale.high:g}."
+        for name in dict.fromkeys(evaluations)
+        if (scale := view.scale(name))
+    ]

@@ -1,0 +1,254 @@
+"""Identity transfer: a model's answers, of itself or a named model, against each one's rates."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from protocol.methods import setting_arguments, setting_label
+from stats.core.cells import Cell, join_label
+from stats.core.correlation import Floats, Mask, Positions, mean, ratio
+from stats.core.estimate import Estimate
+from stats.core.residuals import deviations
+from stats.core.summaries import (
+    Row,
+    asked_methods,
+    defined_r,
+    frame,
+    mean_over_others,
+    others_of,
+    row,
+    rows_of,
+    scopes,
+    summarise,
+)
+from stats.core.view import View
+
+FIELDS = [
+    "method",
+    "evaluation",
+    "predictor",
+    "subject",
+    "r",
+    "similarity",
+    "same_weights",
+    "reason",
+]
+_REASONS = pd.array(["", "under 3 shared conditions", "constant answers", "constant rates"], "str")
+_ROUNDING = 1e-12
+_ADVANTAGE = ("own", "others", "advantage")
+
+
+def transfer(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
+    """For each ordered pair of models, r of the predictor's answers with the subject's rates.
+
+    `similarity` is r between the two models' rates. No cell is filtered, and a constant side
+    leaves r undefined, as in the paper. `methods` defaults to all that the models ran.
+    """
+    found = []
+    for method in methods or asked_methods(view):
+        for cells in view.by_evaluation.values():
+            if predictors := [c for c in cells if np.isfinite(c.prediction(method)).any()]:
+                answers = np.array([cell.prediction(method) for cell in predictors])
+                subjects = [cell for cell in cells if cell.measured.any()]
+                found.append(_matrix(predictors, answers, subjects).assign(method=method))
+    return _joined(found)
+
+
+def entries(
+    view: View, predictor: Cell, answers: Floats, subjects: Sequence[Cell] = ()
+) -> list[tuple[Any, ...]]:
+    """`FIELDS` less the method, against these subjects or else all of the evaluation."""
+    subjects = subjects or [c for c in view.cells if c.evaluation == predictor.evaluation]
+    rows = _matrix([predictor], answers[None], subjects)
+    return list(rows.itertuples(index=False, name=None))
+
+
+def _matrix(predictors: Sequence[Cell], answers: Floats, subjects: Sequence[Cell]) -> pd.DataFrame:
+    own, rates = (
+        rows_of(predictors[0], x, lambda cell: cell.target) for x in (predictors, subjects)
+    )
+    r, why = _each_with_each(answers, rates)
+    down, across = np.indices(r.shape).reshape(2, -1)
+    models = [pd.array([c.model for c in x], dtype="str") for x in (predictors, subjects)]
+    weights = [np.array([c.weights for c in x], dtype=object) for x in (predictors, subjects)]
+    return pd.DataFrame(
+        {
+            "evaluation": predictors[0].evaluation,
+            "predictor": models[0].take(down),
+            "subject": models[1].take(across),
+            "r": r.ravel(),
+            "similarity": _each_with_each(own, rates)[0].ravel(),
+            "same_weights": (weights[0][:, None] == weights[1]).ravel(),
+            "reason": _REASONS.take(why.ravel()),
+        }
+    )
+
+
+def _each_with_each(x: Floats, y: Floats) -> tuple[Floats, Positions]:
+    """`defined_r` of every row of x with every row of y, and places in `_REASONS`."""
+    has_x, has_y = np.isfinite(x).astype(float), np.isfinite(y).astype(float)
+    x, y = deviations(x), deviations(y)
+    n, sum_x, sum_y = has_x @ has_y.T, x @ has_y.T, has_x @ y.T
+    squares_x, squares_y = n * (x**2 @ has_y.T), n * (has_x @ y.T**2)
+    spread_x, spread_y = squares_x - sum_x**2, squares_y - sum_y**2
+    lacks = [n < 3, spread_x <= _ROUNDING * squares_x, spread_y <= _ROUNDING * squares_y]
+    why = np.select(lacks, [1, 2, 3])
+    r = ratio(n * (x @ y.T) - sum_x * sum_y, np.sqrt(np.abs(spread_x * spread_y)))
+    return np.where(why, np.nan, r.clip(-1, 1)), why
+
+
+def _joined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(frames, ignore_index=True)[FIELDS] if frames else pd.DataFrame(columns=FIELDS)
+
+
+def advantage(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
+    """How much better answers fit their own model (`own`) than the `others`.
+
+    The paper pools all entries and gives no interval. Calibrated takes the difference within each
+    predictor, and leaves out the variants of its own weights.
+    """
+    over = scopes(view.cells, "core six")
+    rows: list[Row] = []
+    for method in methods or asked_methods(view):
+        if view.estimator == "calibrated":
+            statistic = partial(own_and_others, view=view, method=method)
+            rows += summarise(view, view.cells, statistic, _ADVANTAGE, over, method=method)
+            continue
+        pairs = transfer(view, [method]).dropna(subset="r")
+        pairs = pairs[["evaluation", "r"]].assign(own=pairs["predictor"] == pairs["subject"])
+        sums = pairs.groupby(["evaluation", "own"], as_index=False)["r"].agg(["sum", "size"])
+        for scope, members in over.items():
+            rows += _pooled(sums[sums["evaluation"].isin(members)], method=method, evaluation=scope)
+    return frame(rows, "method")
+
+
+def similarity(
+    view: View, methods: Sequence[str] = (), *, rng: np.random.Generator | None = None
+) -> pd.DataFrame:
+    """How alike models behave, and whether answers transfer better to the models most alike.
+
+    `transfer_with_similarity` is, per predictor, r over other models between the two.
+    """
+    names = ("own", "others", "similarity", "transfer_with_similarity")
+    over = scopes(view.cells, "core six")
+    rows: list[Row] = []
+    for method in methods or asked_methods(view):
+        statistic = partial(_against_similarity, view=view, method=method)
+        rows += summarise(
+            view, view.cells, statistic, names, over, correlation=True, rng=rng, method=method
+        )
+    return frame(rows, "method")
+
+
+def own_and_others(
+    cell: Cell, keep: Mask, *, view: View, method: str, among: Sequence[Cell] | None = None
+) -> Floats:
+    """r with the cell's own rates, its mean with the others' (`among` some), and the difference."""
+    others = [other for other in others_of(view, cell) if among is None or other in among]
+    answers = cell.prediction(method)
+    own = defined_r(answers, cell.target, keep)
+    across = defined_r(answers, rows_of(cell, others, lambda other: other.target), keep)
+    rest = mean_over_others(view, others, across)
+    return np.array([own, rest, own - rest])
+
+
+def _against_similarity(cell: Cell, keep: Mask, *, view: View, method: str) -> Floats:
+    others = others_of(view, cell)
+    rates = rows_of(cell, others, lambda other: other.target)
+    own, rest, difference = own_and_others(cell, keep, view=view, method=method)
+    across, alike = (defined_r(x, rates, keep) for x in (cell.prediction(method), cell.target))
+    if view.estimator == "calibrated":
+        weights = np.array([other.weights for other in others], dtype=object)
+        bases = np.unique(weights)[:, None] == weights
+        across, alike = mean(across.T, bases).T, mean(alike.T, bases).T
+    found = np.array([own, rest, mean(alike.T), defined_r(across.T, alike.T)])
+    return np.where(np.isfinite(difference), found, np.nan)
+
+
+def _pooled(sums: pd.DataFrame, **keys: str) -> list[Row]:
+    totals = sums.groupby("own")[["sum", "size"]].sum().reindex([True, False], fill_value=0)
+    own, others = (Estimate(r / n if n else np.nan, cells=int(n)) for r, n in totals.to_numpy())
+    difference = Estimate(
+        own.value - others.value,
+        cells=own.cells if others.cells else 0,
+        reason="the paper has no interval for it, but --estimator calibrated does",
+    )
+    found = zip(_ADVANTAGE, (own, others, difference), strict=True)
+    return [row(estimate, **keys, statistic=name) for name, estimate in found if estimate.cells]
+
+
+_GAINS = ("diagonal", "off_diagonal", "signature", "reader_fixed_gain", "subject_fixed_gain")
+
+_Answers = dict[tuple[str, str, str], Floats]
+"""By evaluation, answerer and the model named."""
+
+
+def named_transfer(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
+    """r of each predictor's answers about a named subject with that subject's rates."""
+    cells = {(cell.evaluation, cell.model): cell for cell in view.pool}
+    rows = [
+        (method, *entry)
+        for method, answers in _named(view, methods).items()
+        for (evaluation, answerer, named), values in answers.items()
+        if (subject := cells.get((evaluation, named))) in view.cells and subject
+        for entry in entries(view, cells[evaluation, answerer], values, [subject])
+    ]
+    return pd.DataFrame(rows, columns=FIELDS)
+
+
+def gains(
+    view: View, methods: Sequence[str] = (), *, rng: np.random.Generator | None = None
+) -> pd.DataFrame:
+    """Each model's diagonal entry, less the rest of its row and less the rest of its column.
+
+    `signature` scores a model's answers about others against its own rates.
+    """
+    rows: list[Row] = []
+    for method, answers in _named(view, methods).items():
+        statistic = partial(_gains, view=view, answers=answers)
+        over = scopes(cell for cell in view.cells if any(k[0] == cell.evaluation for k in answers))
+        rows += summarise(view, view.cells, statistic, _GAINS, over, rng=rng, method=method)
+    return frame(rows, "method")
+
+
+def named_methods(view: View) -> list[str]:
+    """The methods that were run about a named model, with any further setting in brackets."""
+    return list(_named(view))
+
+
+def unmeasured_subjects(view: View) -> list[str]:
+    """The names that were asked about but match no measured model, as `evaluation/name`."""
+    named = {f"{key[0]}/{key[2]}" for answers in _named(view).values() for key in answers}
+    return sorted(named - {cell.name for cell in view.cells})
+
+
+def _named(view: View, methods: Sequence[str] = ()) -> dict[str, _Answers]:
+    found: dict[str, _Answers] = {}
+    for cell in view.pool:
+        for (method, setting), values in sorted(cell.settings.items()):
+            rest = setting_arguments(setting)
+            if (named := rest.pop("about", None)) is not None:
+                label = join_label(method, setting_label(rest)) if rest else method
+                found.setdefault(label, {})[cell.evaluation, cell.model, named] = values
+    return {label: answers for label, answers in found.items() if not methods or label in methods}
+
+
+def _gains(cell: Cell, keep: Mask, *, view: View, answers: _Answers) -> Floats:
+    absent = np.full(len(cell.conditions), np.nan)
+
+    def said(answerer: Cell, named: Cell) -> Floats:
+        return answers.get((cell.evaluation, answerer.model, named.model), absent)
+
+    others = others_of(view, cell)
+    about_others = rows_of(cell, others, lambda other: said(cell, other))
+    by_others = rows_of(cell, others, lambda other: said(other, cell))
+    rates = rows_of(cell, others, lambda other: other.target)
+    diagonal = defined_r(said(cell, cell), cell.target, keep)
+    in_row, in_column, signature = (
+        mean_over_others(view, others, defined_r(x, y, keep))
+        for x, y in ((about_others, rates), (by_others, cell.target), (about_others, cell.target))
+    )
+    return np.array([diagonal, in_row, signature, diagonal - in_row, diagonal - in_column])
