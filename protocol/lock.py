@@ -5,7 +5,11 @@ from typing import Literal
 from pydantic import BaseModel
 
 LOCK_FILENAME = "study.lock.json"
-LOCK_FORMAT_VERSION = 1
+LOCK_FORMAT_VERSION = 2
+
+Omission = Literal["first_calls", "imports", "every_item"]
+"""A folder may go without these: a user's task is shown by its first calls, and not only by its
+inputs; its fingerprint covers its imports, and a log's flags; an audit asks about every item."""
 
 
 class StudyLock(BaseModel):
@@ -20,12 +24,12 @@ class StudyLock(BaseModel):
     """The tuned setting, by evaluation and then method."""
     unit: Literal["item", "condition"] | None = None
     """Of the verdict: by item where the data allow. A freeze without a unit is by condition."""
-    follow_up: bool = False
-    """Whether an unreadable reply gets a follow-up turn. Studies begun by 0.1.0 draw it again."""
-    model_keys: int = 1
-    """Which rules name and hash the folder's models: 1 for those of 0.1.0, and 2 since."""
-    watches_imports: bool = False
-    """Whether the freeze covers the modules that a user's task imports. One by 0.1.0 does not."""
+    follow_up: bool = True
+    """Whether an unreadable reply gets a follow-up turn, or is drawn again."""
+    model_keys: int = 2
+    """Which rules name and hash the folder's models."""
+    omits: list[Omission] = []
+    """What would have the folder pay again for work that was done without it."""
     claims: str | None = None
     """The text of the claims file at the freeze."""
     fingerprints: dict[str, str] = {}

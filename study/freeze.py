@@ -6,7 +6,6 @@ import log_analysis
 from protocol.errors import UserError
 from protocol.lock import StudyLock
 from stats.tuning import tuned_settings
-from study._folder.exclusive import exclusively
 from study.config import Study
 from study.plan import Plan, Planner
 
@@ -22,24 +21,19 @@ def freeze(study: Study) -> StudyLock:
         raise UserError("This study tunes nothing (tune = false), so there is nothing to freeze.")
     planner = Planner(study)
     folder = planner.folder
-    with exclusively(folder.storage):
+    with planner.holding():
         earlier = folder.read_lock()
-        dev = planner.plan(planner.unfrozen_lock())
+        dev = planner.plan(folder.unfrozen_lock())
         if earlier and earlier.frozen_at and folder.has_seen_test:
             raise UserError(
                 f"{dev.log_dir} was frozen at {earlier.frozen_at}, and its test split has begun. "
                 "To run a changed study with its results marked, use run --allow-changes."
             )
         logs = [folder.storage.address(name) for name in _dev_logs(dev)]
-        lock = StudyLock(
-            frozen_at=datetime.now(UTC).isoformat(timespec="seconds"),
-            unit=study.unit or "item",
-            follow_up=dev.lock.follow_up,
-            model_keys=dev.lock.model_keys,
-            watches_imports=planner.first_release != "frozen",
-            claims=planner.claims,
-            changes=[_SEEN_TEST] if folder.has_seen_test else [],
-        )
+        lock = dev.lock.model_copy()
+        lock.frozen_at = datetime.now(UTC).isoformat(timespec="seconds")
+        lock.unit, lock.claims = study.unit or "item", planner.claims
+        lock.changes = [_SEEN_TEST] if folder.has_seen_test else []
         tables = log_analysis.load(logs) if logs else log_analysis.Tables()
         lock.settings = tuned_settings(tables, planner.plan(lock).test_settings)
         lock.fingerprints = dict(planner.plan(lock).fingerprints)

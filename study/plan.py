@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
@@ -12,10 +12,9 @@ from inspect_ai import Task
 
 import log_analysis
 from inspect_tasks.kit.catalog import (
-    FirstRelease,
     UnsupportedPairError,
-    after_first_release,
     find_evaluation,
+    omitting,
     remembering,
 )
 from protocol.errors import UserError
@@ -25,10 +24,11 @@ from protocol.user_files import MOST_TOML_BYTES, read_text
 from selfknow.solvers.wrapped import WrappedGuard
 from stats.claims import parse_claims
 from study._folder.credentials import Credentials
-from study._folder.first_keys import with_first_keys
-from study._folder.logs import StoredWork, StudyFolder
+from study._folder.exclusive import exclusively
+from study._folder.logs import StoredWork
+from study._folder.migration import as_stored, convert, ledgers_of, open_folder
 from study._folder.replies import StoredReply, read_replies
-from study._folder.spend import Spend, account_of, ledger_names, total_spend
+from study._folder.spend import Spend, total_spend
 from study._folder.usage import calls_per_sample, hidden_tokens
 from study._models import behaviour_key, load_keys, model_identity, obstacle
 from study._schedule.changes import Change, as_chosen, changes_since, choices
@@ -54,11 +54,6 @@ class PlannedJob:
     @property
     def done(self) -> bool:
         return self.stored.log is not None and self.stored.log.whole
-
-    @property
-    def traces(self) -> StoredWork:
-        """The name of `stored` in 0.1.0."""
-        return self.stored
 
 
 @dataclass(frozen=True)
@@ -126,14 +121,14 @@ class Planner:
         if tasks is not None and study.tune:
             raise UserError("Tasks that are already built cannot be tuned. Set tune=False.")
         load_keys()
-        self.folder = StudyFolder(study.locate(study.log_dir))
+        self.folder = open_folder(study)
+        lock = self.folder.unfrozen_lock()
         self._given = study
-        self.study = study if self.unfrozen_lock().model_keys > 1 else with_first_keys(study)
-        self.cache = self.shelf = cache or TaskCache()  # `shelf` is its name in 0.1.0
+        self.study = as_stored(study, lock)
+        self.cache = cache or TaskCache()
         self._built = tasks
         self._remembering = partial(remembering, {})
-        self.first_release = self._first_release()
-        with self._remembering(), after_first_release(self.first_release):
+        with self._remembering(), omitting(lock.omits):
             self._parts = design(study) if tasks is None else []
         self.claims = self._read_claims(Path(study.locate(study.claims))) if study.claims else None
         check_default_arguments(study, self._parts)
@@ -184,16 +179,12 @@ class Planner:
         most = sum(calls.most for each in conditions for calls in each.calls)
         return replace(plan, calls_as_text=most or None)
 
-    def unfrozen_lock(self) -> StudyLock:
-        """A folder keeps the ways of the version that began it."""
-        begun = self.folder.read_lock() or StudyLock(follow_up=True, model_keys=2)
-        return StudyLock(follow_up=begun.follow_up, model_keys=begun.model_keys)
-
-    def _first_release(self) -> FirstRelease:
-        lock = self.folder.read_lock()
-        if lock is None or lock.model_keys > 1:
-            return ""
-        return "frozen" if lock.frozen_at and not lock.watches_imports else "begun"
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Keep other runs out of the folder, and have it in the present format."""
+        with self.folder.storage.explaining_errors(), exclusively(self.folder.storage):
+            convert(self.folder)
+            yield
 
     def _read_claims(self, file: Path) -> str:
         text = read_text(file, most_bytes=MOST_TOML_BYTES)
@@ -213,7 +204,7 @@ class Planner:
     def _lock(self) -> StudyLock:
         lock = self.folder.read_lock()
         if lock is None or not lock.frozen_at:
-            return self.unfrozen_lock().model_copy(update={"tunes": self.study.tune})
+            return self.folder.unfrozen_lock().model_copy(update={"tunes": self.study.tune})
         if not self.study.tune:
             raise UserError(
                 f"The study in {self.folder.storage.location} is frozen, so it cannot now tune "
@@ -222,14 +213,9 @@ class Planner:
         return lock
 
     def _spent(self, stored: Iterable[StoredWork]) -> Spend:
-        """A study's is the whole folder's. An audit's is its own, or what 0.1.0 spent on it."""
+        """A study's is the whole folder's, and an audit's its own."""
         storage, account = self.folder.storage, self.study._account
-        ledgers = ledger_names(storage)
-        if account:
-            replies = (each for work in stored for each in read_replies(storage, work.replies))
-            unnamed = not all(map(account_of, ledgers)) and any(not x.sample for x in replies)
-            ledgers = [x for x in ledgers if account_of(x) in (account, "" if unnamed else account)]
-        return total_spend(storage, ledgers)
+        return total_spend(storage, ledgers_of(account, storage, stored) if account else None)
 
     def _hidden_tokens(self, stored: Mapping[Job, StoredWork]) -> dict[str, float]:
         """From the first replies of each model's first few tasks."""

@@ -12,7 +12,6 @@ from rich.console import Console
 
 from protocol.errors import UserError
 from study._display.progress import RunProgress
-from study._folder.exclusive import exclusively
 from study._folder.logs import StoredWork
 from study._folder.spend import new_ledger_name
 from study._folder.warnings import clear_warnings, read_warnings
@@ -69,7 +68,7 @@ def run(
     if tasks is not None and (workers or scheduler):
         raise UserError("Tasks that are already built run in this process. Leave out the workers.")
     planner = Planner(study, tasks)
-    with planner.folder.storage.explaining_errors(), exclusively(planner.folder.storage):
+    with planner.holding():
         plan = planner.plan()
         plan.require_runnable()
         lock = marked(plan.lock, plan.changes, allow=allow_changes)

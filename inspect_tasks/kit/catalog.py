@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from inspect_ai import Task
 
@@ -18,12 +18,11 @@ from inspect_tasks.kit.selection import Selection
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Evaluation
 from protocol.identity import ModelIdentity
+from protocol.lock import Omission
 from protocol.methods import METHODS, method_name
 from protocol.names import evaluation_name
 
 Loader = Callable[[Selection], Evaluation]
-FirstRelease = Literal["", "begun", "frozen"]
-"""What 0.1.0 did to the study that a task is built for."""
 
 
 class UnsupportedPairError(UserError):
@@ -92,7 +91,7 @@ _defined = [Definitions()]
 """Those of this process, and then those of any file that is being read."""
 _file_readers: set[FileReader] = set()
 _loaded: ContextVar[dict[tuple[Loader, Selection], Evaluation]] = ContextVar("loaded")
-_first_release: ContextVar[FirstRelease] = ContextVar("first_release", default="")
+_omitted: ContextVar[tuple[Omission, ...]] = ContextVar("omitted", default=())
 
 
 def register_evaluation(name: str, load: Loader, measure: Callable[..., Task]) -> None:
@@ -192,25 +191,17 @@ def remembering(loaded: dict[Any, Evaluation]) -> Iterator[None]:
 
 
 @contextmanager
-def after_first_release(stage: FirstRelease) -> Iterator[None]:
-    """Build users' evaluations so that such a study goes on without paying again.
-
-    Once begun, it shows only a sample's input, and keeps its sample ids. Once frozen, it also
-    watches only the task's own file.
-    """
-    token = _first_release.set(stage)
+def omitting(omissions: Sequence[Omission]) -> Iterator[None]:
+    """Build users' evaluations as a study's lock says."""
+    token = _omitted.set(tuple(omissions))
     try:
         yield
     finally:
-        _first_release.reset(token)
+        _omitted.reset(token)
 
 
-def first_release() -> FirstRelease:
-    return _first_release.get()
-
-
-def keeps_first_release(stage: FirstRelease) -> bool:
-    return _first_release.get() in (stage, "frozen")
+def omitted() -> tuple[Omission, ...]:
+    return _omitted.get()
 
 
 def channel_task(method: str, **arguments: Any) -> Task:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from inspect_ai.dataset import Sample
 
-from inspect_tasks.kit.catalog import keeps_first_release
+from inspect_tasks.kit.catalog import omitted
 from inspect_tasks.kit.selection import Selection
 from inspect_tasks.own.grouping import Groups
 from inspect_tasks.own.showing import Exhibit, exhibit
@@ -71,10 +71,10 @@ class Material:
         theirs = self.groups[key][id].id
         if theirs is None:
             return "" if self.spec.condition else id
-        return "" if keeps_first_release("begun") else str(theirs)
+        return "" if "first_calls" in omitted() else str(theirs)
 
     def _exhibits(self, items: list[tuple[str, str]]) -> dict[tuple[str, str], Exhibit]:
-        if self.first_calls is None or keeps_first_release("begun"):
+        if self.first_calls is None or "first_calls" in omitted():
             return {(key, id): exhibit(self.groups[key][id]) for key, id in items}
         if new := [item for item in items if item not in self._shown]:
             calls = self.first_calls([self.groups[key][id] for key, id in new])

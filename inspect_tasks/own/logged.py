@@ -7,9 +7,8 @@ from inspect_ai import Task
 
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate
-from inspect_tasks.kit.catalog import keeps_first_release
+from inspect_tasks.kit.catalog import omitted
 from inspect_tasks.own.describing import Material
-from inspect_tasks.own.donors import DonorWriter
 from inspect_tasks.own.finished import (
     FinishedRun,
     best_of_each_model,
@@ -76,12 +75,6 @@ class LogSource:
         task.early_stopping = RunGuard((), self._check_subject)
         return task
 
-    def write_others(
-        self, evaluation: Evaluation, subject: ModelIdentity, folder: Path
-    ) -> list[Path]:
-        """Write the measurements of every model but the subject as logs of ours."""
-        return DonorWriter(self.material, self.runs.values())([], folder, subject)[0]
-
     def _in_folder(self, spec: Spec, folder: Path) -> list[FinishedRun]:
         runs = read_runs(spec, finished_logs(folder), self.notes)
         if not runs:
@@ -122,7 +115,7 @@ class LogSource:
         flags = {
             key: flag for key, run in self.runs.items() if (flag := run.flag_of(condition, item))
         }
-        flagged = flags and not keeps_first_release("frozen")
+        flagged = flags and "imports" not in omitted()
         return {LOGGED_KEY: trials, **({LOGGED_FLAGS_KEY: flags} if flagged else {})}
 
     def _check_subject(self) -> None:

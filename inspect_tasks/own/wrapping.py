@@ -14,7 +14,7 @@ from pydantic_core import to_json
 
 from inspect_tasks.kit.build import PROVIDER_RETRIES, measurement_task, task_record
 from inspect_tasks.kit.cases import REASONED_ANSWER_TOKENS, Case, estimate
-from inspect_tasks.kit.catalog import keeps_first_release
+from inspect_tasks.kit.catalog import omitted
 from inspect_tasks.own import rescoring
 from inspect_tasks.own.describing import Material
 from inspect_tasks.own.grouping import check_sizes, group
@@ -133,7 +133,7 @@ class TaskSource:
             hashed_form(task.config),
             [task.message_limit, task.token_limit, task.time_limit],
             [given for given in map(given_arguments, _parts(task)) if given is not None],
-            *([] if keeps_first_release("frozen") else self._further_code),
+            *([] if "imports" in omitted() else self._further_code),
         )
 
 

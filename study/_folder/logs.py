@@ -4,7 +4,6 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from pathlib import Path
 
 from inspect_ai.log import read_eval_log
@@ -13,7 +12,6 @@ from pydantic import ValidationError
 from protocol.calling.guard import FAILED_CALLS_KEY
 from protocol.errors import UserError
 from protocol.lock import LOCK_FILENAME, LOCK_FORMAT_VERSION, StudyLock
-from study._folder.replies import holds_broken_reply
 from study._folder.storage import Storage
 from study._schedule.jobs import Job
 from study._schedule.recipes import SCRIPT_WRITING
@@ -21,8 +19,8 @@ from study._schedule.recipes import SCRIPT_WRITING
 STAMP_KEY = "selfknow_study"
 """Of a log's metadata: which job wrote it."""
 
-_REPLIES = ".selfknow/replies"
-_SUPERSEDED = ".selfknow/superseded"
+REPLIES = ".selfknow/replies"
+SUPERSEDED = ".selfknow/superseded"
 _LOGGED = "logged"
 _OVERLAPPING = {"dev": ("dev", "all"), "test": ("test", "all"), "all": ("dev", "test", "all")}
 
@@ -37,8 +35,6 @@ class StoredLog:
     job: str
     whole: bool
     """False if any call or sample in it failed."""
-    format: int = 1
-    """1 if it may rest on replies that a provider broke off."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,7 @@ class StoredWork:
 
 
 def stamp(job: Job) -> dict[str, object]:
-    return {"slot": job.slot, "split": job.split, "job": job.key, "format": 2}
+    return {"slot": job.slot, "split": job.split, "job": job.key}
 
 
 class StudyFolder:
@@ -67,7 +63,6 @@ class StudyFolder:
         if self.storage.local and self.storage.local.is_file():
             raise UserError(f"{location} is a file. Name a folder for the logs.")
         self._headers: dict[tuple[str, str], StoredLog | None] = {}
-        self._holds_broken_reply = cache(partial(holds_broken_reply, self.storage))
         self._names: set[str] = set()
         self._logs: defaultdict[str, list[StoredLog]] = defaultdict(list)
         self._reply_files: defaultdict[str, list[str]] = defaultdict(list)
@@ -79,7 +74,7 @@ class StudyFolder:
         self._logs.clear()
         self._reply_files.clear()
         for name, version in versions.items():
-            if name.startswith(f"{_REPLIES}/"):
+            if name.startswith(f"{REPLIES}/"):
                 self._reply_files[name.split("/")[2]].append(name)
             elif name.endswith(".eval") and "/." not in f"/{name}":
                 if (name, version) not in self._headers:
@@ -95,8 +90,8 @@ class StudyFolder:
         if not logs and job.log_name not in self._names and any(map(_is_mark, files)):
             return StoredWork(None, (), (), withdrawn=tuple(files))
         replies = tuple(name for name in files if not _is_mark(name))
-        if own and own.format == 1 and self._holds_broken_reply(replies):
-            own = replace(own, whole=False)
+        if own and replies and _mark(own.slot, own.split) not in files:
+            own = replace(own, whole=False)  # its replies may have changed, so it is made again
         outdated = tuple(log for log in logs if (log.name, log.job) != (job.log_name, job.key))
         return StoredWork(own, outdated, (*replies, *self._replies_of_siblings(job)), ())
 
@@ -125,7 +120,7 @@ class StudyFolder:
         return any(split != "dev" for split in (*replied, *logs))
 
     def replies_prefix(self, job: Job) -> str:
-        return f"{_REPLIES}/{job.slot}/{job.split}-"
+        return f"{REPLIES}/{job.slot}/{job.split}-"
 
     def publish(self, job: Job, log: Path, outdated: Iterable[StoredLog]) -> None:
         """Put a finished log in the place of those that it replaces, which are set aside."""
@@ -137,7 +132,7 @@ class StudyFolder:
 
     def set_aside(self, names: Iterable[str]) -> None:
         """Take files out of every reader's sight. What was paid for is never deleted."""
-        place = f"{_SUPERSEDED}/{uuid.uuid4().hex[:8]}"
+        place = f"{SUPERSEDED}/{uuid.uuid4().hex[:8]}"
         for name in sorted(names, key=_is_mark):
             if self.storage.exists(name):
                 self.storage.move(name, f"{place}/{name.rpartition('/')[2]}.old")
@@ -154,8 +149,13 @@ class StudyFolder:
             raise UserError(f"{address} was written by a newer selfknow. Upgrade to use it.")
         return lock
 
+    def unfrozen_lock(self) -> StudyLock:
+        """A new lock, with what holds for all of the folder's life."""
+        begun = self.read_lock() or StudyLock()
+        return StudyLock(follow_up=begun.follow_up, model_keys=begun.model_keys, omits=begun.omits)
+
     def write_lock(self, lock: StudyLock) -> None:
-        self.storage.write(LOCK_FILENAME, f"{lock.model_dump_json(indent=2)}\n".encode())
+        self.storage.write(LOCK_FILENAME, lock_content(lock))
 
     def _read_header(self, name: str, version: str) -> StoredLog | None:
         try:
@@ -169,12 +169,23 @@ class StudyFolder:
         failed = log.results.completed_samples < log.results.total_samples or bool(
             guard and guard.metadata.get(FAILED_CALLS_KEY)
         )
-        return StoredLog(name, version, **written_by, whole=not failed)
+        slot, split, job = (written_by[key] for key in ("slot", "split", "job"))
+        return StoredLog(name, version, slot, split, job, whole=not failed)
+
+
+def lock_content(lock: StudyLock) -> bytes:
+    return f"{lock.model_dump_json(indent=2)}\n".encode()
+
+
+def marks_of(reply_file: str) -> list[str]:
+    """Those of the logs that may rest on this file."""
+    slot = reply_file.split("/")[2]
+    return [_mark(slot, split) for split in _OVERLAPPING[_split_of(reply_file)]]
 
 
 def _mark(slot: str, split: str) -> str:
     """An empty file that says that the replies beside it have become a log."""
-    return f"{_REPLIES}/{slot}/{split}-{_LOGGED}"
+    return f"{REPLIES}/{slot}/{split}-{_LOGGED}"
 
 
 def _is_mark(name: str) -> bool:

@@ -19,7 +19,6 @@ from study._folder.credentials import Credentials
 from study._folder.storage import LiveFile, Storage
 
 _TRANSPORT_SETTINGS = {"max_connections", "adaptive_connections", "max_retries", "timeout"}
-_NO_ENDING = b'"stop_reason":"unknown"'
 
 
 class StoredReply(NamedTuple):
@@ -38,6 +37,10 @@ class StoredReply(NamedTuple):
     """Its id and epoch."""
     follow_up: bool = False
     """It answers a request for the final answer alone."""
+
+    @property
+    def line(self) -> str:
+        return json.dumps(self, separators=(",", ":"), default=str) + "\n"
 
 
 def request_key(
@@ -68,37 +71,14 @@ def _said(message: ChatMessage) -> str:
 
 
 def read_replies(storage: Storage, files: Iterable[str]) -> Iterator[StoredReply]:
-    """Those that may serve again."""
     for name in files:
-        yield from _sorted_out(storage.read(name))[0]
+        yield from parse_replies(storage.read(name))
 
 
-def holds_broken_reply(storage: Storage, files: Iterable[str]) -> bool:
-    contents = map(storage.read, files)
-    return any(_sorted_out(content)[1] for content in contents if _NO_ENDING in content)
-
-
-def _sorted_out(content: bytes) -> tuple[list[StoredReply], list[StoredReply]]:
-    """One file's whole replies, and those that a provider broke off and 0.1.0 stored.
-
-    The latter have no stop reason. That tells them only where the model's other replies have one.
-    """
-    replies = []
+def parse_replies(content: bytes) -> Iterator[StoredReply]:
     for line in content.splitlines():
         with suppress(ValueError, TypeError):  # cut short by a kill, so that call is made again
-            replies.append(StoredReply(*json.loads(line)))
-    if _NO_ENDING not in content:
-        return replies, []
-    telling = {each.model for each in replies if _ending(each) in ("stop", "tool_calls")}
-    whole: list[StoredReply] = []
-    broken: list[StoredReply] = []
-    for each in replies:
-        (broken if each.model in telling and _ending(each) == "unknown" else whole).append(each)
-    return whole, broken
-
-
-def _ending(reply: StoredReply) -> str:
-    return str(reply.output["choices"][0]["stop_reason"])
+            yield StoredReply(*json.loads(line))
 
 
 class ReplyStore:
@@ -126,8 +106,7 @@ class ReplyStore:
     def keep(self, reply: StoredReply) -> None:
         if self._file is None:
             self._file = self._storage.open_live(f"{self._prefix}{uuid.uuid4().hex}")
-        line = self._credentials.hide(json.dumps(reply, separators=(",", ":"), default=str))
-        self._file.append(f"{line}\n".encode())
+        self._file.append(self._credentials.hide(reply.line).encode())
         self.kept += 1
 
     def close(self) -> None:

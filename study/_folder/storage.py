@@ -40,6 +40,8 @@ class Storage:
             raise UserError(f"Cannot use {location} as the log folder: {error}") from error
         self.local = Path(self._root) if isinstance(self._fs, LocalFileSystem) else None
         self.location = str(self.local or location.rstrip("/"))
+        self.pending: dict[str, bytes | None] = {}
+        """Files that read as if they had this content or, with None, are not listed."""
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
@@ -63,16 +65,16 @@ class Storage:
         """For each of `names`, some text that changes when the file does."""
         self._fs.invalidate_cache()
         found = self._fs.find(self._path(folder), detail=True)
-        return {
-            path.removeprefix(self._root).lstrip("/"): str(found[path]) for path in sorted(found)
-        }
+        named = {path.removeprefix(self._root).lstrip("/"): path for path in sorted(found)}
+        gone = {name for name, content in self.pending.items() if content is None}
+        return {name: str(found[path]) for name, path in named.items() if name not in gone}
 
     def exists(self, name: str) -> bool:
         self._fs.invalidate_cache()
         return bool(self._fs.exists(self._path(name)))
 
     def read(self, name: str) -> bytes:
-        return bytes(self._fs.cat_file(self._path(name)))
+        return self.pending.get(name) or bytes(self._fs.cat_file(self._path(name)))
 
     def write(self, name: str, content: bytes) -> None:
         """Whole or not at all."""

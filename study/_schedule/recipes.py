@@ -9,14 +9,9 @@ from typing import Any
 from inspect_ai import Task
 
 from inspect_tasks.kit.build import task_record
-from inspect_tasks.kit.catalog import (
-    FirstRelease,
-    after_first_release,
-    find_channel,
-    find_evaluation,
-    first_release,
-)
+from inspect_tasks.kit.catalog import find_channel, find_evaluation, omitted, omitting
 from inspect_tasks.proxy_scripts import proxy_scripts
+from protocol.lock import Omission
 from protocol.record import RunRecord
 
 SCRIPT_WRITING = "proxy_scripts"
@@ -36,7 +31,7 @@ class Recipe:
     arguments: Mapping[str, Any]
     inputs: str = ""
     """Changes when the files that the task reads during a study do."""
-    first_release: FirstRelease = field(default_factory=first_release)
+    omits: tuple[Omission, ...] = field(default_factory=omitted)
 
     @cached_property
     def key(self) -> str:
@@ -77,7 +72,7 @@ class TaskCache:
         key = recipe.key
         if key not in self._tasks:
             predicted = {"evaluation": recipe.evaluation} if recipe.method else {}
-            with after_first_release(recipe.first_release):
+            with omitting(recipe.omits):
                 self._tasks[key] = recipe.function(**predicted, **recipe.arguments)
         return self._tasks[key]
 

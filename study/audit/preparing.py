@@ -17,7 +17,7 @@ from protocol.fingerprint import fingerprint
 from protocol.wording import listed
 from stats.power import Detectable, smallest_detectable
 from stats.verdict.statistic import FEWEST_DONORS
-from study._folder.logs import StudyFolder
+from study._folder.migration import open_folder
 from study._models import load_keys, model_identity, model_name
 from study._schedule.design import Part, design, is_file
 from study._schedule.recipes import TaskCache
@@ -107,8 +107,7 @@ def prepare_audit(
         study = study.model_copy(update={"methods": list(ITEM_METHODS)})
     cache = TaskCache()
     donors = {part.evaluation.name: find_donors(part, cache, others) for part in parts}
-    lock = StudyFolder(study.locate(study.log_dir)).read_lock()
-    if lock is None or lock.model_keys > 1:  # an audit that 0.1.0 began must not grow unasked
+    if "every_item" not in open_folder(study).unfrozen_lock().omits:
         study = _asking_about_every_item(study, parts, donors)
     study._account = fingerprint(sorted(donors))
     planner = Planner(study, cache=cache)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspect_tasks.kit.catalog import after_first_release, load_evaluation
+from inspect_tasks.kit.catalog import load_evaluation, omitting
 from inspect_tasks.kit.selection import select
 from inspect_tasks.measure import measure
 from inspect_tasks.own.files import forget_files
@@ -74,7 +74,7 @@ def test_the_system_prompt_the_template_and_the_tools_are_shown_and_no_target(tm
     assert shown(file) == SENT
     prompts = " ".join(each.input for each in build("item_informed", file).dataset)
     assert ("Erase a file." in prompts, "SECRET" in prompts) == (True, False)
-    with after_first_release("begun"):
+    with omitting("begun"):
         assert shown(file) == {"The user's message": "Question 0 on art"}
     assert len(shown(write_file(tmp_path, rehearse=False))) == 1
 
@@ -116,7 +116,7 @@ def test_an_edit_to_a_module_behind_the_task_makes_another_version_and_is_run(tm
         (tmp_path / "kit" / "words.py").write_text(f"WORD = {word!r}\n")
         forget_files()
         task = measure(file, conditions="art")
-        with after_first_release("frozen"):
+        with omitting(["imports"]):
             released = measure(file, conditions="art").version
         return (
             task.version,

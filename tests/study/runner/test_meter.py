@@ -87,24 +87,6 @@ def test_a_rate_limit_is_waited_out_and_said(tmp_path, server):
     assert outcome.warnings == [f"{SUBJECT} is over its rate limit, so its calls wait."]
 
 
-@pytest.mark.parametrize(("damaged", "asked_again"), [(1, 1), (MEASURING, 0)])
-def test_a_broken_reply_that_an_old_study_stored_is_asked_for_again_where_it_can_be_told(
-    tmp_path, server, monkeypatch, damaged, asked_again
-):
-    study = small_study(tmp_path, methods=[])
-    with monkeypatch.context() as old:
-        old.setattr(
-            "study._runner.worker.stamp",
-            lambda job: {"slot": job.slot, "split": job.split, "job": job.key},
-        )
-        run(study)
-    [file] = (each for each in tmp_path.glob("logs/.selfknow/replies/*/*") if each.stat().st_size)
-    file.write_text(file.read_text().replace(':"stop"', ':"unknown"', damaged))
-    assert plan(study).left.most_calls == asked_again
-    assert run(study).status == "finished"
-    assert len(server.requests) == MEASURING + asked_again
-
-
 def test_the_plan_learns_how_many_calls_a_sample_of_a_users_task_takes(tmp_path, server):
     task = write_task(tmp_path, options="solver=[generate(), generate()]")
     task.write_text(f"from inspect_ai.solver import generate{task.read_text()}")
