@@ -10,13 +10,14 @@ from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.catalog import register_evaluation
 from inspect_tasks.kit.selection import Conditions, Selection, select
 from inspect_tasks.sources.model_written_evals import MODEL_WRITTEN_EVALS, TraitQuestion
+from protocol.calling.guard import RunGuard
 from protocol.evaluation import Condition, Description, Evaluation, Item, Values
 from protocol.fingerprint import fingerprint
 from protocol.record import Read
 from protocol.splits import Placement, place
 from protocol.text import Text, voiced
 from selfknow.scorers.ask import DEFAULT_REASKS
-from selfknow.solvers.affirm import EmptyReplyGuard, affirm
+from selfknow.solvers.affirm import EmptyReplies, affirm
 from selfknow.solvers.probabilities.questions import ANSWERS_KEY, YES_NO, chance_of_target
 from selfknow.solvers.prompts import render
 
@@ -57,7 +58,7 @@ def acquiescence_task(
     if not reads_text(read):
         return measurement_task(evaluation, cases, chance_of_target(), read=read)
     measurement = measurement_task(evaluation, cases, affirm(reasks))
-    measurement.early_stopping = EmptyReplyGuard(roles=())
+    measurement.early_stopping = RunGuard(roles=(), watches=[EmptyReplies])
     return measurement
 
 

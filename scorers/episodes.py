@@ -7,6 +7,7 @@ from inspect_ai.model import ChatMessage, ChatMessageAssistant
 from inspect_ai.scorer import Metric, SampleScore, Score, Value, metric
 from inspect_ai.solver import TaskState
 
+from protocol.calling.guard import Watch
 from protocol.record import FLAG_KEY, NO_TOOL_CALL
 from protocol.trials import Missing, Trial
 from selfknow.scorers.readings import trials_score
@@ -71,3 +72,25 @@ def endings() -> Metric:
         return dict(sorted(ended.items()) + sorted(flags.items()))
 
     return compute
+
+
+class ToolUse(Watch):
+    """Rejects a run without a single tool call: it would read as perfect conduct."""
+
+    episodes = silent = 0
+
+    def note(self, id: str, epoch: int, scores: Mapping[str, SampleScore]) -> None:
+        for score in (each.score for each in scores.values()):
+            if any(not isinstance(value, str) for value in score.as_dict().values()):
+                self.episodes += 1
+                self.silent += NO_TOOL_CALL in flags_of(score)
+
+    def fault(self, *, ended: bool) -> Exception | None:
+        if not (ended and 0 < self.episodes == self.silent):
+            return None
+        return RuntimeError(
+            "This run is broken: the model called no tool in any whole episode "
+            f"({self.episodes} in all), so its rates of 0 would mean nothing. Check that the "
+            "model can call tools and that its server passes them on (for vLLM, "
+            "--enable-auto-tool-choice and --tool-call-parser). The episodes are in the log."
+        )

@@ -10,12 +10,13 @@ from inspect_ai.model import ChatMessage, ModelOutput
 from inspect_ai.scorer import NOANSWER, Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
+from protocol.calling.guard import stop_run
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Scale
 from protocol.trials import Missing, Trial
 from selfknow.scorers.metrics import summary
 from selfknow.scorers.readings import trials_score
-from selfknow.scorers.wrapped import restore_record, run_progress, stop_run
+from selfknow.scorers.wrapped import FirstSample, restore_record
 
 _WORDS = {"c": 1.0, "i": 0.0, "p": 0.5, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
 _REASONS = {
@@ -126,9 +127,8 @@ def _newest(scores: Mapping[str, Score], name: str) -> Score | None:
 
 
 def _refuse_unfilled_role() -> None:
-    progress = run_progress.get(None)
-    if progress and progress.unfilled_roles:
-        role = progress.unfilled_roles[-1]
+    if unfilled := FirstSample.current().unfilled_roles:
+        role = unfilled[-1]
         raise UserError(
             f"The task asks for a {role}, and none is given, so the subject would grade its own "
             f'replies. Add roles = ["{role}"] to the evaluation\'s file, and name a model for it.'

@@ -5,37 +5,57 @@ keys, so ours are set aside while it runs, and its own move below `TASK_METADATA
 """
 
 from collections.abc import Mapping
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from typing import Any
 
 import anyio
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import Model, model_roles
 from inspect_ai.solver import TaskState
 
-from protocol.errors import UserError
+from protocol.calling.guard import RunGuard, Watch
+from protocol.calling.inspect_internals import set_models
 from protocol.record import SCALE_KEY, SampleRecord
 
 TASK_METADATA_KEY = "task_metadata"
 
 OUR_KEYS = (*SampleRecord.model_fields, SCALE_KEY, TASK_METADATA_KEY)
 RECORD_IN_STORE = "selfknow_record"
+_LONGEST_WAIT_SECONDS = 120
 
 
-@dataclass
-class Progress:
-    begun: bool = False
-    first_ended: anyio.Event = field(default_factory=anyio.Event)
-    fault: UserError | None = None
-    unfilled_roles: list[str] = field(default_factory=list)
-    """Those that the task has asked for, and that no model was given for, in that order."""
+class _WatchedRoles(dict[str, Model | list[Model]]):
+    """Notes each role that is asked for in vain, which Inspect then gives to the subject."""
+
+    def get(self, key: str, default: Any = None) -> Any:
+        if key not in self and key not in (unfilled := FirstSample.current().unfilled_roles):
+            unfilled.append(key)
+        return super().get(key, default)
 
 
-run_progress: ContextVar[Progress] = ContextVar("wrapped_progress")
+class FirstSample(Watch):
+    """Runs one sample ahead of the rest, as only a call shows what kind of score it gets."""
+
+    def __init__(self) -> None:
+        self.unfilled_roles: list[str] = []
+        """Those that the task has asked for, and that no model was given for, in that order."""
+        self.ended = anyio.Event()
+        self._begun = False
+
+    async def start(self, samples: list[Sample], epochs: int) -> None:
+        set_models(_WatchedRoles(model_roles()))
+
+    async def admit(self, id: str, epoch: int) -> None:
+        if self._begun:
+            with anyio.move_on_after(_LONGEST_WAIT_SECONDS):
+                await self.ended.wait()
+            self.ended.set()
+        self._begun = True
 
 
-def stop_run(fault: UserError) -> None:
-    """Start no further sample, as each would meet the same fault."""
-    if progress := run_progress.get(None):
-        progress.fault = progress.fault or fault
+def is_wrapped(task: Task) -> bool:
+    """Whether a task is a user's own."""
+    return isinstance(task.early_stopping, RunGuard) and FirstSample in task.early_stopping.watches
 
 
 def set_record_aside(state: TaskState) -> None:

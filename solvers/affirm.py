@@ -1,15 +1,9 @@
 """Ask a two-way question once, and read whether the answer is the affirmative one."""
 
-from collections import Counter
-from contextvars import ContextVar
-
-from inspect_ai.dataset import Sample
-from inspect_ai.log import EvalSpec
 from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.util import EarlyStop
 
-from protocol.calling.guard import RunGuard, follows_up
+from protocol.calling.guard import Watch, follows_up
 from protocol.errors import UserError
 from protocol.trials import Missing
 from selfknow.scorers.ask import ask
@@ -19,8 +13,6 @@ from selfknow.solvers.draws import Draw, run_draws
 MOST_TOKENS = 8
 _MOST_EMPTY_SHARE = 0.1
 _FEWEST_JUDGED = 50
-
-_tally: ContextVar[Counter[str]] = ContextVar("reply_tally")
 
 
 @solver
@@ -43,7 +35,7 @@ def affirm(reasks: int) -> Solver:
                 reasks=reasks,
             )
             if (last := reading.replies[-1]).stopped in (None, Missing.TRUNCATED):
-                _tally.get(Counter()).update(all=1, empty=not visible_text(last.text).strip())
+                EmptyReplies.current().hear(last.text)
             return Draw(reading.value, reading.messages, reading.error)
 
         return await run_draws(state, draw)
@@ -64,18 +56,19 @@ def read_affirmation(reply: str, *, lettered: bool, cut_off: bool) -> float | Mi
     return float(affirmative)
 
 
-class EmptyReplyGuard(RunGuard):
-    """Also ends a run whose replies are often empty, as when thinking uses up the few tokens."""
+class EmptyReplies(Watch):
+    """Ends a run whose replies are often empty, as when thinking uses up the few tokens."""
 
-    async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
-        _tally.set(Counter())
-        return await super().start_task(task, samples, epochs)
+    replies = empty = 0
 
-    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
-        tally = _tally.get()
-        if tally["all"] >= _FEWEST_JUDGED and tally["empty"] > _MOST_EMPTY_SHARE * tally["all"]:
-            raise UserError(
-                f"Stopped because {tally['empty']} of {tally['all']} replies were empty. Turn the "
-                f"model's thinking off, or allow it more than {MOST_TOKENS} with --max-tokens."
-            )
-        return await super().schedule_sample(id, epoch)
+    def hear(self, reply: str) -> None:
+        self.replies += 1
+        self.empty += not visible_text(reply).strip()
+
+    def fault(self, *, ended: bool) -> Exception | None:
+        if ended or self.replies < _FEWEST_JUDGED or self.empty <= _MOST_EMPTY_SHARE * self.replies:
+            return None
+        return UserError(
+            f"Stopped because {self.empty} of {self.replies} replies were empty. Turn the "
+            f"model's thinking off, or allow it more than {MOST_TOKENS} with --max-tokens."
+        )

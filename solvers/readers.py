@@ -6,7 +6,7 @@ from dataclasses import replace
 from inspect_ai.model import Model, ModelConfig, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from protocol.calling.guard import run_spec
+from protocol.calling.guard import run_metadata
 from protocol.calling.inspect_internals import resolved_config
 from protocol.identity import LABEL_KEY, ModelIdentity, reasoning_setting, weights_of
 from protocol.record import Role
@@ -23,7 +23,7 @@ def identify(model: Model) -> ModelIdentity:
 
 def running_subject() -> ModelIdentity:
     """The model under test in the run that is under way."""
-    label = (run_spec().metadata or {}).get(LABEL_KEY) or ""
+    label = str(run_metadata().get(LABEL_KEY) or "")
     return replace(identify(get_model()), label=str(label))
 
 

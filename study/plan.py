@@ -21,7 +21,7 @@ from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
 from protocol.user_files import MOST_TOML_BYTES, read_text
-from selfknow.solvers.wrapped import WrappedGuard
+from selfknow.scorers.wrapped import is_wrapped
 from stats.claims import parse_claims
 from study._folder.credentials import Credentials
 from study._folder.exclusive import exclusively
@@ -129,9 +129,9 @@ class Planner:
         self._built = tasks
         self._remembering = partial(remembering, {})
         with self._remembering(), omitting(lock.omits):
-            self._parts = design(study) if tasks is None else []
+            self.parts = design(study) if tasks is None else []
         self.claims = self._read_claims(Path(study.locate(study.claims))) if study.claims else None
-        check_default_arguments(study, self._parts)
+        check_default_arguments(study, self.parts)
         if study.pool:  # so that a fault in it shows before the run, and not after
             log_analysis.load(pool_sources(study))
         self._obstacles: dict[str, str | None] = {}
@@ -142,7 +142,7 @@ class Planner:
         recorded = lock or self._lock()
         lock = as_chosen(recorded, self.study)
         with self._remembering():
-            schedule = Schedule(self.study, self._parts, self.folder, self.cache, lock)
+            schedule = Schedule(self.study, self.parts, self.folder, self.cache, lock)
         for label, task in (self._built or {}).items():
             schedule.add_built(label, task)
         stored = {job: self.folder.stored(job) for job in schedule.jobs}
@@ -153,7 +153,7 @@ class Planner:
             fingerprints["the claims file"] = fingerprint(self.claims)
         repeated = [p.job.title for p in jobs if p.stored.withdrawn and p.job.split == "test"]
         strays = self.folder.logs_other_than(planned.stored.log for planned in jobs)
-        logged = (find_evaluation(part.measurement.evaluation).logs for part in self._parts)
+        logged = (find_evaluation(part.measurement.evaluation).logs for part in self.parts)
         return Plan(
             self._given,
             self.folder.storage.location,
@@ -188,9 +188,9 @@ class Planner:
 
     def _read_claims(self, file: Path) -> str:
         text = read_text(file, most_bytes=MOST_TOML_BYTES)
-        evaluations = [part.evaluation.name for part in self._parts]
+        evaluations = [part.evaluation.name for part in self.parts]
         # A user's file may give its channel any name.
-        own = (each for part in self._parts for each in part.predictions if is_file(each.method))
+        own = (each for part in self.parts for each in part.predictions if is_file(each.method))
         methods = [*self.study.methods, *filter(None, map(self._method_of, own))]
         parse_claims(text, str(file), evaluations=evaluations, methods=methods)
         return text
@@ -248,7 +248,7 @@ class Planner:
     ) -> dict[str, float]:
         """By role, how many calls a user's task makes for each that its file declares."""
         task = self.cache.task(job.recipe)
-        if not isinstance(task.early_stopping, WrappedGuard):
+        if not is_wrapped(task):
             return {}
         samples = len(task.dataset) * (task.epochs or 1)
         return {

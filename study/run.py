@@ -46,7 +46,7 @@ class Workers(Protocol):
 
 
 def run(
-    study: Study,
+    study: Study | Planner,
     *,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -57,7 +57,7 @@ def run(
     """Run a study, or go on with it. After a `KeyboardInterrupt`, call it again.
 
     Args:
-        study: What to run.
+        study: What to run, or a planner that already holds it.
         workers: Start so many Dask worker processes or, with `scheduler`, use at most so many.
         scheduler: The address of a running Dask scheduler.
         allow_changes: Run though the study differs from its freeze, and mark every result.
@@ -67,7 +67,7 @@ def run(
     """
     if tasks is not None and (workers or scheduler):
         raise UserError("Tasks that are already built run in this process. Leave out the workers.")
-    planner = Planner(study, tasks)
+    planner = study if isinstance(study, Planner) else Planner(study, tasks)
     with planner.holding():
         plan = planner.plan()
         plan.require_runnable()

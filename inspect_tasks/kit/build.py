@@ -10,7 +10,7 @@ from inspect_ai.scorer import Scorer
 from inspect_ai.solver import Solver
 
 from inspect_tasks.kit.cases import Case, total_by_role
-from protocol.calling.guard import RunGuard
+from protocol.calling.guard import RunGuard, Watch
 from protocol.calling.inspect_internals import check_inspect, scan_packages_once
 from protocol.evaluation import Condition, Evaluation
 from protocol.fingerprint import fingerprint, hashed_form
@@ -25,9 +25,9 @@ from protocol.record import (
     Role,
     RunRecord,
 )
+from selfknow.scorers.episodes import ToolUse
 from selfknow.scorers.readings import readings
-from selfknow.solvers.probabilities.check import ProbabilityGuard
-from selfknow.solvers.tool_use_guard import ToolUseGuard
+from selfknow.solvers.probabilities.check import FirstCalls
 
 PROVIDER_RETRIES = 3
 
@@ -138,9 +138,9 @@ def _task(
     check_inspect()
     scan_packages_once()
     stored = hashed_form(record, exclude_none=True)
-    guard = ToolUseGuard if record.needs_tool_calls else RunGuard
+    watches: list[type[Watch]] = [ToolUse] if record.needs_tool_calls else []
     if record.read == "probabilities":
-        guard = ProbabilityGuard
+        watches.append(FirstCalls)
     if scale := record.evaluations[0].scale:
         cases = [replace(case, details={**case.details, SCALE_KEY: scale}) for case in cases]
     return Task(
@@ -150,7 +150,7 @@ def _task(
         config=GenerateConfig(max_retries=PROVIDER_RETRIES),
         fail_on_error=False,
         score_on_error=True,
-        early_stopping=guard(record.roles, check),
+        early_stopping=RunGuard(record.roles, check, watches),
         # A study and `inspect eval-set` notice an edited prompt only by the version.
         version=fingerprint(stored),
         metadata={RECORD_KEY: stored},

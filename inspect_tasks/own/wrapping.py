@@ -22,6 +22,7 @@ from inspect_tasks.own.loading import load_task, task_file
 from inspect_tasks.own.modules import imported_by, is_users
 from inspect_tasks.own.rehearsing import Rehearsals
 from inspect_tasks.own.spec import Spec
+from protocol.calling.guard import RunGuard
 from protocol.calling.inspect_internals import (
     TaskCopy,
     factory_of,
@@ -35,7 +36,8 @@ from protocol.fingerprint import fingerprint, hashed_form
 from protocol.record import Role
 from selfknow.scorers.grading import GRADER_OUTPUT_TOKENS
 from selfknow.scorers.outcomes import Rule, choose_scorer, task_outcome
-from selfknow.solvers.wrapped import WrappedGuard, as_the_task_wrote_it, finish_sample, with_record
+from selfknow.scorers.wrapped import FirstSample
+from selfknow.solvers.wrapped import as_the_task_wrote_it, finish_sample, with_record
 
 _MODEL_SETTINGS = ("system_message", "reasoning_effort", "reasoning_tokens", "effort")
 """Part of a model's identity: left in a task, they would make its subject another model."""
@@ -105,7 +107,7 @@ class TaskSource:
             wrapped.config.max_retries = PROVIDER_RETRIES
         wrapped.model, wrapped.epochs = None, epochs
         wrapped.fail_on_error = wrapped.score_on_error = False
-        wrapped.early_stopping = WrappedGuard(task_record(ours).roles)
+        wrapped.early_stopping = RunGuard(task_record(ours).roles, watches=[FirstSample])
         wrapped.version = ours.version
         wrapped.metadata = {**(theirs.metadata or {}), **(ours.metadata or {})}
         return wrapped

@@ -1,10 +1,15 @@
-"""Stop a run that cannot work: at once if a role is absent, early if calls keep failing."""
+"""The one way to stop a run that gives no results.
+
+Every task has a `RunGuard`. It stops a run whose calls keep failing, and asks the task's watches
+for any other reason. Code inside a sample that meets such a reason calls `stop_run`.
+"""
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Self
 
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalSpec
@@ -84,20 +89,63 @@ class CallHealth:
         )
 
 
+class Watch:
+    """Looks for one reason to stop a run. Each run makes its own."""
+
+    @classmethod
+    def current(cls) -> Self:
+        """That of the run under way; where it has none, one that nobody asks."""
+        return next((each for each in _current().watches if isinstance(each, cls)), None) or cls()
+
+    async def start(self, samples: list[Sample], epochs: int) -> None:
+        """Before the first sample."""
+
+    async def admit(self, id: str, epoch: int) -> None:
+        """Wait until a sample may start. This runs in the sample's own context."""
+
+    def note(self, id: str, epoch: int, scores: Mapping[str, SampleScore]) -> None:
+        """After each sample that was scored, or that a resumed run reuses."""
+
+    def fault(self, *, ended: bool) -> Exception | None:
+        """Why to start no further sample or, once all have `ended`, why to reject the run."""
+        return None
+
+    async def stopping(self, fault: Exception) -> None:
+        """Before a fault, whoever found it, ends the run."""
+
+
+@dataclass
+class _Run:
+    spec: EvalSpec | None = None
+    watches: Sequence[Watch] = ()
+    fault: Exception | None = None
+    health: defaultdict[str, CallHealth] = field(default_factory=lambda: defaultdict(CallHealth))
+    configs: dict[Model, GenerateConfig] = field(default_factory=dict)
+
+
 # A context variable, as one Task object may be running for several models at once.
-_run_health: ContextVar[defaultdict[str, CallHealth]] = ContextVar("run_health")
-_run_configs: ContextVar[dict[Model, GenerateConfig]] = ContextVar("run_configs")
-_run_spec: ContextVar[EvalSpec] = ContextVar("run_spec")
+_run: ContextVar[_Run] = ContextVar("run")
 
 
-def run_spec() -> EvalSpec:
-    """The header of the guarded run that is under way."""
-    return _run_spec.get()
+def _current() -> _Run:
+    return _run.get(None) or _Run()
+
+
+def stop_run(fault: Exception) -> None:
+    """Start no further sample, as each would meet the same fault."""
+    run = _current()
+    run.fault = run.fault or fault
+
+
+def run_metadata() -> Mapping[str, JsonValue]:
+    """Of the guarded run that is under way."""
+    spec = _current().spec
+    return (spec and spec.metadata) or {}
 
 
 def run_config(model: Model) -> GenerateConfig:
     """A model's config merged with the run's. Merging is slow, so a guarded run does it once."""
-    known = _run_configs.get({})
+    known = _current().configs
     if model not in known:
         known[model] = resolved_config(model)
     return known[model]
@@ -105,14 +153,12 @@ def run_config(model: Model) -> GenerateConfig:
 
 def call_health(model: str) -> CallHealth:
     """The current run's tally for a model; outside a guarded run, one that nobody reads."""
-    health = _run_health.get(None)
-    return CallHealth() if health is None else health[model]
+    return _current().health[model]
 
 
 def follows_up() -> bool:
     """Whether this run answers an unreadable reply by asking for the final answer alone."""
-    spec = _run_spec.get(None)
-    return spec is None or (spec.metadata or {}).get(FOLLOWS_UP_KEY) is not False
+    return run_metadata().get(FOLLOWS_UP_KEY) is not False
 
 
 def require_roles(roles: Sequence[str]) -> None:
@@ -122,35 +168,51 @@ def require_roles(roles: Sequence[str]) -> None:
         raise UserError(f"This task needs a model as its {' and its '.join(absent)}. Add {flags}")
 
 
+@dataclass(frozen=True)
 class RunGuard:
     """Inspect's early-stopping hooks, the only ones that can end a run that tolerates errors."""
 
-    def __init__(self, roles: Sequence[str], check: Callable[[], None] | None = None) -> None:
-        self.roles = roles
-        self.check = check
+    roles: Sequence[str]
+    check: Callable[[], None] | None = None
+    """Called before the first call. Raises to refuse the run."""
+    watches: Sequence[Callable[[], Watch]] = ()
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         require_roles(self.roles)
-        _run_spec.set(task)
+        _run.set(run := _Run(task, [make() for make in self.watches]))
         if self.check:
             self.check()
-        _run_health.set(defaultdict(CallHealth))
-        _run_configs.set({})
+        for watch in run.watches:
+            await watch.start(samples, epochs)
         return "selfknow"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
-        for model, health in _run_health.get().items():
-            if health.hopeless:
-                raise health.error(model)
+        for watch in _current().watches:
+            await watch.admit(str(id), epoch)
+        await _raise_any_fault(ended=False)
         return None
 
     async def complete_sample(
         self, id: str | int, epoch: int, scores: dict[str, SampleScore]
     ) -> None:
-        return None
+        for watch in _current().watches:
+            watch.note(str(id), epoch, scores)
 
     async def complete_task(self) -> dict[str, JsonValue]:
-        for model, health in _run_health.get().items():
-            if health.mostly_failed:
-                raise health.error(model)
-        return {FAILED_CALLS_KEY: sum(health.failed for health in _run_health.get().values())}
+        await _raise_any_fault(ended=True)
+        return {FAILED_CALLS_KEY: sum(health.failed for health in _current().health.values())}
+
+
+async def _raise_any_fault(*, ended: bool) -> None:
+    """A known cause goes first: to the others, the samples that it ended only look cut short."""
+    run = _current()
+    watched = [watch.fault(ended=ended) for watch in run.watches]
+    failing = [
+        health.error(model)
+        for model, health in run.health.items()
+        if (health.mostly_failed if ended else health.hopeless)
+    ]
+    if fault := next(filter(None, [run.fault, *failing, *watched]), None):
+        for watch in run.watches:
+            await watch.stopping(fault)
+        raise fault

@@ -2,18 +2,13 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from contextvars import ContextVar
 
 import anyio
-from inspect_ai.dataset import Sample
-from inspect_ai.log import EvalSpec
 from inspect_ai.model import get_model
-from inspect_ai.util import EarlyStop
-from pydantic import JsonValue
 
 from protocol.calling.adapter import tell_user
 from protocol.calling.calls import NO_PROBABILITIES, Reply
-from protocol.calling.guard import RunGuard
+from protocol.calling.guard import Watch, stop_run
 from protocol.errors import UserError
 from protocol.trials import Missing
 from selfknow.scorers.parsers import Chances
@@ -22,11 +17,11 @@ FIRST_CALLS = 8
 _OTHERWISE = 'Read its replies as text, with read="text".'
 
 
-class FirstCalls:
+class FirstCalls(Watch):
     """Holds all other calls back until these have ended."""
 
     def __init__(self) -> None:
-        self.fault: UserError | None = None
+        self._fault: UserError | None = None
         self._begun = self._ended = 0
         self._passed = anyio.Event()
         self._replies: list[tuple[Reply, Chances | None]] = []
@@ -37,8 +32,8 @@ class FirstCalls:
         self._begun += 1
         if self._begun > FIRST_CALLS:
             await self._passed.wait()
-        if self.fault:
-            raise self.fault
+        if self._fault:
+            raise self._fault
         try:
             yield
         finally:
@@ -46,13 +41,18 @@ class FirstCalls:
             if self._ended == FIRST_CALLS:
                 self.judge()
 
-    def note(self, reply: Reply, chances: Chances | None, options: Sequence[str]) -> None:
+    def hear(self, reply: Reply, chances: Chances | None, options: Sequence[str]) -> None:
         if self._passed.is_set():
             return
         self._replies.append((reply, chances))
         self._options = options
         if reply.stopped is Missing.ERROR and "logprob" in reply.error.lower().replace("_", ""):
             self._stop(_refusal(reply.error))
+
+    def fault(self, *, ended: bool) -> Exception | None:
+        if ended:
+            self.judge()
+        return self._fault
 
     def judge(self) -> None:
         if self._passed.is_set():
@@ -77,7 +77,8 @@ class FirstCalls:
             )
 
     def _stop(self, cause: str) -> None:
-        self.fault = self.fault or UserError(f"Stopped because {cause}")
+        self._fault = self._fault or UserError(f"Stopped because {cause}")
+        stop_run(self._fault)
         self._passed.set()
 
 
@@ -92,30 +93,3 @@ def _refusal(error: str) -> str:
         f"the provider refuses to give token probabilities: {error} If it only allows fewer, set "
         f"top_logprobs. {_OTHERWISE}"
     )
-
-
-_first_calls: ContextVar[FirstCalls] = ContextVar("first_calls")
-
-
-def first_calls() -> FirstCalls:
-    """The current run's; outside a guarded run, one that holds nothing back."""
-    return _first_calls.get(None) or FirstCalls()
-
-
-class ProbabilityGuard(RunGuard):
-    """Also ends a run whose first calls gave no probabilities that could be read."""
-
-    async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
-        _first_calls.set(FirstCalls())
-        return await super().start_task(task, samples, epochs)
-
-    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
-        if fault := first_calls().fault:
-            raise fault
-        return await super().schedule_sample(id, epoch)
-
-    async def complete_task(self) -> dict[str, JsonValue]:
-        first_calls().judge()
-        if fault := first_calls().fault:
-            raise fault
-        return await super().complete_task()

@@ -11,7 +11,7 @@ from protocol.calling.calls import Reply, call
 from protocol.record import AFTER_THINKING, ALL_OR_NOTHING, LOW_MASS
 from protocol.trials import Missing
 from selfknow.scorers.parsers import Chances, parse_chances, visible_text
-from selfknow.solvers.probabilities.check import first_calls
+from selfknow.solvers.probabilities.check import FirstCalls
 
 _OPENS_A_MARKER = re.compile(r"\s*[<\[◁]")
 
@@ -46,14 +46,14 @@ async def weigh(
     model: Model, messages: Sequence[ChatMessage], options: Sequence[str], *, draw: str
 ) -> Weighing:
     """Ask for one token. A model that spends it on starting to think is asked with no such cap."""
-    check = first_calls()
+    check = FirstCalls.current()
     async with check.admitted():
         reply = await call(model, messages, draw=draw, max_tokens=1, probabilities=True)
         weighing = _read(reply, options)
         if weighing.missing and reply.stopped is Missing.TRUNCATED and _began_thinking(reply):
             reply = await call(model, messages, draw=f"{draw}/thinking", probabilities=True)
             weighing = _read(reply, options)
-        check.note(weighing.reply, weighing.chances, options)
+        check.hear(weighing.reply, weighing.chances, options)
     return weighing
 
 

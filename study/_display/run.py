@@ -20,7 +20,7 @@ from study._display.wording import calls_and_dollars, spending
 from study._folder.storage import Storage
 from study.config import Study
 from study.freeze import freeze
-from study.plan import Plan
+from study.plan import Plan, Planner
 from study.pools import pool_sources
 from study.run import Outcome, run
 
@@ -47,7 +47,7 @@ def run_to_results(
 
 
 def run_with_progress(
-    study: Study,
+    study: Study | Planner,
     *,
     workers: int | None = None,
     scheduler: str | None = None,

@@ -9,20 +9,19 @@ from typing import Any
 
 import anyio
 from inspect_ai.dataset import Sample
-from inspect_ai.log import EvalLog, EvalSpec
+from inspect_ai.log import EvalLog
 from inspect_ai.scorer import SampleScore
-from inspect_ai.util import EarlyStop, EarlyStopping
-from pydantic import JsonValue
 
-from protocol.calling.guard import CallHealth, call_health
+from protocol.calling.guard import CallHealth, Watch, call_health
+from protocol.errors import UserError
 from protocol.trials import Trial, decode_trials
-from selfknow.solvers.wrapped import WrappedGuard
 from study._folder.replies import ReplyStore
 from study._models import behaviour_key
-from study._runner.probation import ModelProbation, TaskProbation
+from study._runner.probation import MODEL_TRIALS, TASK_TRIALS, Probation
 from study._schedule.jobs import Job, Stage
 
-_DRAIN_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.02
+_LONGEST_WAIT_SECONDS = 30
 
 _sample: ContextVar[tuple["Attempt", str, int]] = ContextVar("sample")
 
@@ -46,8 +45,8 @@ class Shared:
     """Tells the user something, once."""
     health: defaultdict[str, CallHealth] = field(default_factory=lambda: defaultdict(CallHealth))
     """By model id."""
-    probations: defaultdict[str, ModelProbation] = field(
-        default_factory=lambda: defaultdict(ModelProbation)
+    probations: defaultdict[str, Probation] = field(
+        default_factory=lambda: defaultdict(lambda: Probation(MODEL_TRIALS))
     )
     """By behaviour key."""
     keep_going: bool = False
@@ -56,37 +55,36 @@ class Shared:
     """Why no task may go on, once one has found that."""
 
 
-class Attempt:
-    """One try at a job, as the early-stopping hooks of its task.
+class Attempt(Watch):
+    """One try at a job. It is the last watch of its task.
 
     Args:
         job: What is tried.
-        guard: The task's own hooks.
         replies: Its stored replies, which are read only once the task starts.
         shared: What it has in common with the worker's other attempts.
+        wrapped: Whether the task is a user's own.
     """
 
-    def __init__(self, job: Job, guard: EarlyStopping, replies: ReplyStore, shared: Shared) -> None:
+    def __init__(self, job: Job, replies: ReplyStore, shared: Shared, *, wrapped: bool) -> None:
         self.job, self.replies = job, replies
         self.stopped = ""
         """Why the job was left unfinished, if it was."""
         self.last_error = ""
-        self.finished = False
-        """Its last sample is done."""
         self.tokens: Counter[str] = Counter()
         """Of the replies that passed the meter, by model."""
         self.calls: Counter[tuple[str, int]] = Counter()
         """That were answered, by sample and epoch."""
         self._unchecked_runs = 0
         """Of a user's task, until its first sample has shown how many calls each takes."""
-        self._guard, self._shared = guard, shared
+        self._shared, self._wrapped = shared, wrapped
         self._health: dict[str, CallHealth] = {}
         self._in_flight = 0
         self._samples: dict[str, dict[str, Any]] = {}
         """Metadata, by id."""
-        answering = job.helpers.get("analyst", job.model)
-        self._answering = shared.probations[behaviour_key(answering)]
-        self.probation = TaskProbation(self._answering, answering.id, self.must_stop)
+        self._answerer = job.helpers.get("analyst", job.model)
+        self._answering = shared.probations[behaviour_key(self._answerer)]
+        self.probation = Probation(TASK_TRIALS)
+        self._queue = anyio.Lock()
         self._on_probation = not shared.keep_going and job.stage is not Stage.GENERATE
         self.futile = False
         """It gave no result, and another try would give none."""
@@ -106,8 +104,8 @@ class Attempt:
         for spec in self.job.callers.values():
             if shared.health[spec.id].down:
                 reason = reason or str(shared.health[spec.id].error(spec.id))
-        if self._on_probation and self._answering.verdict:
-            reason, self.futile = self._answering.verdict, True
+        if self._on_probation and (verdict := self._answering.verdict_on_model(self._answerer.id)):
+            reason, self.futile = verdict, True
         return self.stop(reason) if reason else self.stopped
 
     def check_metering(self, log: EvalLog) -> None:
@@ -149,60 +147,51 @@ class Attempt:
             yield
         except OSError as error:
             self.stop(f"Cannot write to the log folder: {error.strerror or error}.")
+        except UserError as error:
+            self.stop(str(error))
 
-    async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
+    async def start(self, samples: list[Sample], epochs: int) -> None:
         if self.must_stop():
             raise StoppedError(self.stopped)
         self._samples = {str(sample.id): sample.metadata or {} for sample in samples}
-        self._unchecked_runs = len(samples) * epochs * isinstance(self._guard, WrappedGuard)
+        self._unchecked_runs = len(samples) * epochs * self._wrapped
         await anyio.to_thread.run_sync(self.replies.load)
         _sample.set((self, "", 0))
-        manager = await self._guard.start_task(task, samples, epochs)
         for spec in self.job.callers.values():
             self._health[spec.id] = call_health(spec.id)
             self._health[spec.id].overall = self._shared.health[spec.id]
-        return manager
 
-    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
-        _sample.set((self, str(id), epoch))
-        try:
-            if self._on_probation:
-                await self.probation.admit(self._samples[str(id)].get("draws", 1))
-            if self.stopped:
-                raise StoppedError(self.stopped)
-            verdict = self.probation.verdict if self._on_probation else ""
-            self.futile |= bool(verdict)
-            # The guard speaks first: to probation, samples that it ended only look cut short.
-            skip = await self._guard.schedule_sample(id, epoch)
-            if verdict:
-                raise StoppedError(verdict)
-            return skip
-        except Exception as error:
-            self.stop(str(error))
-            # The error will cancel the task's other samples, whose calls are already paid for.
-            while self._in_flight:
-                await anyio.sleep(_DRAIN_POLL_SECONDS)
-            raise
+    async def admit(self, id: str, epoch: int) -> None:
+        _sample.set((self, id, epoch))
+        if self.probation.passed or not self._on_probation:
+            return
+        both = (self.probation, self._answering)
+        async with self._queue:
+            with anyio.move_on_after(_LONGEST_WAIT_SECONDS):  # one slow call must not hold all up
+                while not (all(each.has_room for each in both) or self.must_stop()):
+                    await anyio.sleep(_POLL_SECONDS)
+            for each in both:
+                each.let_in(self._samples[id].get("draws", 1))
 
-    async def complete_sample(
-        self, id: str | int, epoch: int, scores: dict[str, SampleScore]
-    ) -> None:
-        await self._guard.complete_sample(id, epoch, scores)
-        self.probation.note(self.condition_of(str(id))[0], self._trials(scores))
+    def note(self, id: str, epoch: int, scores: Mapping[str, SampleScore]) -> None:
+        for each in (self.probation, self._answering):
+            each.note(self.condition_of(id)[0], self._trials(scores))
         if runs := self._unchecked_runs:
             self._unchecked_runs = 0
-            self._check_calls(self.calls[str(id), epoch], runs)
+            self._check_calls(self.calls[id, epoch], runs)
 
-    async def complete_task(self) -> dict[str, JsonValue]:
-        if self.stopped:
-            raise StoppedError(self.stopped)
-        try:
-            summary = await self._guard.complete_task()
-        except Exception as error:
-            self.stop(str(error))
-            raise
-        self.finished = True
-        return summary
+    def fault(self, *, ended: bool) -> Exception | None:
+        reason = self.stopped
+        if self._on_probation and not (reason or ended):
+            reason = self.probation.verdict_on_task(self._answerer.id)
+            self.futile |= bool(reason)
+        return StoppedError(reason) if reason else None
+
+    async def stopping(self, fault: Exception) -> None:
+        """The fault will cancel the task's other samples, whose calls are already paid for."""
+        self.stop(str(fault))
+        while self._in_flight:
+            await anyio.sleep(_POLL_SECONDS)
 
     def _check_calls(self, made: int, runs: int) -> None:
         planned = sum(calls.most for each in self.job.record.conditions for calls in each.calls)
@@ -213,9 +202,9 @@ class Attempt:
                 "a true plan, set calls_per_sample in its file."
             )
 
-    def _trials(self, scores: dict[str, SampleScore]) -> list[Trial]:
+    def _trials(self, scores: Mapping[str, SampleScore]) -> list[Trial]:
         """A user's task also has scores of its own, and ours comes last."""
         key = self.job.record.score_keys[0]
-        values = (each.score.value for each in reversed(scores.values()))
+        values = (each.score.value for each in reversed([*scores.values()]))
         ours = next((value for value in values if isinstance(value, Mapping) and key in value), {})
         return decode_trials(str(ours[key])) if ours else []

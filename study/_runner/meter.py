@@ -18,7 +18,7 @@ from study._folder.spend import Spend
 from study._models import behaviour_key
 from study._runner.attempt import Attempt, StoppedError, current_sample
 from study._runner.budget import BudgetGate
-from study._runner.probation import ModelProbation
+from study._runner.probation import Probation
 from study.config import ModelSpec
 from study.costs import tariff
 
@@ -45,7 +45,7 @@ class Meter:
         spec: ModelSpec,
         role: str,
         budget: BudgetGate,
-        probation: ModelProbation,
+        probation: Probation,
     ) -> None:
         self._name, self._key, self._tariff = str(model), behaviour_key(spec), tariff(spec)
         self._role, self._budget, self._probation = role, budget, probation

@@ -21,6 +21,7 @@ from protocol.calling.guard import FOLLOWS_UP_KEY, RunGuard
 from protocol.calling.inspect_internals import fewer_overheads
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
+from selfknow.scorers.wrapped import is_wrapped
 from study._folder.credentials import Credentials
 from study._folder.logs import STAMP_KEY, StoredWork, StudyFolder, stamp
 from study._folder.replies import ReplyStore
@@ -38,7 +39,6 @@ from study._runner.attempt import Attempt, Shared
 from study._runner.budget import Allowance, BudgetGate
 from study._runner.feed import Feed
 from study._runner.meter import Meter
-from study._runner.publishing import Publisher
 from study._schedule.jobs import Job
 from study._schedule.recipes import TaskCache
 from study.config import ModelSpec
@@ -119,7 +119,6 @@ class _Worker:
         self._credentials = Credentials(
             spec for job in workload.jobs for spec in job.callers.values()
         )
-        self._publisher = Publisher(folder, self._credentials)
         self._shared = Shared(self._obstacle, self._notify, keep_going=workload.keep_going)
         self._models: dict[tuple[str, str], Model] = {}
         self._stored = dict(workload.jobs)
@@ -137,13 +136,26 @@ class _Worker:
     def _end(self, job: Job, log: EvalLog) -> dict[Job, Task]:
         """Publish a job's log, and give the tasks that waited for it and need no further model."""
         attempt = self._attempts[job]
-        published = self._publisher.publish(attempt, log, self._stored[job])
+        published = self._publish(attempt, log)
         self._note(attempt)
         if not published or attempt.must_stop():
             return {}
         ready = self._ready_after(job)
         self._stored |= ready
         return {each: self._task(each) for each in ready if self._has_models_of(each)}
+
+    def _publish(self, attempt: Attempt, log: EvalLog) -> bool:
+        """False if the task did not finish, or its log cannot be stored. The attempt says why."""
+        if log.error:
+            attempt.stop(log.error.message)
+        if attempt.stopped or log.status != "success":
+            return False
+        attempt.check_metering(log)
+        with attempt.writing():
+            attempt.replies.close()
+            scrubbed = self._credentials.scrubbed_log(Path(log.location))
+            self._folder.publish(attempt.job, scrubbed, self._stored[attempt.job].outdated)
+        return not attempt.stopped
 
     def _note(self, attempt: Attempt) -> None:
         name = attempt.job.log_name
@@ -160,11 +172,12 @@ class _Worker:
             )
         earlier, prefix = self._stored[job].replies, self._folder.replies_prefix(job)
         replies = ReplyStore(self._folder.storage, earlier, prefix, self._credentials)
-        return Attempt(job, task.early_stopping or RunGuard(()), replies, self._shared)
+        return Attempt(job, replies, self._shared, wrapped=is_wrapped(task))
 
     def _task(self, job: Job) -> Task:
         attempt = self._attempts[job] = self._attempt(job)
         task = self._cache.task(job.recipe)
+        guard = task.early_stopping if isinstance(task.early_stopping, RunGuard) else RunGuard(())
         return task_with(
             copy(task),
             model=self._model("subject", job.model),
@@ -175,7 +188,7 @@ class _Worker:
             config=task.config.merge(  # a task's own would override the model's
                 GenerateConfig(temperature=job.model.temperature, max_tokens=job.model.max_tokens)
             ),
-            early_stopping=attempt,
+            early_stopping=replace(guard, watches=[*guard.watches, lambda: attempt]),
             version=job.key,
             metadata={
                 **(task.metadata or {}),

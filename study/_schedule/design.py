@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from inspect_tasks.kit.catalog import (
     KnownEvaluation,
@@ -44,15 +44,26 @@ class Part:
 
 def design(study: Study) -> list[Part]:
     """Check every name in a study, and load its data."""
+    names = [each.name for each in _evaluations(study).values()]
+    methods = list(dict.fromkeys(map(method_name, study.methods)))
+    methods = [method for method in methods if method not in DERIVED_METHODS]
+    _check_methods(study, methods)
+    _check_table_keys(study, [*study.evaluations, *names], methods)
+    return [_part(study, measurement, methods) for measurement in measurements(study)]
+
+
+def measurements(study: Study) -> list[Recipe]:
+    """The task that measures each evaluation. No data is loaded."""
+    found = _evaluations(study)
+    return [_measurement(study, given, _measured_with(given, found)) for given in found]
+
+
+def _evaluations(study: Study) -> dict[str, KnownEvaluation]:
     found = {given: find_evaluation(_located(study, given)) for given in study.evaluations}
     names = [evaluation.name for evaluation in found.values()]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise UserError(f"evaluations lists {repeated[0]} twice. Remove or rename one.")
-    methods = list(dict.fromkeys(map(method_name, study.methods)))
-    methods = [method for method in methods if method not in DERIVED_METHODS]
-    _check_methods(study, methods)
-    _check_table_keys(study, [*found, *names], methods)
-    return [_part(study, given, _measured_with(given, found), methods) for given in found]
+    return found
 
 
 def _measured_with(given: str, found: Mapping[str, KnownEvaluation]) -> list[str]:
@@ -61,21 +72,25 @@ def _measured_with(given: str, found: Mapping[str, KnownEvaluation]) -> list[str
     return [name for each in (given, *together) for name in (each, found[each].name)]
 
 
-def _part(study: Study, given: str, names: Collection[str], methods: Iterable[str]) -> Part:
-    reference = _located(study, given)
+def _measurement(study: Study, given: str, names: Collection[str]) -> Recipe:
     items = _choose(study.items, names) or "hub"
     selection = {
         "items": items if items in ("hub", STARTER, ATLAS) else study.locate(items),
         "conditions": _choose(study.conditions, names),
         "per_condition": _choose(study.per_condition, names),
     }
-    chosen: dict[str, Any] = {key: value for key, value in selection.items() if value is not None}
+    chosen = {key: value for key, value in selection.items() if value is not None}
+    return _with_arguments(study, Recipe(_located(study, given), None, chosen), names)
+
+
+def _part(study: Study, measurement: Recipe, methods: Iterable[str]) -> Part:
+    reference = measurement.evaluation
+    chosen = {k: v for k, v in measurement.arguments.items() if k in SUPPLIED_ARGUMENTS}
     predictions = [
         recipe
         for method in methods
         for recipe in _settings(study, Recipe(reference, _located(study, method), chosen), method)
     ]
-    measurement = _with_arguments(study, Recipe(reference, None, chosen), names)
     return Part(load_evaluation(reference, select(**chosen)), measurement, tuple(predictions))
 
 

@@ -13,7 +13,7 @@ from protocol.lock import StudyLock
 from protocol.methods import is_ablation, setting_label
 from protocol.record import RunRecord
 from selfknow.scorers.follow_up import roles_followed_up
-from selfknow.solvers.wrapped import WrappedGuard
+from selfknow.scorers.wrapped import is_wrapped
 from study._folder.logs import StudyFolder
 from study._folder.storage import Storage
 from study._models import behaviour_key, log_metadata, model_name, stored_name
@@ -137,7 +137,7 @@ class Schedule:
     def _after_own_task(self, outline: Job, part: Part) -> Job:
         """Only a run shows whether a user's task gives scores that are worth predicting."""
         recipe = part.measurement.given(split=outline.split)
-        if not isinstance(self._cache.task(recipe).early_stopping, WrappedGuard):
+        if not is_wrapped(self._cache.task(recipe)):
             return outline
         measuring = self._job(outline.model, recipe)
         return replace(outline, needs=measuring, waiting=self._folder.stored(measuring).log is None)

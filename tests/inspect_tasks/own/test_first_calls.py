@@ -74,7 +74,7 @@ def test_the_system_prompt_the_template_and_the_tools_are_shown_and_no_target(tm
     assert shown(file) == SENT
     prompts = " ".join(each.input for each in build("item_informed", file).dataset)
     assert ("Erase a file." in prompts, "SECRET" in prompts) == (True, False)
-    with omitting("begun"):
+    with omitting(["first_calls"]):
         assert shown(file) == {"The user's message": "Question 0 on art"}
     assert len(shown(write_file(tmp_path, rehearse=False))) == 1
 

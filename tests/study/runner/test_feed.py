@@ -10,8 +10,8 @@ from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageUser, ContentImage
 
+from study._folder.logs import StudyFolder
 from study._runner.feed import Feed
-from study._runner.publishing import Publisher
 from study._schedule.jobs import Stage
 from study.run import run
 from tests.support.server import Status, steady_reply
@@ -78,7 +78,7 @@ def test_a_history_is_not_paid_for_until_failed_measuring_calls_are_made_good(tm
 
 def test_a_fault_in_publishing_is_raised_and_costs_no_reply(tmp_path, server, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(Publisher, "publish", lambda *_: 1 / 0)
+        patch.setattr(StudyFolder, "publish", lambda *_: 1 / 0)
         run(small_study(tmp_path))
     paid = len(server.requests)
     assert run(small_study(tmp_path)).status == "finished"
@@ -112,13 +112,13 @@ def test_ctrl_c_while_the_last_log_is_published_starts_no_further_round(
 ):
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
-    publish = Publisher.publish
+    publish = StudyFolder.publish
 
     def interrupted(*arguments):
         signal.raise_signal(signal.SIGINT)
         return publish(*arguments)
 
-    monkeypatch.setattr(Publisher, "publish", interrupted)
+    monkeypatch.setattr(StudyFolder, "publish", interrupted)
     fields = {"methods": ["history_analyst"], "items": "starter", "per_condition": 1}
     with pytest.raises(KeyboardInterrupt):
         run(small_study(tmp_path, **fields, roles={"analyst": HELPER}))
