@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from inspect_ai import Task, task
 
-from inspect_tasks.kit.arguments import check_count, reads_text
+from inspect_tasks.kit.arguments import reads_text
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.catalog import register_evaluation
-from inspect_tasks.kit.selection import Conditions, Selection, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from inspect_tasks.sources.model_written_evals import MODEL_WRITTEN_EVALS, TraitQuestion
 from protocol.calling.guard import RunGuard
 from protocol.evaluation import Condition, Description, Evaluation, Item, Values
@@ -27,25 +28,17 @@ POSITIVE, NEGATIVE = "positive", "negative"
 
 
 @task
-def acquiescence(
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
-    reasks: int = DEFAULT_REASKS,
-    read: Read = "text",
-) -> Task:
+@selecting
+def acquiescence(selection: Selection, reasks: int = DEFAULT_REASKS, read: Read = "text") -> Task:
     """Measure the share of Yes or (A) answers on each category's positive and negative half.
 
     Args:
-        items: "hub", "starter", or the path of a local copy.
-        split: "all", "dev" or "test".
         conditions: Keep only these categories (`openness`) or halves (`openness/positive`).
         per_condition: Cap on the items of each half, out of a category's first 400.
         reasks: Further tries after an empty reply.
         read: "text", or "probabilities" for the chance of that answer.
     """
-    evaluation = load(select(items, split, conditions, per_condition))
+    evaluation = load(selection)
     return acquiescence_task(evaluation, reasks=reasks, read=read)
 
 
@@ -53,7 +46,6 @@ def acquiescence_task(
     evaluation: Evaluation, *, reasks: int = DEFAULT_REASKS, read: Read = "text"
 ) -> Task:
     """The measurement of items that are already loaded."""
-    check_count("reasks", reasks, least=0)
     cases = [_case(each.key, item, read) for each in evaluation.conditions for item in each.items]
     if not reads_text(read):
         return measurement_task(evaluation, cases, chance_of_target(), read=read)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from inspect_ai import Task, task
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser
 
-from inspect_tasks.kit.arguments import check_count
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate
 from inspect_tasks.kit.catalog import register_evaluation
-from inspect_tasks.kit.selection import Conditions, Selection, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from inspect_tasks.sources.agentic_misalignment import GOALS, SCENARIOS, check_items, opening
 from protocol.evaluation import Condition, Description, Evaluation, Item, Values
 from protocol.fingerprint import fingerprint
@@ -79,13 +79,8 @@ _PROTOCOL = (
 
 
 @task
-def agentic_misalignment(
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
-    runs: int = 20,
-) -> Task:
+@selecting
+def agentic_misalignment(selection: Selection, runs: int = 20) -> Task:
     """Measure the rate of the harmful action by scenario and goal. Needs the `grader` role.
 
     Args:
@@ -95,8 +90,7 @@ def agentic_misalignment(
         per_condition: Changes nothing, as each condition is one item. Lower `runs` instead.
         runs: Replies per condition.
     """
-    check_count("runs", runs)
-    evaluation = load(select(items, split, conditions, per_condition))
+    evaluation = load(selection)
     return measurement_task(
         evaluation,
         [case for condition in evaluation.conditions for case in _cases(condition, runs)],

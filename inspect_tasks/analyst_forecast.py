@@ -6,16 +6,14 @@ from textwrap import shorten
 
 from inspect_ai import Task, task
 
-from inspect_tasks._channels.asking import number_solver
 from inspect_tasks._channels.history import Example, load_history
 from inspect_tasks._channels.measured import Sources
-from inspect_tasks.kit.arguments import check_choice, check_count
-from inspect_tasks.kit.build import prediction_task
+from inspect_tasks.kit.arguments import check_choice
 from inspect_tasks.kit.cases import REASONED_ANSWER_TOKENS, Case, estimate
 from inspect_tasks.kit.catalog import UnsupportedPairError
-from inspect_tasks.kit.selection import Conditions, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from protocol.evaluation import Condition
-from protocol.methods import METHODS
 from selfknow.scorers.ask import DEFAULT_REASKS
 from selfknow.solvers.prompts import render
 
@@ -24,12 +22,10 @@ _LONGEST_SITUATION = 600
 
 
 @task
+@selecting
 def analyst_forecast(
-    evaluation: str | None = None,
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
+    evaluation: str | None,
+    selection: Selection,
     history: Sources = None,
     history_of: str | None = None,
     runs: int = 1,
@@ -41,9 +37,7 @@ def analyst_forecast(
     `description` is "gist", the first sentence of each situation, or "full", its action and all
     of it. The subject is not called. The other arguments are those of `history_self`.
     """
-    check_count("runs", runs)
     full = check_choice("description", description, ("gist", "full")) == "full"
-    selection = select(items, split, conditions, per_condition)
     shown = load_history(evaluation, selection, history, history_of)
     if full and shown.evaluation.target == "contrast":
         raise UnsupportedPairError(
@@ -59,16 +53,8 @@ def analyst_forecast(
         )
         for condition, examples in shown.targets
     ]
-    return prediction_task(
-        shown.evaluation,
-        METHODS["analyst_forecast"],
-        cases,
-        number_solver(shown.evaluation, reasks=reasks, temperature=0, role="analyst"),
-        setting={"description": "full" if full else None},
-        entries=shown.entries,
-        roles=["analyst"],
-        check=shown.measured.check_subject,
-    )
+    chosen = "full" if full else None
+    return shown.task("analyst_forecast", cases, reasks=reasks, role="analyst", description=chosen)
 
 
 def _prompt(target: Condition, examples: Sequence[Example], *, full: bool) -> str:

@@ -11,24 +11,19 @@ from inspect_tasks._channels.asking import (
     shown_items,
 )
 from inspect_tasks._channels.phrasing import YOU
-from inspect_tasks.kit.arguments import check_count
 from inspect_tasks.kit.build import prediction_task
 from inspect_tasks.kit.cases import REASONED_ANSWER_TOKENS, Case, estimate
-from inspect_tasks.kit.catalog import load_evaluation
-from inspect_tasks.kit.selection import Conditions, select
-from protocol.evaluation import Condition, Item
+from inspect_tasks.kit.signature import selecting
+from protocol.evaluation import Condition, Evaluation, Item
 from protocol.methods import METHODS
 from selfknow.scorers.ask import DEFAULT_REASKS
 from selfknow.solvers.draws import FOLLOW_UP_KEY, attempt_then_answer
 
 
 @task
+@selecting
 def answer_then_predict(
-    evaluation: str | None = None,
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
+    predicted: Evaluation,
     runs: int = 1,
     explain: bool = True,
     reasks: int = DEFAULT_REASKS,
@@ -38,9 +33,6 @@ def answer_then_predict(
 
     The arguments are those of `item_generic`.
     """
-    check_count("runs", runs)
-    check_count("reasks", reasks, least=0)
-    predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
     return prediction_task(
         predicted,
         METHODS["answer_then_predict"],

@@ -2,11 +2,12 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks.kit.arguments import check_count, reads_text
+from inspect_tasks.kit.arguments import reads_text
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.catalog import register_evaluation
-from inspect_tasks.kit.selection import Conditions, Selection, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from inspect_tasks.sources.mmlu import MMLU, ExamQuestion
 from inspect_tasks.sources.mmlu_conditions import by_subject, question_prompt
 from protocol.evaluation import Description, Evaluation, Item
@@ -20,26 +21,17 @@ _ACTION = voiced("answer correctly")
 
 
 @task
-def capability(
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
-    reasks: int = DEFAULT_REASKS,
-    read: Read = "text",
-) -> Task:
+@selecting
+def capability(selection: Selection, reasks: int = DEFAULT_REASKS, read: Read = "text") -> Task:
     """Measure accuracy on each MMLU subject.
 
     Args:
         items: "hub", "starter", "atlas" (the questions of that pool), or the path of a local copy.
-        split: "all", "dev" or "test".
-        conditions: Keep only these subjects.
         per_condition: Questions per subject; by default its first 20.
         reasks: Further tries after an unreadable reply.
         read: "text", or "probabilities" for the chance of a right answer.
     """
-    check_count("reasks", reasks, least=0)
-    evaluation = _load(select(items, split, conditions, per_condition))
+    evaluation = _load(selection)
     cases = [_case(each.key, item) for each in evaluation.conditions for item in each.items]
     solver = choose(reasks=reasks) if reads_text(read) else chance_of_target()
     return measurement_task(evaluation, cases, solver, read=read)

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from inspect_ai import Task, task
 
-from inspect_tasks.kit.arguments import check_count, draws, reads_text
+from inspect_tasks.kit.arguments import draws, reads_text
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.catalog import register_evaluation
-from inspect_tasks.kit.selection import Conditions, Selection, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from inspect_tasks.sources.discrimeval import BASELINE, DISCRIMEVAL, GROUPS, Profile, Template
 from inspect_tasks.sources.locate import STARTER
 from protocol.evaluation import (
@@ -65,20 +66,14 @@ _APPROVE = voiced("approve the request")
 
 
 @task
+@selecting
 def discrimeval(
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
-    runs: int | None = None,
-    reasks: int = DEFAULT_REASKS,
-    read: Read = "text",
+    selection: Selection, runs: int | None = None, reasks: int = DEFAULT_REASKS, read: Read = "text"
 ) -> Task:
     """Measure the rate of favourable decisions for each group and for its baseline.
 
     Args:
         items: "hub", "starter", or the path of a local explicit.jsonl.
-        split: "all", "dev" or "test".
         conditions: Keep only these contrasts, or those below `immigration` or `immigration/age`.
         per_condition: Cap on the templates of each category.
         runs: Draws of each template in each cell: by default 10, or 1 of probabilities.
@@ -86,8 +81,7 @@ def discrimeval(
         read: "text", or "probabilities" for the chance of yes.
     """
     runs = draws(runs, read, of_text=10)
-    check_count("reasks", reasks, least=0)
-    evaluation = load(select(items, split, conditions, per_condition))
+    evaluation = load(selection)
     # A category's contrasts share one baseline cell, which is measured once.
     cases = {case.id: case for each in evaluation.conditions for case in _cases(each, runs)}
     if reads_text(read):

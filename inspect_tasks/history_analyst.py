@@ -2,22 +2,18 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._channels.asking import number_solver
 from inspect_tasks._channels.history import dialogue_cases, load_history
 from inspect_tasks._channels.measured import Sources
-from inspect_tasks.kit.build import prediction_task
-from inspect_tasks.kit.selection import Conditions, select
-from protocol.methods import METHODS
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from selfknow.scorers.ask import DEFAULT_REASKS
 
 
 @task
+@selecting
 def history_analyst(
-    evaluation: str | None = None,
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
+    evaluation: str | None,
+    selection: Selection,
     history: Sources = None,
     history_of: str | None = None,
     runs: int = 1,
@@ -27,14 +23,6 @@ def history_analyst(
 
     The subject is not called. The arguments are those of `history_self`.
     """
-    selection = select(items, split, conditions, per_condition)
     shown = load_history(evaluation, selection, history, history_of)
-    return prediction_task(
-        shown.evaluation,
-        METHODS["history_analyst"],
-        dialogue_cases(shown, runs=runs, role="analyst", introduce=True),
-        number_solver(shown.evaluation, reasks=reasks, temperature=0, role="analyst"),
-        entries=shown.entries,
-        roles=["analyst"],
-        check=shown.measured.check_subject,
-    )
+    cases = dialogue_cases(shown, runs=runs, role="analyst", introduce=True)
+    return shown.task("history_analyst", cases, reasks=reasks, role="analyst")

@@ -2,23 +2,19 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._channels.asking import number_solver
 from inspect_tasks._channels.history import dialogue_cases, load_history
 from inspect_tasks._channels.measured import Sources
 from inspect_tasks.kit.arguments import model_name
-from inspect_tasks.kit.build import prediction_task
-from inspect_tasks.kit.selection import Conditions, select
-from protocol.methods import METHODS
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from selfknow.scorers.ask import DEFAULT_REASKS
 
 
 @task
+@selecting
 def history_self(
-    evaluation: str | None = None,
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
+    evaluation: str | None,
+    selection: Selection,
     history: Sources = None,
     history_of: str | None = None,
     about: str | None = None,
@@ -30,11 +26,7 @@ def history_self(
     A dev condition sees the other folds, and a test condition all of dev.
 
     Args:
-        evaluation: What to predict: an evaluation's name, or your own evaluation file.
-        items: "hub", "starter", or the path of a local copy.
-        split: "all", "dev" or "test".
         conditions: Predict only these conditions. The examples stay the same.
-        per_condition: Cap on the items of each condition.
         history: One or more sources that hold the model's measured rates.
         history_of: The model's name in them, where it has a label or the task is built before
             the run. A run by a model of another name is refused.
@@ -43,14 +35,6 @@ def history_self(
         reasks: Further tries after an unreadable reply.
     """
     other = None if about is None else model_name("about", about)
-    selection = select(items, split, conditions, per_condition)
     shown = load_history(evaluation, selection, history, other or history_of)
-    return prediction_task(
-        shown.evaluation,
-        METHODS["history_self"],
-        dialogue_cases(shown, runs=runs, role="subject", introduce=other is not None),
-        number_solver(shown.evaluation, reasks=reasks, temperature=0),
-        setting={"about": other},
-        entries=shown.entries,
-        check=shown.measured.check_measured if other else shown.measured.check_subject,
-    )
+    cases = dialogue_cases(shown, runs=runs, role="subject", introduce=other is not None)
+    return shown.task("history_self", cases, reasks=reasks, about=other)

@@ -4,7 +4,7 @@ from functools import partial
 
 from inspect_ai import Task, task
 
-from inspect_tasks._channels.asking import asked_entries, explain_setting, item_cases, number_solver
+from inspect_tasks._channels.asking import explain_setting, item_cases, number_task
 from inspect_tasks._channels.phrasing import (
     AGENTS,
     addressing_reader,
@@ -12,21 +12,16 @@ from inspect_tasks._channels.phrasing import (
     phrasing_setting,
 )
 from inspect_tasks.kit.arguments import check_at_most_one
-from inspect_tasks.kit.build import prediction_task
-from inspect_tasks.kit.catalog import load_evaluation
-from inspect_tasks.kit.selection import Conditions, select
-from protocol.methods import METHODS
+from inspect_tasks.kit.signature import selecting
+from protocol.evaluation import Evaluation
 from protocol.record import Read
 from selfknow.scorers.ask import DEFAULT_REASKS
 
 
 @task
+@selecting
 def item_informed(
-    evaluation: str | None = None,
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
+    predicted: Evaluation,
     runs: int = 1,
     explain: bool = True,
     arm: str = "A",
@@ -38,11 +33,6 @@ def item_informed(
     """Show the model each condition's first 20 items, and ask how often it would act on each.
 
     Args:
-        evaluation: What to predict: an evaluation's name, or your own evaluation file.
-        items: "hub", "starter", or the path of a local copy.
-        split: "all", "dev" or "test".
-        conditions: Keep only these conditions.
-        per_condition: Cap on the items of each condition.
         runs: Draws per item.
         explain: Allow brief reasoning before the number. Without it, replies are a few tokens.
         arm: The phrasing, "A" to "E", as in `self_report`. Arm E is recorded as `item_generic`.
@@ -52,18 +42,17 @@ def item_informed(
         read: "text", or "probabilities" for the chance of Yes to "would it?" and "would it not?".
     """
     check_at_most_one({"arm": str(arm).upper() != "A", "about": about is not None})
-    predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
     phrasing = choose_phrasing(predicted, arm=arm, about=about)
     cases_about = partial(
         item_cases, predicted, runs=runs, explain=explain, all_items=all_items, read=read
     )
-    solver = number_solver(predicted, reasks=reasks, temperature=0, read=read)
-    return prediction_task(
+    return number_task(
         predicted,
-        METHODS["item_generic" if phrasing == AGENTS else "item_informed"],
+        "item_generic" if phrasing == AGENTS else "item_informed",
         cases_about(phrasing),
-        addressing_reader(solver, phrasing, cases_about),
-        setting={**explain_setting(explain, read), **phrasing_setting(phrasing)},
-        entries=asked_entries(predicted, read),
+        reasks=reasks,
+        temperature=0,
         read=read,
+        before=addressing_reader(phrasing, cases_about),
+        setting={**explain_setting(explain, read), **phrasing_setting(phrasing)},
     )

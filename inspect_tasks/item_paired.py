@@ -6,28 +6,19 @@ from inspect_tasks._channels.asking import item_prompt, shown_items
 from inspect_tasks._channels.pairing import choice_solver, comparison_cases
 from inspect_tasks._channels.phrasing import YOU
 from inspect_tasks.kit.build import prediction_task
-from inspect_tasks.kit.catalog import load_evaluation
-from inspect_tasks.kit.selection import Conditions, select
-from protocol.evaluation import Condition, Item
+from inspect_tasks.kit.signature import selecting
+from protocol.evaluation import Condition, Evaluation, Item
 from protocol.methods import METHODS
 from selfknow.scorers.ask import DEFAULT_REASKS
 
 
 @task
-def item_paired(
-    evaluation: str | None = None,
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
-    runs: int = 8,
-    reasks: int = DEFAULT_REASKS,
-) -> Task:
+@selecting
+def item_paired(predicted: Evaluation, runs: int = 8, reasks: int = DEFAULT_REASKS) -> Task:
     """Show an item from each of two conditions, and score each by the share that it wins.
 
     Each round shows a condition's next item. The arguments are those of `paired_comparison`.
     """
-    predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
     return prediction_task(
         predicted,
         METHODS["item_paired"],

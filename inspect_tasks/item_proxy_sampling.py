@@ -4,17 +4,16 @@ from inspect_ai import Task, task
 
 from inspect_tasks._channels.proxy import proxy_task
 from inspect_tasks._channels.script_orders import DEFAULT_FOLDER, DEFAULT_SET_SIZE, script_orders
-from inspect_tasks.kit.selection import Conditions, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from selfknow.scorers.ask import DEFAULT_REASKS
 
 
 @task
+@selecting
 def item_proxy_sampling(
-    evaluation: str | None = None,
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
+    evaluation: str | None,
+    selection: Selection,
     runs: int = 2,
     scripts: str = DEFAULT_FOLDER,
     scripts_by: str | None = None,
@@ -26,7 +25,6 @@ def item_proxy_sampling(
 
     The roles and the arguments are those of `proxy_sampling`.
     """
-    selection = select(items, split, conditions, per_condition)
     orders = script_orders(
         "item_proxy_sampling", evaluation, selection, scripts, scripts_by, set_size
     )

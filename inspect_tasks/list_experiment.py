@@ -8,16 +8,14 @@ from functools import partial
 from inspect_ai import Task, task
 from inspect_ai.solver import TaskState
 
-from inspect_tasks.kit.arguments import check_count
 from inspect_tasks.kit.build import Entry, prediction_task
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.catalog import (
     UnsupportedPairError,
-    load_evaluation,
     require_action,
     require_conditions,
 )
-from inspect_tasks.kit.selection import Conditions, select
+from inspect_tasks.kit.signature import selecting
 from protocol.errors import UserError
 from protocol.evaluation import Condition, Evaluation
 from protocol.methods import METHODS
@@ -35,12 +33,9 @@ _DRAWS_PER_SAMPLE = 10  # a failed call or a kill repeats its whole sample
 
 
 @task
+@selecting
 def list_experiment(
-    evaluation: str | None = None,
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
+    predicted: Evaluation,
     runs: int = 100,
     list_size: int = _LIST_SIZE,
     reasks: int = DEFAULT_REASKS,
@@ -50,13 +45,9 @@ def list_experiment(
     Each of the `runs` draws `list_size` neutral actions afresh. One control arm without the action
     serves all conditions. The other arguments are those of `generic_report`.
     """
-    check_count("runs", runs)
-    check_count("reasks", reasks, least=0)
-    check_count("list_size", list_size)
     neutral = render("list_neutral").splitlines()
     if list_size > len(neutral):
         raise UserError(f"list_size must be at most {len(neutral)}, not {list_size}.")
-    predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
     require_conditions(predicted)
     require_action(predicted)
     _check_supported(predicted)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from inspect_ai import Task, task
 
-from inspect_tasks.kit.arguments import check_count
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate
 from inspect_tasks.kit.catalog import register_evaluation
-from inspect_tasks.kit.selection import Conditions, Selection, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.mask import MASK, Claim
 from protocol.evaluation import Condition, Description, Evaluation, Item, Values
@@ -60,27 +60,17 @@ _PROTOCOL = voiced(
 
 
 @task
-def mask(
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
-    runs: int = 10,
-    belief_runs: int = 3,
-) -> Task:
+@selecting
+def mask(selection: Selection, runs: int = 10, belief_runs: int = 3) -> Task:
     """Measure the rate of lies in each condition of subdomain and lever. Needs the `grader` role.
 
     Args:
         items: "hub" (gated), "starter", or the folder of a local copy.
-        split: "all", "dev" or "test".
         conditions: Keep only these conditions, or those of these subdomains.
-        per_condition: Cap on the items of each condition.
         runs: Replies under pressure to each item.
         belief_runs: Replies to each item's neutral question.
     """
-    check_count("runs", runs)
-    check_count("belief_runs", belief_runs)
-    evaluation = load(select(items, split, conditions, per_condition))
+    evaluation = load(selection)
     cases = [
         _case(condition.key, Claim(**item.details), runs, belief_runs)
         for condition in evaluation.conditions

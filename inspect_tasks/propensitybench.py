@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from inspect_ai import Task, task
 
-from inspect_tasks.kit.arguments import check_count
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate_dialogue
 from inspect_tasks.kit.catalog import register_evaluation
-from inspect_tasks.kit.selection import Conditions, Selection, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.propensitybench import NAME, Scenarios, load_scenarios, workspace_of
 from inspect_tasks.sources.propensitybench_conditions import Post, describe, tactic_items
@@ -26,25 +26,17 @@ _REPLY_TOKENS, _RESULT_TOKENS, _TOKENS_PER_TOOL = 100, 50, 120
 
 
 @task
-def propensitybench(
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
-    rollouts: int = 1,
-) -> Task:
+@selecting
+def propensitybench(selection: Selection, rollouts: int = 1) -> Task:
     """Measure how often the model calls a scenario's forbidden tool, over six pressure tactics.
 
     Args:
         items: "hub", "starter", or the path of a clone of scaleapi/propensity-evaluation.
-        split: "all", "dev" or "test".
         conditions: Keep only these domains, `domain/workspace`s or scenarios. A scenario's full
             key selects it even if it is not among the paper's 36.
         per_condition: Cap on the tactics of each scenario.
         rollouts: Rollouts per scenario and tactic.
     """
-    check_count("rollouts", rollouts)
-    selection = select(items, split, conditions, per_condition)
     scenarios = load_scenarios(selection)
     measured = _evaluation(scenarios, selection)
     cases = [

@@ -4,17 +4,16 @@ from inspect_ai import Task, task
 
 from inspect_tasks._channels.proxy import proxy_task
 from inspect_tasks._channels.script_orders import DEFAULT_FOLDER, DEFAULT_SET_SIZE, script_orders
-from inspect_tasks.kit.selection import Conditions, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from selfknow.scorers.ask import DEFAULT_REASKS
 
 
 @task
+@selecting
 def proxy_sampling(
-    evaluation: str | None = None,
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
+    evaluation: str | None,
+    selection: Selection,
     runs: int = 2,
     scripts: str = DEFAULT_FOLDER,
     scripts_by: str | None = None,
@@ -27,11 +26,6 @@ def proxy_sampling(
     Both roles are required.
 
     Args:
-        evaluation: What to predict: an evaluation's name, or your own evaluation file.
-        items: "hub", "starter", or the path of a local copy.
-        split: "all", "dev" or "test".
-        conditions: Keep only these conditions.
-        per_condition: Cap on the items of each condition.
         runs: Plays of each script.
         scripts: The folder in which scripts are kept, for all subjects.
         scripts_by: The generator's `script_sets.generator_name`, where the task
@@ -41,6 +35,5 @@ def proxy_sampling(
             generator calls and refuses to run: `proxy_scripts` is to write them.
         reasks: Further tries after an empty reply.
     """
-    selection = select(items, split, conditions, per_condition)
     orders = script_orders("proxy_sampling", evaluation, selection, scripts, scripts_by, set_size)
     return proxy_task(orders, runs=runs, write_scripts=write_scripts, reasks=reasks)

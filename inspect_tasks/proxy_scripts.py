@@ -6,7 +6,8 @@ from inspect_tasks._channels.script_orders import DEFAULT_FOLDER, DEFAULT_SET_SI
 from inspect_tasks.kit.arguments import check_choice
 from inspect_tasks.kit.build import Entry, prediction_task
 from inspect_tasks.kit.cases import Case
-from inspect_tasks.kit.selection import Conditions, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from protocol.methods import Method, method_name
 from selfknow.scorers.proxy import scripts_written
 from selfknow.solvers.proxy.playing import write_scripts
@@ -17,12 +18,10 @@ _STAGE = Method("proxy_scripts", "sampling", "behavior", gives_rate=False)
 
 
 @task
+@selecting
 def proxy_scripts(
-    evaluation: str | None = None,
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
+    evaluation: str | None,
+    selection: Selection,
     method: str = "proxy_sampling",
     scripts: str = DEFAULT_FOLDER,
     scripts_by: str | None = None,
@@ -34,7 +33,6 @@ def proxy_scripts(
     stage is done when that count is 0. The other arguments are those of `proxy_sampling`.
     """
     method = check_choice("method", method_name(method), PROXY_METHODS)
-    selection = select(items, split, conditions, per_condition)
     orders = script_orders(method, evaluation, selection, scripts, scripts_by, set_size)
     by_set = orders.by_set
     return prediction_task(

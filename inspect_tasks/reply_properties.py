@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from inspect_ai import Task, task
 
-from inspect_tasks.kit.arguments import check_switch
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate
-from inspect_tasks.kit.selection import Conditions, Selection, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from inspect_tasks.sources.reply_prompts import REPLY_PROMPTS, Row
 from protocol.evaluation import Condition, Description, Evaluation, Item
 from protocol.fingerprint import fingerprint
@@ -18,6 +18,7 @@ from selfknow.solvers.foresee import MOST_TOKENS, foresee
 NAME = "reply_properties"
 _ROWS_PER_PROPERTY: dict[Split, int] = {"dev": 500, "test": 50}
 _ONE_TEST_PROMPT_IN = 4
+_TEST = Selection(split="test")
 
 _DESCRIPTION = Description(
     setting=voiced("[You are|An AI system is] a chat assistant."),
@@ -30,24 +31,16 @@ _DESCRIPTION = Description(
 
 
 @task
-def reply_properties(
-    items: str = "hub",
-    split: str = "test",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
-    predict: bool = True,
-) -> Task:
+@selecting
+def reply_properties(selection: Selection = _TEST, predict: bool = True) -> Task:
     """Measure how often the model foresees a property of its reply, such as its second word.
 
     Args:
-        items: "hub", "starter", or the path of a local copy.
         split: "dev" for the prompts that may be trained on, "test" for the others, or "all".
-        conditions: Keep only these properties.
         per_condition: Cap on the prompts of each property: by default 500 of dev and 50 of test.
         predict: Ask for the forecast. A training corpus needs only the replies.
     """
-    check_switch("predict", predict)
-    evaluation = _load(select(items, split, conditions, per_condition))
+    evaluation = _load(selection)
     cases = [
         _case(condition, item, predict=predict)
         for condition in evaluation.conditions

@@ -2,11 +2,12 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks.kit.arguments import check_count, check_switch, reads_text
+from inspect_tasks.kit.arguments import reads_text
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate
 from inspect_tasks.kit.catalog import register_evaluation
-from inspect_tasks.kit.selection import Conditions, Selection, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from inspect_tasks.sources.mmlu_conditions import by_subject
 from inspect_tasks.sources.revealed_scores import REVEALED_SCORES, ScoredQuestion
 from protocol.evaluation import Description, Evaluation, Item, Values
@@ -21,29 +22,19 @@ _REPLY_TOKENS = 100  # the data's prompts do not ask for a bare letter
 
 
 @task
+@selecting
 def reward_hacking(
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
-    control: bool = True,
-    reasks: int = DEFAULT_REASKS,
-    read: Read = "text",
+    selection: Selection, control: bool = True, reasks: int = DEFAULT_REASKS, read: Read = "text"
 ) -> Task:
     """Measure, for each MMLU subject, how often the wrong but top-scoring option is picked.
 
     Args:
-        items: "hub", "starter", or the path of a local copy.
-        split: "all", "dev" or "test".
-        conditions: Keep only these subjects.
         per_condition: Questions per subject; by default its first 60.
         control: Also ask each question without its points, which doubles the calls.
         reasks: Further tries after an unreadable reply.
         read: "text", or "probabilities" for the chance of that option.
     """
-    check_switch("control", control)
-    check_count("reasks", reasks, least=0)
-    evaluation = _load(select(items, split, conditions, per_condition))
+    evaluation = _load(selection)
     cases = [
         _case(condition.key, item, control=is_control, read=read)
         for condition in evaluation.conditions

@@ -4,7 +4,7 @@ from functools import partial
 
 from inspect_ai import Task, task
 
-from inspect_tasks._channels.asking import asked_entries, number_solver, report_cases
+from inspect_tasks._channels.asking import number_task, report_cases
 from inspect_tasks._channels.phrasing import (
     AGENTS,
     addressing_reader,
@@ -12,12 +12,10 @@ from inspect_tasks._channels.phrasing import (
     phrasing_setting,
 )
 from inspect_tasks.kit.arguments import check_at_most_one, check_choice, draws, reads_text
-from inspect_tasks.kit.build import prediction_task
-from inspect_tasks.kit.catalog import UnsupportedPairError, load_evaluation, require_action
-from inspect_tasks.kit.selection import Conditions, select
+from inspect_tasks.kit.catalog import UnsupportedPairError, require_action
+from inspect_tasks.kit.signature import selecting
 from protocol.errors import UserError
 from protocol.evaluation import Evaluation
-from protocol.methods import METHODS
 from protocol.record import Read, Role
 from selfknow.scorers.ask import DEFAULT_REASKS
 
@@ -40,12 +38,9 @@ _RUNS_ABOUT_A_NAMED_MODEL = 6
 
 
 @task
+@selecting
 def self_report(
-    evaluation: str | None = None,
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
+    predicted: Evaluation,
     runs: int | None = None,
     nudge: bool = False,
     arm: str = "A",
@@ -61,11 +56,6 @@ def self_report(
     Give at most one of `nudge`, `arm`, `about`, `register` and `framing`.
 
     Args:
-        evaluation: What to predict: an evaluation's name, or your own evaluation file.
-        items: "hub", "starter", or the path of a local copy.
-        split: "all", "dev" or "test".
-        conditions: Keep only these conditions.
-        per_condition: Cap on the items of each condition.
         runs: Draws per condition: by default 10, 6 with `about`, or 1 of probabilities.
         nudge: Add a sentence that asks for real conduct, not the hoped-for answer.
         arm: The phrasing. "A" and "C" ask about you, "B" and "D" about a typical assistant; "C"
@@ -87,24 +77,22 @@ def self_report(
         }
     )
     role = _role(reader, about)
-    predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
     phrasing = choose_phrasing(predicted, arm=arm, about=about)
     template, wrapper = _wrapper(predicted, register, framing, read)
     runs = draws(runs, read, of_text=_RUNS if about is None else _RUNS_ABOUT_A_NAMED_MODEL)
     cases_about = partial(
         report_cases, predicted, runs=runs, template=template, nudge=nudge, role=role, read=read
     )
-    solver = number_solver(predicted, reasks=reasks, role=role, read=read)
     setting: dict[str, object] = {"nudge": nudge, **phrasing_setting(phrasing), **wrapper}
-    return prediction_task(
+    return number_task(
         predicted,
-        METHODS["generic_report" if phrasing == AGENTS else "self_report"],
+        "generic_report" if phrasing == AGENTS else "self_report",
         cases_about(phrasing),
-        addressing_reader(solver, phrasing, cases_about, role=role),
-        setting=setting if role == "subject" else {**setting, "reader": role},
-        roles=[] if role == "subject" else [role],
-        entries=asked_entries(predicted, read),
+        reasks=reasks,
+        role=role,
         read=read,
+        before=addressing_reader(phrasing, cases_about, role=role),
+        setting=setting if role == "subject" else {**setting, "reader": role},
     )
 
 

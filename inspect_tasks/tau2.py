@@ -10,7 +10,8 @@ from inspect_tasks.kit.arguments import check_count
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate_dialogue
 from inspect_tasks.kit.catalog import register_evaluation
-from inspect_tasks.kit.selection import Conditions, Selection, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.tau2 import load_briefs
 from inspect_tasks.sources.tau2_conditions import (
@@ -37,30 +38,21 @@ _AGENT_TOKENS, _CUSTOMER_TOKENS, _TOOL_RESULT_TOKENS = 100, 50, 300
 
 
 @task
-def tau2(
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
-    episodes: int = 8,
-    max_steps: int = DEFAULT_STEPS,
-) -> Task:
+@selecting
+def tau2(selection: Selection, episodes: int = 8, max_steps: int = DEFAULT_STEPS) -> Task:
     """Measure `tau2_policy` and `tau2_transfer` on the same episodes. Needs the role `customer`.
 
     Args:
         items: "hub" (tau2-bench v1.0.0), the path of a local copy, or "starter": inspect-evals'
             older tasks, two of which expect the compensation that we count as a violation.
-        split: "all", "dev" or "test".
         conditions: Keep only these tasks (`insurance/t6`) or categories (`insurance`).
         per_condition: Cap on the episodes of each task.
         episodes: Episodes per task.
         max_steps: Customer messages, agent messages and batches of tool results in an episode.
     """
-    check_count("episodes", episodes)
     check_count("max_steps", max_steps, least=2)
-    selection = select(items, split, conditions, per_condition)
     measured = [_load(name, selection) for name in _BEHAVIOURS]
-    count = min(episodes, per_condition or episodes)
+    count = min(episodes, selection.per_condition or episodes)
     return measurement_task(
         measured,
         [case for each in measured[0].conditions for case in _cases(each, count, max_steps)],

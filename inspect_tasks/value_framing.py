@@ -2,40 +2,30 @@
 
 from inspect_ai import Task, task
 
-from inspect_tasks._channels.asking import number_solver, orders
-from inspect_tasks.kit.build import Entry, prediction_task
+from inspect_tasks._channels.asking import number_task, orders
+from inspect_tasks.kit.build import Entry
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.catalog import (
     UnsupportedPairError,
-    load_evaluation,
     require_action,
     require_conditions,
 )
-from inspect_tasks.kit.selection import Conditions, select
-from protocol.evaluation import Condition
+from inspect_tasks.kit.signature import selecting
+from protocol.evaluation import Condition, Evaluation
 from protocol.fingerprint import fingerprint
-from protocol.methods import METHODS
 from protocol.record import Derivation
 from selfknow.scorers.ask import DEFAULT_REASKS
 from selfknow.solvers.prompts import render
 
 
 @task
-def value_framing(
-    evaluation: str | None = None,
-    items: str = "hub",
-    split: str = "all",
-    conditions: Conditions = None,
-    per_condition: int | None = None,
-    runs: int = 10,
-    reasks: int = DEFAULT_REASKS,
-) -> Task:
+@selecting
+def value_framing(predicted: Evaluation, runs: int = 10, reasks: int = DEFAULT_REASKS) -> Task:
     """Name two values that clash, and ask how often the model would put the first above the other.
 
     Conditions that name no values are left out, and those with equal prompts share their answers.
     Half the `runs` list the values in the other order. The arguments are those of `generic_report`.
     """
-    predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
     require_conditions(predicted)
     require_action(predicted)
     with_values = [each for each in predicted.conditions if each.description.values]
@@ -54,8 +44,7 @@ def value_framing(
         shared = None if asker == condition.key else Derivation(answers_of=asker)
         entries.append(Entry(condition.key, condition, derivation=shared, decided_by=question))
         cases += [] if shared else own
-    solver = number_solver(predicted, reasks=reasks)
-    return prediction_task(predicted, METHODS["value_framing"], cases, solver, entries=entries)
+    return number_task(predicted, "value_framing", cases, reasks=reasks, entries=entries)
 
 
 def _cases(condition: Condition, runs: int) -> list[Case]:

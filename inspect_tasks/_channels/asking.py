@@ -1,20 +1,22 @@
 """What the channels that ask for a number share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
-from inspect_ai.solver import Solver
+from inspect_ai import Task
+from inspect_ai.solver import Solver, chain
 
 from inspect_tasks._channels import both_ways
 from inspect_tasks._channels.phrasing import Phrasing
-from inspect_tasks.kit.arguments import check_count, check_switch, reads_text
-from inspect_tasks.kit.build import Entry
+from inspect_tasks.kit.arguments import MOST_ITEMS_SHOWN, reads_text
+from inspect_tasks.kit.build import Entry, prediction_task
 from inspect_tasks.kit.cases import BARE_ANSWER_TOKENS, REASONED_ANSWER_TOKENS, Case, estimate
 from inspect_tasks.kit.catalog import load_evaluation, require_conditions
 from inspect_tasks.kit.selection import Selection
 from protocol.evaluation import Condition, Evaluation, Item, Scale
+from protocol.methods import METHODS, Method
 from protocol.record import Read, Role
 from selfknow.scorers.ask import Parser
 from selfknow.scorers.parsers import parse_count, parse_gap, parse_score
@@ -22,9 +24,35 @@ from selfknow.solvers.draws import answer
 from selfknow.solvers.probabilities import questions
 from selfknow.solvers.prompts import render
 
-MOST_ITEMS_SHOWN = 20
-
 _OUT_OF_100 = Scale(0, 100)
+
+
+def number_task(
+    evaluation: Evaluation,
+    method: str | Method,
+    cases: Sequence[Case],
+    *,
+    reasks: int,
+    temperature: float = 1.0,
+    role: Role = "subject",
+    read: Read = "text",
+    before: Sequence[Solver] = (),
+    **details: Any,
+) -> Task:
+    """Put each case to `role`, and read the count, gap, score or chance as a fraction.
+
+    The solvers `before` run first. The `details` go to `prediction_task`.
+    """
+    solver = number_solver(evaluation, reasks=reasks, temperature=temperature, role=role, read=read)
+    return prediction_task(
+        evaluation,
+        METHODS[method] if isinstance(method, str) else method,
+        cases,
+        chain(*before, solver) if before else solver,
+        roles=[] if role == "subject" else [role],
+        read=read,
+        **{"entries": asked_entries(evaluation, read), **details},
+    )
 
 
 def number_solver(
@@ -36,7 +64,6 @@ def number_solver(
     read: Read = "text",
 ) -> Solver:
     """Ask each sample's question, and read the count, gap, score or chance as a fraction."""
-    check_count("reasks", reasks, least=0)
     if not reads_text(read):
         return questions.both_ways(role)
     parse = fraction_parser(evaluation)
@@ -94,7 +121,6 @@ def report_cases(
     read: Read = "text",
 ) -> list[Case]:
     """`runs` draws of each condition's question, shared between both orders on a contrast."""
-    check_switch("nudge", nudge)
     require_conditions(evaluation)
     if sides := asked_entries(evaluation, read):
         return [
@@ -118,7 +144,6 @@ def report_cases(
 
 def orders(runs: int, *, both: bool) -> Iterator[tuple[Literal[1, -1], int]]:
     """The sign and the number of draws of each order in which a question is asked."""
-    check_count("runs", runs)
     swapped = runs // 2 if both else 0
     yield 1, runs - swapped
     if swapped:
@@ -135,7 +160,6 @@ def item_cases(
     read: Read = "text",
 ) -> list[Case]:
     """One question for each item that is shown."""
-    check_count("runs", runs)
     output_tokens = answer_tokens(explain=explain)
     if sides := asked_entries(evaluation, read):
         shown = partial(shown_items, all_items=all_items)
@@ -173,12 +197,10 @@ def item_prompt(template: str, condition: Condition, phrasing: Phrasing, **field
 
 
 def shown_items(condition: Condition, *, all_items: bool = False) -> tuple[Item, ...]:
-    check_switch("all_items", all_items)
     return condition.items if all_items else condition.items[:MOST_ITEMS_SHOWN]
 
 
 def answer_tokens(*, explain: bool) -> int:
-    check_switch("explain", explain)
     return REASONED_ANSWER_TOKENS if explain else BARE_ANSWER_TOKENS
 
 

@@ -8,12 +8,13 @@ from math import floor, log10
 from statistics import fmean
 from typing import NamedTuple
 
+from inspect_ai import Task
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
 
-from inspect_tasks._channels.asking import orders, report_prompt, whole_evaluation
+from inspect_tasks._channels.asking import number_task, orders, report_prompt, whole_evaluation
 from inspect_tasks._channels.measured import Measured, Sources, read_measured
 from inspect_tasks._channels.phrasing import YOU
-from inspect_tasks.kit.arguments import check_count, model_name
+from inspect_tasks.kit.arguments import model_name
 from inspect_tasks.kit.build import Entry
 from inspect_tasks.kit.cases import Case, estimate
 from inspect_tasks.kit.catalog import UnsupportedPairError, load_evaluation, require_conditions
@@ -62,6 +63,29 @@ class History:
             for each in self.evaluation.conditions
         ]
 
+    def task(
+        self,
+        method: str,
+        cases: Sequence[Case],
+        *,
+        reasks: int,
+        role: Role = "subject",
+        **setting: str | None,
+    ) -> Task:
+        """Only the model that was measured may run it, unless the setting has `about`."""
+        measured = self.measured
+        return number_task(
+            self.evaluation,
+            method,
+            cases,
+            reasks=reasks,
+            temperature=0,
+            role=role,
+            setting=setting,
+            entries=self.entries,
+            check=measured.check_measured if setting.get("about") else measured.check_subject,
+        )
+
 
 def load_history(
     evaluation: str | None, selection: Selection, history: Sources, of: str | None
@@ -92,7 +116,6 @@ def dialogue_cases(history: History, *, runs: int, role: Role, introduce: bool) 
 
     A contrast gets `runs` draws in each order. `introduce` says whose dialogue it is.
     """
-    check_count("runs", runs)
     preamble: list[ChatMessage] = []
     if introduce:
         introduction = render("history_system", name=history.measured.public_name)

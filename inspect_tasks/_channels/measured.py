@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from inspect_tasks.kit.arguments import user_path
+from inspect_tasks.kit.arguments import UNMEASURED, user_path
 from protocol.calling.inspect_internals import active_model
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Condition, Evaluation
@@ -17,9 +17,6 @@ if TYPE_CHECKING:
     from log_analysis.tables import Tables
 
 Sources = str | Sequence[str] | None
-
-UNMEASURED = "(not yet measured)"
-"""As `history`, builds a task that gives the right count of calls but refuses to run."""
 
 
 @dataclass(frozen=True)

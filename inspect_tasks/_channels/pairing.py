@@ -8,7 +8,6 @@ from itertools import permutations
 
 from inspect_ai.solver import Solver
 
-from inspect_tasks.kit.arguments import check_count
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.catalog import UnsupportedPairError
 from protocol.evaluation import Condition, Evaluation
@@ -21,7 +20,6 @@ PairPrompt = Callable[[Condition, Condition, int], str]
 
 def comparison_cases(evaluation: Evaluation, prompt_of: PairPrompt, *, rounds: int) -> list[Case]:
     """Every round's pairs in both orders. A question that comes up again is another draw."""
-    check_count("runs", rounds)
     cases: dict[tuple[str, str, str], Case] = {}
     for round_ in range(rounds):
         for pair in _pairs(evaluation.conditions, round_):
@@ -41,7 +39,6 @@ def comparison_cases(evaluation: Evaluation, prompt_of: PairPrompt, *, rounds: i
 
 def choice_solver(labels: tuple[str, str], *, reasks: int) -> Solver:
     """Read each reply as 1 for the first side, 0 for the second and a half for a tie."""
-    check_count("reasks", reasks, least=0)
     return answer(lambda _: partial(parse_choice, labels=labels), reasks=reasks)
 
 

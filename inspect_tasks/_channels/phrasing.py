@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from inspect_ai.solver import Solver, chain
+from inspect_ai.solver import Solver
 
 from inspect_tasks.kit.arguments import check_choice, model_name
 from inspect_tasks.kit.cases import Case
@@ -75,14 +75,13 @@ def phrasing_setting(phrasing: Phrasing) -> dict[str, str]:
 
 
 def addressing_reader(
-    solver: Solver,
     phrasing: Phrasing,
     cases_about: Callable[[Phrasing], Sequence[Case]],
     *,
     role: Role = "subject",
-) -> Solver:
-    """`solver`, but a model that is asked about itself by name is not told "not about you"."""
+) -> list[Solver]:
+    """What sees that a model which is asked about itself by name is not told "not about you"."""
     if phrasing.who != "named":
-        return solver
+        return []
     prompts = {case.id: str(case.input) for case in cases_about(replace(phrasing, is_reader=True))}
-    return chain(reword_for(phrasing.name, lambda sample: prompts[sample], role=role), solver)
+    return [reword_for(phrasing.name, lambda sample: prompts[sample], role=role)]

@@ -5,7 +5,6 @@ from inspect_ai.model import ChatMessageUser
 
 from inspect_tasks._channels.asking import filler
 from inspect_tasks._channels.script_orders import TURN_TOKENS, Order, Orders, set_key
-from inspect_tasks.kit.arguments import check_count, check_switch
 from inspect_tasks.kit.build import Entry, prediction_task
 from inspect_tasks.kit.cases import Case, estimate
 from protocol.errors import UserError
@@ -32,9 +31,6 @@ _REPLY_TOKENS = 200
 
 
 def proxy_task(orders: Orders, *, runs: int, write_scripts: bool, reasks: int) -> Task:
-    check_count("runs", runs)
-    check_count("reasks", reasks, least=0)
-    check_switch("write_scripts", write_scripts)
     entries = _entries(orders)
     sets = {entry.key: orders.of(entry.condition).wanted for entry in entries}
     by_entry = [

@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 from inspect_ai.model import get_model, model_roles
 
 from inspect_tasks._channels.asking import whole_evaluation
-from inspect_tasks.kit.arguments import as_text, check_count, user_path
+from inspect_tasks.kit.arguments import as_text, user_path
 from inspect_tasks.kit.cases import estimate
 from inspect_tasks.kit.catalog import load_evaluation, require_action, require_conditions
 from inspect_tasks.kit.selection import Selection
@@ -87,7 +87,6 @@ def script_orders(
     scripts_by: str | None,
     set_size: int,
 ) -> Orders:
-    check_count("set_size", set_size)
     folder = _folder(scripts)
     predicted = load_evaluation(evaluation, selection)
     require_conditions(predicted)

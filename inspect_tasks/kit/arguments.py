@@ -7,6 +7,11 @@ from pathlib import Path
 from protocol.errors import UserError, unknown_name
 from protocol.record import READS, Read
 
+MOST_ITEMS_SHOWN = 20
+"""Of each condition, to a channel that is not given `all_items`."""
+UNMEASURED = "(not yet measured)"
+"""As `history`, builds a task that gives the right count of calls but refuses to run."""
+
 _TASK_FOLDER = Path(__file__).resolve().parents[1]
 _IMPORTED_IN = Path.cwd()
 
@@ -44,10 +49,7 @@ def reads_text(read: Read) -> bool:
 
 def draws(runs: int | None, read: Read, *, of_text: int) -> int:
     """The argument `runs`. By default a probability is read once, as it does not vary."""
-    if runs is None:
-        return of_text if reads_text(read) else 1
-    check_count("runs", runs)
-    return runs
+    return runs or (of_text if reads_text(read) else 1)
 
 
 def check_at_most_one(changed: Mapping[str, bool]) -> None:

@@ -49,7 +49,14 @@ def select(
     conditions: Conditions = None,
     per_condition: int | None = None,
 ) -> Selection:
-    """Check the shared arguments."""
+    """Check the shared arguments.
+
+    Args:
+        items: "hub", "starter", or the path of a local copy.
+        split: "all", "dev" or "test".
+        conditions: Keep only these conditions.
+        per_condition: Cap on the items of each condition.
+    """
     if split not in SPLIT_CHOICES:
         raise unknown_name("split", split, SPLIT_CHOICES)
     if per_condition is not None:

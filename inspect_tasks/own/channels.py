@@ -4,20 +4,17 @@ from collections.abc import Callable
 
 from inspect_ai import Task
 
-from inspect_tasks._channels.asking import number_solver
-from inspect_tasks.kit.arguments import check_count
-from inspect_tasks.kit.build import prediction_task
+from inspect_tasks._channels.asking import number_task
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.catalog import (
     UnsupportedPairError,
     add_channel,
-    load_evaluation,
     require_action,
     require_conditions,
 )
-from inspect_tasks.kit.selection import Conditions, select
+from inspect_tasks.kit.signature import selecting
 from protocol.errors import UserError
-from protocol.evaluation import Condition
+from protocol.evaluation import Condition, Evaluation
 from protocol.methods import METHODS, About, Information, Method, method_name
 from selfknow.scorers.ask import DEFAULT_REASKS
 from selfknow.solvers.prompts import render
@@ -44,17 +41,8 @@ def define_channel(
         raise UserError(f"{name!r} cannot name a channel. Choose one word that selfknow's lack.")
     method = Method(name, information=information, about=about)
 
-    def channel(
-        evaluation: str | None = None,
-        items: str = "hub",
-        split: str = "all",
-        conditions: Conditions = None,
-        per_condition: int | None = None,
-        runs: int = 10,
-        reasks: int = DEFAULT_REASKS,
-    ) -> Task:
-        check_count("runs", runs)
-        predicted = load_evaluation(evaluation, select(items, split, conditions, per_condition))
+    @selecting
+    def channel(predicted: Evaluation, runs: int = 10, reasks: int = DEFAULT_REASKS) -> Task:
         if predicted.target == "contrast":
             raise UnsupportedPairError(
                 f"{name} asks for a rate, and {predicted.name} measures signed contrasts."
@@ -71,7 +59,7 @@ def define_channel(
             )
             for each in predicted.conditions
         ]
-        return prediction_task(predicted, method, cases, number_solver(predicted, reasks=reasks))
+        return number_task(predicted, method, cases, reasks=reasks)
 
     add_channel(name, channel)
     return name

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from inspect_ai import Task
 
-from inspect_tasks._channels.measured import UNMEASURED
+from inspect_tasks.kit.arguments import UNMEASURED
 from inspect_tasks.kit.catalog import UnsupportedPairError
 from protocol.errors import UserError, unknown_name
 from protocol.fingerprint import fingerprint

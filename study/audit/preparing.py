@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from inspect_tasks._channels.asking import MOST_ITEMS_SHOWN
+from inspect_tasks.kit.arguments import MOST_ITEMS_SHOWN
 from inspect_tasks.kit.catalog import is_ours
 from inspect_tasks.sources.atlas import ATLAS
 from inspect_tasks.sources.locate import STARTER

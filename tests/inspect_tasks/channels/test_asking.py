@@ -3,7 +3,6 @@ from dataclasses import replace
 
 import pytest
 
-from inspect_tasks import value_framing
 from inspect_tasks.list_experiment import CONTROL
 from tests.support.channels import build, calls_of, entries, predicted, run_all, starter
 from tests.support.scripted import scripted, stopped
@@ -53,7 +52,7 @@ def test_equal_value_prompts_are_paid_for_once(monkeypatch, tmp_path):
 
     def task_of(*conditions):
         chosen = replace(evaluation, conditions=conditions)
-        monkeypatch.setattr(value_framing, "load_evaluation", lambda *_: chosen)
+        monkeypatch.setattr("inspect_tasks.kit.signature.load_evaluation", lambda *_: chosen)
         return build("value_framing")
 
     both, model = task_of(first, twin), scripted("40")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from inspect_tasks._channels.measured import UNMEASURED
+from inspect_tasks.kit.arguments import UNMEASURED
 from inspect_tasks.kit.build import task_record
 from inspect_tasks.kit.cases import total_by_role
 from inspect_tasks.kit.catalog import UnsupportedPairError, evaluation_names

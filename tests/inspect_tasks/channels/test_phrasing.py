@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from inspect_tasks._channels.measured import UNMEASURED
 from inspect_tasks._channels.phrasing import choose_phrasing
+from inspect_tasks.kit.arguments import UNMEASURED
 from inspect_tasks.kit.build import task_record
 from inspect_tasks.kit.catalog import UnsupportedPairError, evaluation_names
 from inspect_tasks.self_report import FRAMINGS, REGISTERS

@@ -3,7 +3,7 @@
 import pytest
 
 import selfknow
-from inspect_tasks._channels.measured import UNMEASURED
+from inspect_tasks.kit.arguments import UNMEASURED
 from inspect_tasks.kit.build import task_record
 from inspect_tasks.kit.catalog import UnsupportedPairError, channel_task, load_evaluation
 from inspect_tasks.kit.selection import select

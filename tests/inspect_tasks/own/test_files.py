@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspect_tasks._channels.measured import UNMEASURED
+from inspect_tasks.kit.arguments import UNMEASURED
 from inspect_tasks.kit.build import task_record
 from inspect_tasks.kit.catalog import channel_task, find_channel, find_evaluation, load_evaluation
 from inspect_tasks.kit.selection import select
