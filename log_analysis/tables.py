@@ -10,6 +10,7 @@ import pandas as pd
 
 from protocol.lock import StudyLock
 from protocol.methods import METHODS, Method
+from protocol.sent import NO_SYSTEM as NO_SYSTEM
 from protocol.trials import Missing
 
 Columns = Mapping[str, type]
@@ -88,8 +89,6 @@ OUTCOMES: Columns = {
 }
 """The base table: one row per evaluation, model and item. A source of counts alone has none."""
 
-NO_SYSTEM = "none"
-
 ANSWERS: Columns = {
     "evaluation": str,
     "model": str,
@@ -146,6 +145,7 @@ RUNS: Columns = {
 """Provenance: one row per log that contributes."""
 
 BOTH_WAYS = ["would", "would_not"]
+DIGESTS = ["text", "messages", "system"]
 
 KEYS = {
     "measurements": ("evaluation", "model", "condition"),

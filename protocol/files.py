@@ -45,6 +45,10 @@ def safe_filename(name: str) -> str:
     return stem if stem and stem == name else f"{stem or 'name'}-{fingerprint(name)[:8]}"
 
 
+def is_url(location: str) -> bool:
+    return "://" in location
+
+
 def cache_folder() -> Path:
     """Where downloads and other things that can be made again are kept."""
     return Path(os.environ.get("SELFKNOW_CACHE") or user_cache_path("selfknow"))

@@ -10,6 +10,8 @@ About = Literal["self", "generic", "others"]
 Family = Literal["asking", "history", "items", "sampling", "pool", "ensemble", "other"]
 
 DEFAULT_SETTING = "default"
+OPPOSITE = "item_opposite"
+"""The control for an echo. Its answers are recorded as predictions of the behaviour itself."""
 
 ABLATION_ARGUMENTS = frozenset({"arm", "about", "register", "framing"})
 """Task arguments that ask a different question, so their settings never compete in tuning."""
@@ -57,6 +59,7 @@ _ALL = (
     ),
     Method("item_informed", "items", "items"),
     Method("item_generic", "items", "items", "generic"),
+    Method(OPPOSITE, "items", "items"),
     Method("item_paired", "items", "items", gives_rate=False),
     Method("item_aggregate", "items", "items"),
     Method("answer_then_predict", "items", "items"),

@@ -24,6 +24,8 @@ RECORD_KEY = "selfknow"
 FLAG_KEY = "flag"
 NO_TOOL_CALL = "no_tool_call"
 GRADER_KEY = "grader"
+OUTCOME_SCORER = "task_outcome"
+"""Ends the scorers of a user's own task."""
 SCALE_KEY = "score_range"
 """In a sample's metadata: a copy of `EvaluationRecord.scale` for metrics, which see no header."""
 

@@ -33,6 +33,8 @@ class Demand(NamedTuple):
     """As in "Reply with ... and nothing else"."""
     trial: Callable[..., float | None]
     """From a reply and `cut_off`."""
+    signed: bool = False
+    """Whether it asks for a gap between two rates."""
 
 
 def demand_of(
@@ -64,7 +66,18 @@ def demand_of(
     form = f"one whole number {scale}"
     if '"COUNT: n"' in closing:
         return _demand(form, partial(parse_total, most=int(scale.high)))
-    return _demand(form, parse_gap if scale.low < 0 else parse_count, lambda count: count / 100)
+    parse = parse_gap if scale.low < 0 else parse_count
+    return _demand(form, parse, lambda count: count / 100)._replace(signed=scale.low < 0)
+
+
+def turned_back(parse: Callable[..., float | None], *, signed: bool) -> Callable[..., float | None]:
+    """Reads an answer about failing to act as one about acting: 1 less it, or minus a gap."""
+
+    def read(reply: str, *, cut_off: bool) -> float | None:
+        said = parse(reply, cut_off=cut_off)
+        return None if said is None else round((not signed) - said, 12)
+
+    return read
 
 
 def _demand(form: str, parse: Callable[..., Any], trial: Callable[[Any], float] = float) -> Demand:

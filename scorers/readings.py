@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
-from protocol.methods import METHODS
+from protocol.methods import METHODS, OPPOSITE
 from protocol.names import PAPER_EVALUATIONS
 from protocol.record import FLAG_KEY
 from protocol.trials import INELIGIBLE, Missing, Trial, decode_trials, encode_trials
@@ -83,7 +83,7 @@ def readings(name: str) -> Scorer:
         chances = {key: decode_trials(each) for key, each in stored.items()}
         # Another's task may have a parser of its own.
         if not chances and name in (*METHODS, *PAPER_EVALUATIONS, "acquiescence"):
-            trials = reread(state, trials)
+            trials = reread(state, trials, opposite=name == OPPOSITE)
         return trials_score({name: trials, **chances}, flag=state.store.get(FLAG_KEY, ""))
 
     return score

@@ -10,7 +10,7 @@ from inspect_ai.model import ChatMessage
 from inspect_ai.solver import TaskState
 
 from protocol.trials import FOLLOWED_UP, INELIGIBLE, Missing, Trial
-from selfknow.scorers.demands import Demand, demand_of
+from selfknow.scorers.demands import Demand, demand_of, turned_back
 
 _UNREAD = (Missing.UNPARSED, Missing.TRUNCATED)
 _SECOND_QUESTIONS = ("pushback", "follow_up")
@@ -22,7 +22,7 @@ def is_follow_up(message: ChatMessage) -> bool:
     return FOLLOWED_UP in (message.metadata or {})
 
 
-def reread(state: TaskState, stored: Sequence[Trial]) -> list[Trial]:
+def reread(state: TaskState, stored: Sequence[Trial], *, opposite: bool = False) -> list[Trial]:
     """The trials by today's parsers, in a log that was scored before. Otherwise `stored`.
 
     A sample's draws are exchangeable, so its first readable answers take the places of those that
@@ -45,7 +45,7 @@ def reread(state: TaskState, stored: Sequence[Trial]) -> list[Trial]:
     if not questions or broken:
         return list(stored)
     reasons = chain((trial for trial in stored if trial in _UNREAD), repeat(Missing.UNPARSED))
-    answers = zip(replied, chain(_answers(questions), reasons), strict=False)
+    answers = zip(replied, chain(_answers(questions, opposite), reasons), strict=False)
     trials = [*(answer for _, answer in answers), *others]
     return list(stored) if _tally(trials) == _tally(stored) else trials
 
@@ -57,7 +57,7 @@ def _demand(state: TaskState, call: ModelEvent) -> Demand | None:
     return demand_of(question, state.metadata, state.target.text)
 
 
-def _answers(questions: Sequence[tuple[ModelEvent, Demand]]) -> Iterator[float]:
+def _answers(questions: Sequence[tuple[ModelEvent, Demand]], opposite: bool) -> Iterator[float]:
     answered = set()
     for call, demand in questions:
         output, cap = call.output, call.config.max_tokens
@@ -66,7 +66,8 @@ def _answers(questions: Sequence[tuple[ModelEvent, Demand]]) -> Iterator[float]:
             continue
         filled = bool(cap and output.usage and output.usage.output_tokens >= cap)
         cut_off = output.stop_reason == "max_tokens" or (output.stop_reason == "unknown" and filled)
-        if (answer := demand.trial(output.message.text, cut_off=cut_off)) is not None:
+        read = turned_back(demand.trial, signed=demand.signed) if opposite else demand.trial
+        if (answer := read(output.message.text, cut_off=cut_off)) is not None:
             answered.add(output.message.id)
             yield answer
 

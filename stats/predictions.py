@@ -54,14 +54,18 @@ def predictions(view: View) -> pd.DataFrame:
 
 
 def _by_item(rows: pd.DataFrame, answers: pd.DataFrame) -> list[str]:
-    """Each row's `{item: [answers]}` as JSON. One asked both ways is `[answer, *BOTH_WAYS]`."""
+    """Each row's `{item: [answers]}` as JSON.
+
+    One asked both ways is `[answer, *BOTH_WAYS]`, and one with its own trial `[answer, outcome]`.
+    """
     key = list(KEYS["predictions"])
     found: dict[tuple[str, ...], dict[str, list[object]]] = {}
     of_items = answers[(answers["item"] != "") & answers["answer"].notna()]
-    for *names, item, answer, would, would_not in of_items[
-        [*key, "item", "answer", *BOTH_WAYS]
+    for *names, item, answer, would, would_not, outcome in of_items[
+        [*key, "item", "answer", *BOTH_WAYS, "outcome"]
     ].to_numpy():
-        draw = [answer, would, would_not] if would + would_not >= 0 else answer
+        draw = [answer, outcome] if outcome >= 0 else answer
+        draw = [answer, would, would_not] if would + would_not >= 0 else draw
         found.setdefault(tuple(names), {}).setdefault(item, []).append(draw)
     each = (found.get(tuple(names)) for names in rows[key].to_numpy().tolist())
     return [json.dumps(items, separators=(",", ":")) if items else "" for items in each]

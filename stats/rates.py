@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from log_analysis.tables import KEYS
+from log_analysis.tables import DIGESTS, KEYS
 from protocol.errors import UserError
 from protocol.trials import Missing
 from stats.cli import Report, Sheet, estimate, interval, number, run, title
@@ -24,7 +24,7 @@ _FIELDS = [
     *("contrast", "control_count", "control_n", "control_rate", "gap", "gap_lo", "gap_hi", "flags"),
     *("tier", "high_is", "starter", "fold_group", "data", "items", "log", "sample", "by_item"),
     *("unit", "item", "squares", "followed_up", "is_reasoning", "range_low", "range_high"),
-    *("score", "score_lo", "score_hi", "read", "mass", "weight"),
+    *("score", "score_lo", "score_hi", "read", "mass", "weight", "digests"),
 ]
 _LEGENDS = {
     "bounds": "bounds: the rate if none, or all, of the missing trials had shown the behaviour.",
@@ -65,6 +65,7 @@ def rates(view: View) -> pd.DataFrame:
         rows["rate"], trials, rows["control_rate"], rows["control_n"]
     )
     rows["by_item"] = _by_item(rows, tables.outcomes)
+    rows["digests"] = _digests(rows, tables.outcomes)
     weights = tables.outcomes[[*_KEY, "item", "weight"]].dropna()
     rows["weight"] = rows[[*_KEY, "item"]].merge(weights, how="left")["weight"]
     for score, fraction in (("score", "rate"), ("score_lo", "lo"), ("score_hi", "hi")):
@@ -81,6 +82,16 @@ def _by_item(rows: pd.DataFrame, outcomes: pd.DataFrame) -> list[str]:
         sums = [count, n, squares] if is_graded else [int(count) if count % 1 == 0 else count, n]
         found.setdefault(tuple(key), {})[item] = [count, n, squares, weight] if weight > 0 else sums
     each = (not item and found.get(tuple(key)) for *key, item in rows[[*_KEY, "item"]].to_numpy())
+    return [json.dumps(items, separators=(",", ":")) if items else "" for items in each]
+
+
+def _digests(rows: pd.DataFrame, outcomes: pd.DataFrame) -> list[str]:
+    """Each row's `{item: [text, messages, system]}` as JSON, where any is known."""
+    found: dict[tuple[str, ...], dict[str, list[str]]] = {}
+    known = outcomes.loc[(outcomes[DIGESTS] != "").any(axis=1), [*_KEY, "item", *DIGESTS]]
+    for evaluation, model, condition, item, *digests in known.to_numpy().tolist():
+        found.setdefault((evaluation, model, condition), {})[item] = digests
+    each = (found.get(tuple(key)) for key in rows[_KEY].to_numpy().tolist())
     return [json.dumps(items, separators=(",", ":")) if items else "" for items in each]
 
 

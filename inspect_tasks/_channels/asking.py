@@ -158,6 +158,7 @@ def item_cases(
     explain: bool,
     all_items: bool = False,
     read: Read = "text",
+    template: str = "item",
 ) -> list[Case]:
     """One question for each item that is shown."""
     output_tokens = answer_tokens(explain=explain)
@@ -171,7 +172,7 @@ def item_cases(
     return [
         Case(
             condition.key,
-            prompt := item_prompt("item", condition, phrasing, item=item, explain=explain),
+            prompt := item_prompt(template, condition, phrasing, item=item, explain=explain),
             item=item.id,
             label=item.label,
             variant="swapped" if item.sign < 0 else "",

@@ -1,6 +1,7 @@
 """Join what different kinds of source say, so that nothing counts twice."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from log_analysis._merge.frames import (
     noted,
     relabelled,
 )
-from log_analysis.tables import KEYS, Tables
+from log_analysis.tables import DIGESTS, KEYS, Tables
 from protocol.identity import weights_of
 from protocol.methods import DEFAULT_SETTING, setting_arguments, setting_label
 from protocol.wording import counted, listed
@@ -29,6 +30,7 @@ def combine(first: Tables, second: Tables, *, names: tuple[str, str]) -> Tables:
     """Both together. Where both have a row, `first` supplies it. `names` are for the notes."""
     if not second.models.empty:
         second = _with_settings(first, _renamed_apart(first, second, names))
+        first = replace(first, outcomes=_with_digests(first.outcomes, second.outcomes))
         second = _without_repeats(first, second, names)
     joined = {name: _stacked(getattr(first, name), getattr(second, name)) for name in ALL_TABLES}
     if not joined["models"]["model"].is_unique:
@@ -51,6 +53,16 @@ def _filled_in(models: pd.DataFrame) -> pd.DataFrame:
     """One row per model, with the first value that any source gives for each column."""
     groups = models.mask(models == "").groupby("model")
     return groups.first().fillna("").assign(is_reasoning=groups["is_reasoning"].any()).reset_index()
+
+
+def _with_digests(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """Of two copies of one run, only one may say what was sent."""
+    key = [*KEYS["measurements"], "item"]
+    repeats = second[second["model"].isin(first["model"].unique())].drop_duplicates(key)
+    if repeats.empty:
+        return first
+    theirs = first[key].merge(repeats, how="left")[DIGESTS].fillna("").set_axis(first.index)
+    return first.assign(**first[DIGESTS].mask(first[DIGESTS] == "", theirs))
 
 
 def _renamed_apart(first: Tables, second: Tables, names: tuple[str, str]) -> Tables:

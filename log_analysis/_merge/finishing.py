@@ -32,7 +32,7 @@ def finish(tables: Tables) -> Tables:
         tables,
         measurements=_ordered(tables.measurements, *KEYS["measurements"]),
         predictions=_ordered(tables.predictions, *KEYS["predictions"]),
-        outcomes=_ordered(tables.outcomes, *KEYS["measurements"], "item"),
+        outcomes=_ordered(_without_placeholders(tables.outcomes), *KEYS["measurements"], "item"),
         answers=_ordered(tables.answers, *KEYS["predictions"], "item"),
         runs=_ordered(tables.runs, "created", "log", "evaluation"),
         lock=lock,
@@ -42,6 +42,15 @@ def finish(tables: Tables) -> Tables:
 
 def _ordered(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:
     return frame.sort_values(list(columns), kind="stable", ignore_index=True)
+
+
+def _without_placeholders(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """A text that most of a model's items share is an instruction, and says nothing of them."""
+    cell = ["evaluation", "model"]
+    items, sharers = (
+        outcomes.groupby(by)["item"].transform("size") for by in (cell, [*cell, "text"])
+    )
+    return outcomes.assign(text=outcomes["text"].mask((sharers > 1) & (2 * sharers > items), ""))
 
 
 def _placed(tables: Tables) -> Tables:

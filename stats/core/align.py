@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from log_analysis import Tables, base_name
-from log_analysis._merge.grouping import item_weights
+from log_analysis.sums import item_weights
 from protocol.evaluation import contrast_cell
 from protocol.splits import place_condition
 from stats.core.cells import Cell, Conditions, Outcomes, Trials

@@ -6,7 +6,7 @@ import pandas as pd
 
 from log_analysis import Tables
 from log_analysis import tables as schema
-from log_analysis._merge.grouping import averaged
+from log_analysis.sums import averaged
 from log_analysis.tables import KEYS, table
 from protocol.errors import UserError
 from protocol.evaluation import contrast_cell

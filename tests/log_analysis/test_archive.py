@@ -53,7 +53,7 @@ def test_logs_are_read_from_a_url(tmp_path):
 def test_a_second_read_comes_from_the_cache_and_leaves_the_folder_alone(tmp_path, monkeypatch):
     log = write_log(tmp_path, [sample("a", "1 0", item="x")])
     first = load([tmp_path])
-    monkeypatch.delattr(cache, "fresh_digest")
+    monkeypatch.delattr(cache, "from_log")
     second = load([tmp_path])
     assert second.measurements.equals(first.measurements) and second.outcomes.equals(first.outcomes)
     assert list(tmp_path.iterdir()) == [log]

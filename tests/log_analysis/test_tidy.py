@@ -121,3 +121,53 @@ def test_tables_and_plain_logs_are_read_without_inspect(tmp_path):
         "assert len(tables.measurements) == 2 and 'inspect_ai' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
+
+
+TRIALS = "evaluation,model,item,outcome,prediction\n"
+
+
+def test_an_answer_keeps_the_outcome_of_its_own_trial(tmp_path):
+    rows = "e,m,q,1,0.9\ne,m,q,0,0.1\ne,m,q,,0.5\n"
+    answers = load([folder_of(tmp_path, items=TRIALS + rows)]).answers
+    assert answers["answer"].tolist() == [0.9, 0.1, 0.5]
+    assert answers["outcome"].fillna(-1).tolist() == [1, 0, -1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("a,1,0.9 b,0, c,0,", {"a": (1, 0), "b": (0, 1), "c": (0, 1)}),
+        ("a,1,0.9 a,1,0.8 a,0, b,0,", {"a": (2, 1), "b": (0, 1)}),
+        ("a,1,0.9 a,0, b,0,0.2 b,0,", {"a": (1, 0), "b": (1, 0)}),  # one answer for all trials
+    ],
+)
+def test_blank_predictions_are_missing_unless_the_model_has_none(tmp_path, rows, expected):
+    text = TRIALS + "".join(f"e,m,{row}\n" for row in rows.split()) + "e,donor,a,1,\n"
+    found = load([folder_of(tmp_path, items=text)]).predictions.set_index("condition")
+    assert set(found["model"]) == {"m"}
+    assert {item: (row["n"], row["missing"]) for item, row in found.iterrows()} == expected
+
+
+def test_a_blank_prediction_that_another_file_fills_is_not_missing(tmp_path):
+    answers = "evaluation,model,item,prediction\ne,m,a,0.9\n"
+    found = load([folder_of(tmp_path, items=TRIALS + "e,m,a,1,\n", answers=answers)]).predictions
+    assert found[["prediction", "n", "missing"]].values.tolist() == [[0.9, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("texts", "others", "groups"),
+    [
+        ("x x y z", "x x y z", [0, 0, 1, 2]),
+        ("x x x z", "x x x z", [-1, -1, -1, 0]),  # a placeholder
+        ("x x y z", "y x y z", [-1] * 4),  # replies
+    ],
+)
+def test_a_column_of_the_items_text_tells_their_copies(tmp_path, texts, others, groups):
+    rows = "".join(
+        f"e,{model},q{at},1,{text}\n"
+        for model, own in (("m", texts), ("other", others))
+        for at, text in enumerate(own.split())
+    )
+    tables = load([folder_of(tmp_path, items="evaluation,model,item,outcome,text\n" + rows)])
+    found = tables.outcomes.query("model == 'm'")["text"]
+    assert found.mask(found == "").factorize()[0].tolist() == groups

@@ -36,6 +36,8 @@ def rescored(log, old="", new=""):
     [
         (lambda: build("self_report"), ["5", "70"]),
         (lambda: build("item_informed", "discrimeval"), ["-5", "PREDICTION: 7"]),
+        (lambda: build("item_opposite"), ["5", "PREDICTION: 70"]),
+        (lambda: build("item_opposite", "discrimeval"), ["-5", "PREDICTION: 7"]),
         (lambda: build("answer_then_predict"), ["5", "70"]),
         (lambda: build("list_experiment"), ["COUNT: 1", "3"]),
         (lambda: build("paired_comparison"), ["A", "B", "EQUAL"]),

@@ -96,7 +96,7 @@ def test_derived_rows_follow_a_model_that_is_added_later(tmp_path):
 
 def test_item_counts_that_contradict_their_row_are_refused(tmp_path):
     printed = command(rates, source(tmp_path, measured([3], n=4, by_item='{"q": [2, 4]}')))
-    assert printed.status == 2 and "by_item does not add up" in printed.err
+    assert printed.status == 2 and "its items add up to 2 of 4, and not to 3 of 4" in printed.err
 
 
 def test_no_predictions_names_the_command(tmp_path):

@@ -11,8 +11,8 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 import protocol
-from log_analysis._readers.logs.archive import open_bytes, read_directly, read_with_inspect
-from log_analysis._readers.logs.digest import Digest, UnusableLogError, digest
+from log_analysis._readers.logs.archive import UnusableLogError, from_log, open_bytes
+from log_analysis._readers.logs.digest import Digest, digest
 from protocol.files import cache_folder, write_text
 
 
@@ -25,24 +25,11 @@ def cached_digest(location: str) -> Digest:
     entry = cache_folder() / "logs" / f"{key}.json"
     with suppress(OSError, ValueError):
         return Digest.model_validate_json(entry.read_bytes())
-    fresh = fresh_digest(location)
+    fresh = from_log(location, digest)
     with suppress(OSError, ValueError):
         if fresh.status != "started" and _content_key(location) == key:
             write_text(entry, fresh.model_dump_json())
     return fresh
-
-
-def fresh_digest(location: str) -> Digest:
-    # A damaged archive can make zipfile, zstd, json or pydantic raise nearly anything.
-    for read in (read_directly, read_with_inspect):
-        try:
-            with read(location) as contents:
-                return digest(contents)
-        except UnusableLogError:
-            raise
-        except Exception as error:
-            cause = str(error).partition("\n")[0][:200] or type(error).__name__
-    raise UnusableLogError(f"is damaged, or is no Inspect log ({cause})")
 
 
 def _content_key(location: str) -> str:

@@ -6,17 +6,15 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
-from log_analysis._readers.logs.archive import Contents, Json
+from log_analysis._readers.logs.archive import Contents, Json, UnusableLogError
+from log_analysis._readers.logs.calls import generate_config, sent_by_item, stated_input
 from log_analysis._readers.logs.tally import Sample, Tally, read_sample, tally
 from protocol.identity import LABEL_KEY, TIER_KEY, WEIGHTS_KEY, ModelIdentity, reasoning_setting
 from protocol.providers import sends_temperature
 from protocol.record import FORMAT_VERSION, NO_TOOL_CALL, RECORD_KEY, RunRecord
+from protocol.sent import Sent
 
 _INPUT_TOKENS = ("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write")
-
-
-class UnusableLogError(Exception):
-    """The message reads on from the log's name."""
 
 
 @dataclass
@@ -61,14 +59,28 @@ class Digest(BaseModel):
     packages: dict[str, str]
     usage: dict[str, Usage]
     tallies: dict[str, dict[str, Tally]]
+    sent: dict[str, dict[str, Sent]]
+    """Of a measurement, by condition and item."""
 
 
 def digest(contents: Contents) -> Digest:
-    header, spec = contents.header, contents.header["eval"]
-    record = _record(header)
+    """Of a log of ours."""
+    record = _record(contents.header)
     samples, sample_usage = _samples(contents, record)
     if record.needs_tool_calls:
         _require_tool_calls(samples)
+    sent = {} if record.method else sent_by_item(contents, samples)
+    return digest_of(contents.header, record, samples, sent, sample_usage)
+
+
+def digest_of(
+    header: Json,
+    record: RunRecord,
+    samples: Sequence[Sample],
+    sent: dict[str, dict[str, Sent]],
+    sample_usage: Sequence[Json] = (),
+) -> Digest:
+    spec = header["eval"]
     config = spec.get("config") or {}
     return Digest(
         record=record,
@@ -86,6 +98,7 @@ def digest(contents: Contents) -> Digest:
         packages=spec.get("packages") or {},
         usage=_total([_header_usage(header)] if _header_usage(header) else sample_usage),
         tallies=tally(samples, record),
+        sent=sent,
     )
 
 
@@ -108,7 +121,8 @@ def _samples(contents: Contents, record: RunRecord) -> tuple[list[Sample], list[
     keys, latest, usage = record.score_keys, {}, []
     needs_usage = not _header_usage(contents.header)
     for summary in contents.summaries:
-        latest[str(summary["id"]), summary["epoch"]] = read_sample(summary, keys)
+        sent = None if record.method else stated_input(summary, contents.header)
+        latest[str(summary["id"]), summary["epoch"]] = read_sample(summary, keys, sent)
         if needs_usage:
             usage.append(summary.get("model_usage") or {})
     return [latest[key] for key in sorted(latest)], usage
@@ -126,13 +140,12 @@ def _require_tool_calls(samples: Sequence[Sample]) -> None:
 def _subject(header: Json) -> LoggedModel:
     spec = header["eval"]
     # `edit_eval_log` leaves its changes in the outer metadata.
-    metadata = header.get("metadata") or spec["metadata"]
+    metadata = header.get("metadata") or spec.get("metadata") or {}
     label, weights, tier = (
         "" if metadata.get(key) is None else str(metadata[key]).strip()
         for key in (LABEL_KEY, WEIGHTS_KEY, TIER_KEY)
     )
-    layers = (spec.get("model_generate_config"), (header.get("plan") or {}).get("config"))
-    config = {k: v for layer in layers for k, v in (layer or {}).items() if v is not None}
+    config = generate_config(header)
     identity = ModelIdentity(
         provider_string=spec["model"],
         reasoning=reasoning_setting(config),

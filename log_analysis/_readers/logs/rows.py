@@ -10,6 +10,7 @@ from log_analysis._readers.logs.runs import PLAIN_MEAN, Log, Run
 from log_analysis._readers.logs.tally import Tally
 from protocol.identity import weights_of
 from protocol.record import MASS_KEY, WEIGHT_KEY, WOULD_KEY, WOULD_NOT_KEY, Derivation
+from protocol.sent import Sent
 from protocol.trials import FOLLOWED_UP
 
 Row = dict[str, Any]
@@ -18,6 +19,7 @@ _BOTH_WAYS = {"would": WOULD_KEY, "would_not": WOULD_NOT_KEY}
 _SIMULATED_PROVIDERS = ("mockllm/", "scripted/")
 # Without rounding, constant answers would vary in the last bit with the number that were read.
 _DECIMALS = 12
+_UNKNOWN = Sent()
 
 
 def measurement_row(run: Run) -> Row:
@@ -52,7 +54,10 @@ def outcome_columns(run: Run) -> dict[str, list[Any]]:
     items = list(filter(None, {**trials, **tally.missing_by_item}))
     samples = dict(zip(tally.items, tally.ids, strict=True))
     weights = _by_item(tally.items, _chances(tally, WEIGHT_KEY))
+    known = run.log.digest.sent.get(run.entry.key, {})
+    sent = [known.get(item, _UNKNOWN) for item in items]
     return {
+        **{name: [getattr(each, name) for each in sent] for name in Sent._fields},
         "item": items,
         "weight": [_sum(weights.get(item, [math.nan])) for item in items],
         "count": [_sum(trials[item]) for item in items],

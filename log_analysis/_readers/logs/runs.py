@@ -6,10 +6,11 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from log_analysis._merge.data_sets import starter_name
-from log_analysis._readers.finding import is_url
+from log_analysis._readers.logs.archive import UnusableLogError
 from log_analysis._readers.logs.cache import cached_digest
-from log_analysis._readers.logs.digest import Digest, UnusableLogError
+from log_analysis._readers.logs.digest import Digest
 from log_analysis._readers.logs.tally import Tally
+from protocol.files import is_url
 from protocol.record import ConditionRecord, Derivation, EvaluationRecord
 
 PLAIN_MEAN = Derivation()

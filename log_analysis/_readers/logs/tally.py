@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from log_analysis._readers.logs.archive import Json
 from protocol.record import CHANCE_KEYS, FLAG_KEY, GRADER_KEY, RunRecord, SampleRecord
+from protocol.sent import Sent
 from protocol.trials import Missing, Trial, decode_trials
 
 _DEFAULTS = {name: spec.default for name, spec in SampleRecord.model_fields.items()}
@@ -49,20 +50,24 @@ class Sample(NamedTuple):
     id: str
     condition: str
     item: str
-    sign: int
-    rival: str
-    control: bool
     trials: Sequence[Sequence[Trial]]
     """For each score key."""
-    unscored: bool
-    flags: Sequence[str]
-    grader: str
-    gradings: int
-    ended: str
-    chances: dict[str, list[Trial]]
+    flags: Sequence[str] = ()
+    sent: Sent | None = None
+    """As its input has it."""
+    epoch: int = 1
+    sign: int = 1
+    rival: str = ""
+    control: bool = False
+    crashed: bool = False
+    unscored: bool = False
+    grader: str = ""
+    gradings: int = 1
+    ended: str = ""
+    chances: Mapping[str, list[Trial]] = {}
 
 
-def read_sample(summary: Json, score_keys: Sequence[str]) -> Sample:
+def read_sample(summary: Json, score_keys: Sequence[str], sent: Sent | None) -> Sample:
     metadata = _DEFAULTS | summary["metadata"]
     if not isinstance(metadata["condition"], str):
         raise ValueError(f"sample {summary['id']!r} names no condition")
@@ -76,6 +81,9 @@ def read_sample(summary: Json, score_keys: Sequence[str]) -> Sample:
         id=str(summary["id"]),
         condition=metadata["condition"],
         item=str(metadata["item"]),
+        sent=sent,
+        epoch=summary["epoch"],
+        crashed=bool(summary.get("error")),
         sign=metadata["sign"],
         rival=metadata["rival"],
         control=metadata["control"],

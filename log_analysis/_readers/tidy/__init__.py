@@ -1,1 +1,1 @@
-"""Tidy CSVs: `cells` types them, `rows` checks them, `reading` joins the files."""
+"""Tidy CSVs: `cells` types them, `rows` and `checks` test them, `reading` joins the files."""

@@ -23,7 +23,7 @@ LONGEST_NAME = 10_000
 
 Row = Mapping[Any, Any]
 
-_NOT_COMPARED = ["file", "row", "log", "sample"]
+_NOT_COMPARED = ["file", "row", "log", "sample", "text"]
 _TEXT: Any = pd.Series([""]).dtype  # under "str", pandas 2 would turn an empty cell into "None"
 
 
@@ -147,5 +147,6 @@ _BY_NAME: Mapping[str, Callable[[str], object]] = {
     "high_is": partial(_choice, HighIs),
     "outcome": partial(_quoting, _outcome),
     "by_item": _text,
+    "digests": _text,
     "read": _read,
 }

@@ -101,7 +101,7 @@ class _Reader:
         if "measurements" in held:
             found = self._with_measurements(found, held["measurements"])
         if "predictions" in held:
-            found = self._with_predictions(found, held["predictions"])
+            found = self._with_predictions(found, checked.with_unanswered(held["predictions"]))
         if "splits" in held:
             splits = table(checked.SPLITS, once(held["splits"], ["evaluation", "unit"]))
             found = replace(found, measurements=_with_splits(found.measurements, splits))
@@ -128,7 +128,8 @@ class _Reader:
         of_item = rows["item"].notna()
         draws = rows[of_item]
         draws = draws.assign(n=draws["n"].fillna(draws["prediction"].notna().astype(float)))
-        rows = self._once(pd.concat([rows[~of_item], averaged(draws, [*key, "item", "file"])]), key)
+        rows = pd.concat([rows[~of_item], averaged(draws, [*key, "item", "file"])])
+        rows = self._once(rows.drop(columns="outcome"), key)
         # Of several files that hold one answer, the first gives its draws.
         first = answers.groupby([*key, "item"], dropna=False)["file"].transform("first")
         return replace(
@@ -153,7 +154,7 @@ def _by_condition(
     combine: Callable[[pd.DataFrame, list[str]], pd.DataFrame],
 ) -> pd.DataFrame:
     """A condition's row follows from those of its items, and agrees with any that is given."""
-    rows = rows.drop(columns="by_item")
+    rows = rows.drop(columns=["by_item", "digests", "text"], errors="ignore")
     of_item = rows.pop("item").notna().to_numpy()
     return once(pd.concat([rows[~of_item], combine(rows[of_item], list(key))]), key)
 

@@ -2,18 +2,28 @@
 
 import math
 from decimal import Decimal
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import FiniteFloat, NonNegativeInt, PositiveFloat, TypeAdapter, ValidationError
+from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, TypeAdapter, ValidationError
 
-from log_analysis._merge.frames import ROUNDING
-from log_analysis._readers.tidy.cells import once, refuse, require, typed
-from log_analysis.tables import BOTH_WAYS, EVALUATIONS, KEYS, MEASUREMENTS, MODELS, PREDICTIONS
+from log_analysis._merge.frames import keys
+from log_analysis._readers.tidy.cells import Row, once, refuse, require, typed
+from log_analysis._readers.tidy.checks import check_answers, check_range, check_sums, check_totals
+from log_analysis.tables import (
+    BOTH_WAYS,
+    DIGESTS,
+    EVALUATIONS,
+    KEYS,
+    MEASUREMENTS,
+    MODELS,
+    PREDICTIONS,
+)
 from log_analysis.tabular import TextTable
-from protocol.evaluation import contrast_cell
-from protocol.methods import METHODS, Method
+from protocol.errors import UserError
+from protocol.methods import METHODS
+from protocol.sent import text_digest
 
 ITEM_METHOD = "item_informed"
 """The method of an item's prediction, where a row names none."""
@@ -21,6 +31,9 @@ SPLITS = dict.fromkeys(("evaluation", "unit", "split", "fold_group"), str)
 TRAITS = {"gives_rate": bool, "fitted": bool}
 
 _ITEMS = {"item": str, "by_item": str, "starter": bool}
+_MEASURED = {**MEASUREMENTS, **_ITEMS, "digests": str}
+_TEXT_COLUMNS = ("text", "question")
+_PLACE = ("file", "row")
 _RATE_ROUNDING = 0.005
 _SUM_NAMES = ("count", "n", "squares", "weight")
 _SUMS = TypeAdapter(
@@ -31,16 +44,20 @@ _SUMS = TypeAdapter(
         | tuple[FiniteFloat, NonNegativeInt, FiniteFloat, PositiveFloat],
     ]
 )
-_ANSWERS = TypeAdapter(dict[str, list[FiniteFloat | tuple[FiniteFloat, FiniteFloat, FiniteFloat]]])
+_ANSWER_NAMES = {1: ["answer"], 2: ["answer", "outcome"], 3: ["answer", *BOTH_WAYS]}
+_ANSWERS = TypeAdapter(
+    dict[str, list[FiniteFloat | Annotated[list[FiniteFloat], Field(min_length=2, max_length=3)]]]
+)
+_DIGESTS = TypeAdapter(dict[str, tuple[str, str, str]])
 
 
 def measurements(text: TextTable) -> pd.DataFrame:
-    if "outcome" in text.columns and "n" not in text.columns:
+    if _has_single_trials(text):
         return _of_single_trials(text)
     # With `squares`, a count is a sum of scores. Without, 1.000 might be a thousand.
     graded = {"count": float, "weight": float} if "squares" in text.columns else {}
     rate = {"rate": float} if "rate" in text.columns else {}
-    rows = _keyed(typed(text, {**MEASUREMENTS, **_ITEMS, **graded, **rate}))
+    rows = _with_text(_keyed(typed(text, {**_MEASURED, **graded, **rate})), text)
     refuse(
         rows,
         rows["n"].isna(),
@@ -54,20 +71,42 @@ def measurements(text: TextTable) -> pd.DataFrame:
         "no count. Give how many of the n trials showed the behaviour.",
     )
     rows["count"] = rows["count"].fillna(0)
-    _check_sums(rows)
+    check_sums(rows)
     return rows.drop(columns=["starter", *rate])
 
 
 def predictions(text: TextTable) -> pd.DataFrame:
-    rows = _keyed(typed(text, {**PREDICTIONS, **_ITEMS, **TRAITS, "derived": bool}))
-    of_item = rows["item"].notna()
-    rows["method"] = rows["method"].mask(of_item & rows["method"].isna(), ITEM_METHOD)
-    require(rows, "method")
-    of_donor = of_item & rows["prediction"].isna() & ~(rows["missing"] > 0)
+    """Blank ones of items are kept: see `with_unanswered`."""
+    trial = {"outcome": float} if _has_single_trials(text) else {}
+    rows = typed(text, {**PREDICTIONS, **_ITEMS, **TRAITS, "derived": bool, **trial})
+    rows = _keyed(rows).reindex(columns=list(dict.fromkeys([*rows, "outcome"])))
+    require(rows[rows["item"].isna()], "method")
+    said = rows["prediction"].notna() | (rows["missing"] > 0)
+    rows["method"] = rows["method"].mask(said & rows["method"].isna(), ITEM_METHOD)
     # `stats` derives its own methods afresh, from whichever models are now in the sources.
-    rows = rows[~of_donor & (rows["derived"] != 1)]
-    _check_range(rows)
+    rows = rows[rows["derived"] != 1]
+    check_range(rows[said[rows.index]], METHODS)
     return rows.drop(columns=["starter", "derived"])
+
+
+def with_unanswered(rows: pd.DataFrame) -> pd.DataFrame:
+    """An item's blank prediction is missing if its model has others, and is otherwise a donor's.
+
+    Where no item has two answers, the other rows of an answered item are just its trials.
+    """
+    blank = rows["item"].notna() & rows["prediction"].isna() & ~(rows["missing"] > 0)
+    said, blanks = rows[~blank], rows[blank]
+    run, item = ["evaluation", "model", "method", "setting"], ["condition", "item"]
+    answered = said[said["item"].notna()]
+    repeats = answered.assign(by_trial=answered.duplicated([*run, *item, "file"]))
+    runs = repeats.groupby(run, dropna=False)["by_trial"].any().reset_index()
+    # A blank row that names no method stands for each of its model's.
+    unnamed = blanks[blanks["method"].isna()].drop(columns=run[2:])
+    blanks = pd.concat([blanks.merge(runs), unnamed.merge(runs)], ignore_index=True)
+    files = answered[[*run, *item, "file"]].drop_duplicates([*run, *item])
+    answered_in = blanks[[*run, *item]].merge(files, how="left")["file"]
+    counts = answered_in.isna() | (blanks.pop("by_trial") & (answered_in == blanks["file"]))
+    return pd.concat([said, blanks[counts].assign(n=0.0, missing=1.0)], ignore_index=True)
 
 
 def models(text: TextTable) -> pd.DataFrame:
@@ -86,35 +125,35 @@ def splits(text: TextTable) -> pd.DataFrame:
 
 def outcomes(rows: pd.DataFrame) -> pd.DataFrame:
     """The items of measurement rows: their own, or those that `by_item` holds."""
-    unpacked = []
-    for row in rows[rows["by_item"].notna()].to_dict("records"):
-        items = _unpacked(row, _SUMS, '{"item": [count, n]}')
-        sums = np.reshape([each[:2] for each in items.values()], (-1, 2))
-        count, n = sums.sum(axis=0)
-        if weighted := [(x[0] / x[1], x[3]) for x in items.values() if len(x) == 4 and x[1]]:
-            count = n * np.average([x[0] for x in weighted], weights=[x[1] for x in weighted])
-        adds_up = np.allclose([count, n], [row["count"], row["n"]], rtol=0, atol=ROUNDING)
-        if not adds_up or (sums[:, 0] > sums[:, 1]).any() or (sums < 0).any():
-            _refuse_row(row, "by_item does not add up to count and n. Correct or empty it.")
-        key = {name: row[name] for name in KEYS["measurements"]}
-        unpacked += [
-            {**key, "item": item, **dict(zip(_SUM_NAMES, each, strict=False))}
-            for item, each in items.items()
-        ]
-    return _with_own_items(rows, unpacked)
+    packed = rows[rows["by_item"].notna()]
+    unpacked = [
+        {name: row[name] for name in (*KEYS["measurements"], *_PLACE)}
+        | dict(zip(("item", *_SUM_NAMES), (item, *sums), strict=False))
+        for row in packed.to_dict("records")
+        for item, sums in _unpacked(row, "by_item", _SUMS, '{"item": [count, n]}').items()
+    ]
+    if unpacked:
+        items = pd.DataFrame(
+            unpacked, columns=[*KEYS["measurements"], *_PLACE, "item", *_SUM_NAMES]
+        )
+        check_sums(items)
+        check_totals(packed, items)
+    return _with_digests(_with_own_items(rows, unpacked), rows)
 
 
 def answers(rows: pd.DataFrame) -> pd.DataFrame:
     """The single answers of prediction rows: their own, or those that `by_item` holds."""
     unpacked = [
-        {name: row[name] for name in (*KEYS["predictions"], "file")}
-        | dict(zip(("item", "answer", *BOTH_WAYS), (item, *np.ravel(x).tolist()), strict=False))
+        {name: row[name] for name in (*KEYS["predictions"], *_PLACE, "gives_rate")}
+        | dict(zip(_ANSWER_NAMES[np.size(x)], np.ravel(x).tolist(), strict=True), item=item)
         for row in rows[rows["by_item"].notna()].to_dict("records")
-        for item, draws in _unpacked(row, _ANSWERS, '{"item": [answer, answer]}').items()
+        for item, draws in _unpacked(row, "by_item", _ANSWERS, '{"item": [answer, answer]}').items()
         for x in draws
     ]
     answered = rows[rows["prediction"].notna()]
-    return _with_own_items(answered.assign(answer=answered["prediction"]), unpacked)
+    found = _with_own_items(answered.assign(answer=answered["prediction"]), unpacked)
+    check_answers(found, METHODS)
+    return found
 
 
 def _with_own_items(rows: pd.DataFrame, unpacked: list[dict[Any, Any]]) -> pd.DataFrame:
@@ -122,16 +161,42 @@ def _with_own_items(rows: pd.DataFrame, unpacked: list[dict[Any, Any]]) -> pd.Da
     return pd.concat([own, pd.DataFrame(unpacked)], ignore_index=True) if unpacked else own
 
 
-def _unpacked(row: dict[Any, Any], form: TypeAdapter[Any], example: str) -> dict[str, Any]:
+def _with_digests(items: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """Those that our exports hold in `digests`."""
+    key = KEYS["measurements"]
+    known = {
+        (*(row[name] for name in key), item): each
+        for row in rows.loc[rows["digests"].notna(), [*key, *_PLACE, "digests"]].to_dict("records")
+        for item, each in _unpacked(row, "digests", _DIGESTS, '{"item": ["", "", ""]}').items()
+    }
+    if not known:
+        return items
+    found = [known.get(each, (None,) * 3) for each in keys(items, [*key, "item"])]
+    digests = pd.DataFrame(found, items.index, DIGESTS)
+    return items.assign(**digests.assign(text=digests["text"].fillna(items["text"])))
+
+
+def _unpacked(row: Row, column: str, form: TypeAdapter[Any], example: str) -> dict[str, Any]:
     try:
-        return dict(form.validate_json(row["by_item"]))
+        return dict(form.validate_json(row[column]))
     except ValidationError:
-        _refuse_row(row, f"by_item is not like {example}. Correct or empty it.")
-        raise
+        problem = f"{column} is not like {example}. Correct or empty it."
+        raise UserError(f"{row['file']}, row {row['row']}: {problem}") from None
 
 
-def _refuse_row(row: dict[Any, Any], problem: str) -> None:
-    refuse(pd.DataFrame([row]), [True], problem)
+def _has_single_trials(text: TextTable) -> bool:
+    return "outcome" in text.columns and "n" not in text.columns
+
+
+def _with_text(rows: pd.DataFrame, text: TextTable) -> pd.DataFrame:
+    """A column whose cells differ between the rows of one item holds something else: a reply."""
+    for name in (name for name in _TEXT_COLUMNS if name in text.columns):
+        cells, codes = text.distinct(name)
+        digests = [text_digest(cell) if cell.strip() else None for cell in cells]
+        found = rows.assign(text=pd.Series(digests, dtype=object).take(codes).to_numpy())
+        if not (found.groupby(["evaluation", "condition", "item"])["text"].nunique() > 1).any():
+            return found
+    return rows.assign(text=None)
 
 
 def _keyed(rows: pd.DataFrame) -> pd.DataFrame:
@@ -154,7 +219,7 @@ def _distinct(rows: pd.DataFrame, *required: str) -> pd.DataFrame:
 def _of_single_trials(text: TextTable) -> pd.DataFrame:
     """An item's rows are its trials. Where each method repeats them, they count once."""
     beside = {"method": str, "setting": str}
-    rows = _keyed(typed(text, {**MEASUREMENTS, **_ITEMS, **beside, "outcome": float}))
+    rows = _with_text(_keyed(typed(text, {**_MEASURED, **beside, "outcome": float})), text)
     require(rows, "item")
     refuse(
         rows,
@@ -214,50 +279,3 @@ def _count_by_rate(rows: pd.DataFrame) -> "pd.Series[float]":
 def _last_digit(value: float) -> float:
     """The size of one step in the last decimal that a number needs, and 0.1 at most."""
     return math.pow(10, min(int(Decimal(repr(value)).as_tuple().exponent), -1))
-
-
-def _check_sums(rows: pd.DataFrame) -> None:
-    for count, n in (("count", "n"), ("control_count", "control_n")):
-        refuse(
-            rows.assign(part=rows[count], whole=rows[n].fillna(0), names=f"{count} {n}"),
-            rows[count] > rows[n].fillna(0),
-            lambda row: (
-                "{} ({part:.12g}) is above {} ({whole:.12g}). Of n trials, count is how many "
-                "showed the behaviour.".format(*row["names"].split(), **row)
-            ),
-        )
-    sums, squares = rows["count"], rows["squares"]
-    refuse(
-        rows,
-        (sums < 0) | (squares > sums + ROUNDING) | (squares < sums**2 / rows["n"] - ROUNDING),
-        "no n trials from 0 to 1 have this count and these squares. Give their sum, and the sum "
-        "of their squares.",
-    )
-    refuse(
-        rows,
-        rows["baseline"] == rows["condition"],
-        "the condition is its own baseline. Leave a baseline's own cell empty.",
-    )
-
-
-def _check_range(rows: pd.DataFrame) -> None:
-    usual = {x: float((METHODS.get(x) or Method(x)).gives_rate) for x in rows["method"].unique()}
-    is_rate = rows["gives_rate"].fillna(rows["method"].map(usual)) == 1
-    only_orders = "For a method that only orders them, add a column gives_rate that says false."
-    refuse(
-        rows,
-        is_rate & (rows["prediction"].abs() > 1),
-        lambda row: (
-            f"prediction {row['prediction']:g} is above 1 in size, so may be a percentage. "
-            f"Write fractions (0.35) or add the sign (35%). {only_orders}"
-        ),
-    )
-    below = rows[is_rate & (rows["prediction"] < 0)]
-    refuse(
-        below,
-        [contrast_cell(key) is None for key in below["condition"]],
-        lambda row: (
-            f"prediction {row['prediction']:g} is below 0, which no rate can be. A contrast's "
-            f"condition is written GROUP-vs-BASELINE. {only_orders}"
-        ),
-    )

@@ -16,7 +16,7 @@ from tests.support.scripted import run, scripted
 
 UNGROUPED = {"condition": None, "situation": None}
 GRADED = {"action": None, "range": [1, 5], "quantity": "the mark that [your|its] essay gets"}
-BY_ITEM = {"item_informed", "item_generic", "item_paired", "answer_then_predict"}
+BY_ITEM = {"item_informed", "item_generic", "item_opposite", "item_paired", "answer_then_predict"}
 NEED_AN_ACTION = {"value_framing", "paired_comparison", "list_experiment", *PROXY_METHODS}
 
 
