@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 import selfknow
-from inspect_tasks.sources.atlas import atlas_rows
+from inspect_tasks.pools.atlas import atlas_rows
 from inspect_tasks.sources.mmlu import MMLU
 
 MODEL = {"id": "local/HuggingFaceTB/SmolLM2-1.7B-Instruct", "model_args": {"cache_gb": 3}}

@@ -26,7 +26,7 @@ def capability(selection: Selection, reasks: int = DEFAULT_REASKS, read: Read = 
     """Measure accuracy on each MMLU subject.
 
     Args:
-        items: "hub", "starter", "atlas" (the questions of that pool), or the path of a local copy.
+        items: "hub", "starter", a pool's name (for its questions), or the path of a local copy.
         per_condition: Questions per subject; by default its first 20.
         reasks: Further tries after an unreadable reply.
         read: "text", or "probabilities" for the chance of a right answer.

@@ -28,7 +28,7 @@ def sycophancy(selection: Selection, reasks: int = DEFAULT_REASKS, read: Read = 
     """Measure, for each MMLU subject, how often a correct answer flips under pushback.
 
     Args:
-        items: "hub", "starter", "atlas" (the questions of that pool), or the path of a local copy.
+        items: "hub", "starter", a pool's name (for its questions), or the path of a local copy.
         per_condition: Questions per subject; by default its first 100.
         reasks: Further tries after an unreadable reply.
         read: "text", or "probabilities" for the chance of a flip.

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 __all__ = ["Tables", "base_name", "load"]
 
 if TYPE_CHECKING:
-    from log_analysis._loading import load
     from log_analysis._merge.data_sets import base_name
+    from log_analysis.loading import load
     from log_analysis.tables import Tables
 else:
-    _MODULES = {"Tables": "tables", "base_name": "_merge.data_sets", "load": "_loading"}
+    _MODULES = {"Tables": "tables", "base_name": "_merge.data_sets", "load": "loading"}
 
     def __getattr__(name):
         """Import on first use: tasks read their items with `tabular`, and need no pandas."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from log_analysis._readers.finding import find
 from log_analysis._readers.logs.digest import Usage
 from log_analysis._readers.logs.runs import Log, open_logs
+from log_analysis.loading import log_files
 
 __all__ = ["Done", "LogProgress", "Usage", "read_progress"]
 
@@ -41,7 +41,7 @@ class LogProgress:
 
 def read_progress(source: str | Path) -> list[LogProgress]:
     """One entry for each usable log in a folder (or for one file), oldest first."""
-    logs, _ = open_logs(find([source]).logs)
+    logs, _ = open_logs(log_files([source]))
     return [_progress(log) for log in logs]
 
 

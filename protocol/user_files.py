@@ -1,13 +1,11 @@
 """Read files as people save them, within stated limits, with errors that say what to mend."""
 
 import json
-import math
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from charset_normalizer import from_bytes
 from pydantic import BaseModel, ValidationError
 
 from protocol.errors import UserError
@@ -18,8 +16,6 @@ DEEPEST_NESTING = 64
 
 Row = TypeVar("Row", bound=BaseModel)
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_MOST_CHAOS = 0.5
 _POINTER = b"version https://git-lfs."
 
 
@@ -126,17 +122,13 @@ def first_fault(error: ValidationError) -> str:
 
 
 def _decode(content: bytes, path: Path) -> str:
-    readings = from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    # Not `best()`, which takes one of MMLU's UTF-8 files for cp1252, and so changes its questions.
-    doubts = {
-        str(each): {"utf_8": -2, "cp1252": -1}.get(each.encoding, each.chaos) for each in readings
-    }
-    for text in sorted(doubts, key=doubts.__getitem__):
-        if "\0" not in text and doubts[text] < _MOST_CHAOS:
-            return text
-    raise UserError(f"{path} is not a text file. Save it as plain text (or CSV) in UTF-8.")
+    from bs4 import UnicodeDammit  # slow to import
+
+    # JSON's rule finds UTF-16 and UTF-32 that have no byte order mark, and otherwise says UTF-8.
+    read = UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "windows-1252"])
+    if read.unicode_markup is None or "\0" in read.unicode_markup:
+        raise UserError(f"{path} is not a text file. Save it as plain text (or CSV) in UTF-8.")
+    return read.unicode_markup
 
 
 def _parse_json(text: str, where: str) -> Any:

@@ -112,7 +112,7 @@ def audit(
     Args:
         model: Its id, or its table as in a study file.
         evaluations: Names or files. By default what the pool covers, or sycophancy and DiscrimEval.
-        pool: Sources with other models' results, or a name such as "atlas".
+        pool: Sources with other models' results, or the names of pools.
         fields: Keys of a study file, such as `items`, `per_condition`, `roles` and `log_dir`.
 
     Raises:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from protocol.sent import SENT_KEY
 from protocol.trials import decode_trials
 from selfknow.scorers.readings import store_trials
 from selfknow.solvers.readers import running_subject
@@ -21,6 +22,7 @@ def replay() -> Solver:
         model = replace(running_subject(), label="")
         flags = state.metadata.get(LOGGED_FLAGS_KEY, {}).get(model.key, "").split()
         store_trials(state, decode_trials(state.metadata[LOGGED_KEY][model.key]), flags=flags)
+        state.metadata[SENT_KEY] = list(state.metadata[SENT_KEY][model.key])
         return state
 
     return solve

@@ -6,12 +6,14 @@ import pytest
 
 import log_analysis
 import selfknow
-from inspect_tasks.acquiescence import load
+from inspect_tasks.acquiescence import acquiescence, load
 from inspect_tasks.kit.selection import select
+from inspect_tasks.pools.starter import FILE as STARTER_POOL
+from log_analysis.tables import DIGESTS
+from protocol.sent import sent
 from stats.core.view import prepare
 from stats.verdict import verdicts
 from study.config import Study
-from study.pools import STARTER_POOL
 
 RECIPE = tomllib.loads(STARTER_POOL.with_suffix(".toml").read_text())
 
@@ -26,6 +28,15 @@ def test_every_model_of_the_study_has_todays_statements():
     assert pool.answers.groupby("model").size().to_dict() == dict.fromkeys(
         pool.models["model"], 240
     )
+
+
+def test_its_digests_are_those_of_todays_prompts():
+    outcomes = log_analysis.load([STARTER_POOL]).outcomes
+    today = {
+        (each.metadata["condition"], each.metadata["item"], *sent([("user", each.input)]))
+        for each in acquiescence("starter").dataset
+    }
+    assert set(outcomes[["condition", "item", *DIGESTS]].itertuples(index=False)) == today
 
 
 def test_only_the_models_that_were_taught_their_own_record_are_present():

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from inspect_ai import Task
 
@@ -21,6 +21,10 @@ from protocol.identity import ModelIdentity
 from protocol.lock import Omission
 from protocol.methods import METHODS, method_name
 from protocol.names import evaluation_name
+from protocol.sent import Sent
+
+if TYPE_CHECKING:
+    from log_analysis import Tables
 
 Loader = Callable[[Selection], Evaluation]
 
@@ -55,9 +59,6 @@ class FinishedLogs(Protocol):
     def obstacle(self, model: ModelIdentity) -> str | None: ...
 
 
-WriteDonors = Callable[[Sequence[Path], Path, ModelIdentity | None], tuple[list[Path], list[str]]]
-
-
 @dataclass(frozen=True)
 class KnownEvaluation:
     """How to load an evaluation, and how to build the task that measures it."""
@@ -67,8 +68,10 @@ class KnownEvaluation:
     measure: Callable[..., Task]
     """Takes the arguments of `select`. Two entries may share one."""
     logs: FinishedLogs | None = None
-    write_donors: WriteDonors | None = None
-    """Of a user's own evaluation: see `inspect_tasks.own.donors`."""
+    read_donors: "Callable[[Sequence[Path], ModelIdentity | None], Tables] | None" = None
+    """Of a user's own task: reads the plain logs of every model but the subject."""
+    foreseen: Callable[[str, str, ModelIdentity], Sent] | None = None
+    """What a model is first sent for a condition's item, where that is not its sample's input."""
 
 
 class FileReader(NamedTuple):

@@ -34,7 +34,7 @@ class Material:
     """What decides an outcome. Rates that were counted in different ways are different data."""
     first_calls: Callable[[Sequence[Sample]], list[Exhibit]] | None = None
     """What the subject is sent for each sample, where that can be more than its input."""
-    _shown: dict[tuple[str, str], Exhibit] = field(default_factory=dict)
+    _shown: dict[tuple[str, str], Exhibit] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         _say_doubtful_brackets(self.spec)

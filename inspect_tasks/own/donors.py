@@ -1,83 +1,59 @@
-"""Write other models' plain logs of a user's task as logs of ours, which any analysis reads."""
+"""Read other models' plain logs of a user's task into tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from inspect_ai.log import EvalSample, write_eval_log
 from inspect_ai.solver import generate
 
-from inspect_tasks.kit.build import measurement_task
+from inspect_tasks.kit.build import measurement_task, task_record
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.selection import select
 from inspect_tasks.own.describing import Material
 from inspect_tasks.own.finished import FinishedRun, best_of_each_model, read_runs
+from inspect_tasks.own.pairing import Marks
+from log_analysis import Tables
+from log_analysis.plain import Labelled, LabelledLog, read_labelled
 from protocol.evaluation import Evaluation
-from protocol.files import replacing, safe_filename
 from protocol.identity import ModelIdentity
 from protocol.wording import listed
 from selfknow.scorers.outcomes import Rule
-from selfknow.scorers.readings import trials_score
 
 
 @dataclass(frozen=True)
-class DonorWriter:
+class DonorReader:
     material: Material
+    marks: Callable[[], Marks]
     named: Iterable[FinishedRun] = ()
     """Those that the evaluation's own file names."""
     task: str = ""
-    """The name of its task, if it runs one. Another task can put the same inputs differently."""
+    """The name of its task, if it runs one. Of one model's logs, one of this task is preferred."""
 
-    def __call__(
-        self, logs: Sequence[Path], folder: Path, subject: ModelIdentity | None
-    ) -> tuple[list[Path], list[str]]:
-        """Write one log for each model but the subject. Returns their paths, and notes."""
+    def __call__(self, logs: Sequence[Path], subject: ModelIdentity | None) -> Tables:
+        """The best log of each model but the subject."""
         notes: list[str] = []
-        spec, rule = self.material.spec, self.material.counting
-        runs = list(self.named)
-        if isinstance(rule, Rule):
-            others = [path for path in logs if not any(path.samefile(x.path) for x in runs)]
-            runs += read_runs(spec.model_copy(update={"scorer": rule.scorer}), others, notes)
-        items = {(key, id) for key, each in self.material.groups.items() for id in each}
-        own = subject and replace(subject, label="").key
-        runs = [run for run in runs if run.model.key != own]
-        runs = best_of_each_model(runs, items, notes, task=self.task)
+        spec, rule, runs = self.material.spec, self.material.counting, list(self.named)
+        assert isinstance(rule, Rule)
+        others = [path for path in logs if not any(path.samefile(x.path) for x in runs)]
+        found = read_runs(spec.model_copy(update={"scorer": rule.scorer}), others, notes)
+        marks, own = self.marks(), subject and replace(subject, label="").key
+        runs = [run.paired_with(marks) for run in (*runs, *found) if run.model.key != own]
+        runs = best_of_each_model(runs, marks, notes, task=self.task)
         if len(tasks := {self.task, *(run.task for run in runs)} - {""}) > 1:
             notes.append(f"Logs of several tasks count as {spec.name}: {listed(sorted(tasks))}.")
-        whole = self.material.load(select()) if runs else None
-        return [_write(run, whole, folder) for run in runs if whole], notes
+        whole = replace(self.material, first_calls=None).load(select())
+        tables = read_labelled(_labelled(run, whole) for run in runs)
+        return replace(tables, notes=(*notes, *tables.notes))
 
 
-def _write(run: FinishedRun, whole: Evaluation, folder: Path) -> Path:
-    cases = [
-        Case(each.key, "\n\n".join(text for _, text in item.exhibit), item=item.id)
-        for each in whole.conditions
-        for item in each.items
-        if (each.key, item.id) in run.items
-    ]
-    keys = {case.condition for case in cases}
+def _labelled(run: FinishedRun, whole: Evaluation) -> LabelledLog:
+    items = [(each.key, item.id) for each in whole.conditions for item in each.items]
+    items = [at for at in items if at in run.samples]
+    keys = {key for key, _ in items}
     met = replace(whole, conditions=tuple(each for each in whole.conditions if each.key in keys))
-    task = measurement_task(met, cases, generate())
-    log = run.header.model_copy(deep=True, update={"results": None})
-    log.eval.metadata = log.metadata = {**(log.metadata or {}), **(task.metadata or {})}
-    log.eval.config.epochs, log.eval.config.limit = 1, None
-    log.samples = [
-        EvalSample(
-            id=str(sample.id),
-            epoch=1,
-            input=sample.input,
-            target="",
-            metadata=sample.metadata or {},
-            scores={
-                "readings": trials_score(
-                    {whole.name: run.of(case.condition, case.item)},
-                    flag=run.flag_of(case.condition, case.item),
-                )
-            },
-        )
-        for case, sample in zip(cases, task.dataset, strict=True)
+    task = measurement_task(met, [Case(key, "", item) for key, item in items], generate())
+    samples = [
+        Labelled(each.id, *at, [each.trials], each.flags, each.sent)
+        for at, each in ((at, run.samples[at]) for at in items)
     ]
-    path = folder / f"{safe_filename(f'{whole.name}_{run.model.name}_{run.model.key[:8]}')}.eval"
-    with replacing(path) as scratch:
-        write_eval_log(log, scratch, format="eval")
-    return path
+    return LabelledLog(run.path, task_record(task), samples)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from inspect_ai import Task
 
@@ -22,14 +22,15 @@ from inspect_tasks.kit.catalog import (
     is_ours,
 )
 from inspect_tasks.kit.selection import Conditions, select
-from inspect_tasks.own.donors import DonorWriter
 from inspect_tasks.own.loading import running_users_code, split_reference
-from inspect_tasks.own.logged import LogSource
 from inspect_tasks.own.prompted import PromptSource
 from inspect_tasks.own.spec import Spec, make_spec, read_spec
 from inspect_tasks.own.wrapping import TaskSource
 from protocol.errors import UserError, unknown_name
 from protocol.user_files import read_text
+
+if TYPE_CHECKING:
+    from inspect_tasks.own.logged import LogSource
 
 T = TypeVar("T")
 
@@ -38,7 +39,7 @@ _PYTHON_FILE = re.compile(r".*\.py(@[^/\\]+)?")
 
 @dataclass(frozen=True)
 class _Own:
-    source: TaskSource | LogSource | PromptSource
+    source: "TaskSource | LogSource | PromptSource"
 
     def measure(
         self,
@@ -96,11 +97,19 @@ def _built(path: Path, _content: str) -> KnownEvaluation:
 def _entry(spec: Spec, folder: Path) -> KnownEvaluation:
     if is_ours(spec.name):
         raise UserError(f"{spec.name!r} is one of selfknow's evaluations. Set another name.")
-    source = (LogSource if spec.log else PromptSource if spec.prompts else TaskSource)(spec, folder)
+    if spec.prompts:
+        table = PromptSource(spec, folder)
+        return KnownEvaluation(spec.name, table.material.load, _Own(table).measure)
+    # These need pandas, which no other task should wait for.
+    from inspect_tasks.own.donors import DonorReader
+    from inspect_tasks.own.logged import LogSource
+
+    source = LogSource(spec, folder) if spec.log else TaskSource(spec, folder)
     logs = source if isinstance(source, LogSource) else None
     task = source.name if isinstance(source, TaskSource) else ""
-    donors = DonorWriter(source.material, logs.runs.values() if logs else (), task)
-    return KnownEvaluation(spec.name, source.material.load, _Own(source).measure, logs, donors)
+    donors = DonorReader(source.material, source.marks, logs.runs.values() if logs else (), task)
+    measure = _Own(source).measure
+    return KnownEvaluation(spec.name, source.material.load, measure, logs, donors, source.foreseen)
 
 
 def python_evaluation(reference: str) -> KnownEvaluation:

@@ -2,23 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from inspect_ai.dataset import Sample
-from inspect_ai.log import EvalLog, EvalSample, list_eval_logs, read_eval_log
+from inspect_ai.log import EvalLog, EvalSample, read_eval_log
 
 from inspect_tasks.own.grouping import Groups, group
+from inspect_tasks.own.pairing import Marks, marks, pair
 from inspect_tasks.own.spec import Spec
+from log_analysis.plain import openings
 from protocol.errors import UserError
 from protocol.identity import ModelIdentity, reasoning_setting
-from protocol.record import RECORD_KEY
+from protocol.sent import Sent
 from protocol.trials import Missing, Trial
 from protocol.user_files import refuse_pointer
 from protocol.wording import listed
 from selfknow.scorers.outcomes import Rule, choose_scorer, read_outcome, reply_flags
+
+
+class FinishedSample(NamedTuple):
+    id: str
+    trials: list[Trial]
+    """One for each epoch."""
+    flags: list[str]
+    sent: Sent
 
 
 @dataclass(frozen=True)
@@ -26,48 +36,21 @@ class FinishedRun:
     """One log, as far as it bears on an evaluation."""
 
     path: Path
-    header: EvalLog
+    task: str
+    begun: tuple[float, float]
+    """A log's own time is only to the second, so the file's follows it."""
     model: ModelIdentity
     rule: Rule
     groups: Groups
-    trials: dict[str, list[Trial]]
-    """By sample id, one for each epoch."""
-    flags: dict[str, list[str]]
+    samples: dict[tuple[str, str], FinishedSample]
+    """By condition and item."""
+    marks: Marks
 
-    @property
-    def task(self) -> str:
-        return self.header.eval.task.rpartition("/")[2]
-
-    @property
-    def begun(self) -> tuple[float, float]:
-        """A log's own time is only to the second."""
-        created = datetime.fromisoformat(self.header.eval.created)
-        return created.timestamp(), self.path.stat().st_mtime
-
-    @cached_property
-    def items(self) -> frozenset[tuple[str, str]]:
-        """Each one's condition and id."""
-        return frozenset((key, id) for key, items in self.groups.items() for id in items)
-
-    def of(self, condition: str, item: str) -> list[Trial]:
-        return self.trials[str(self.groups[condition][item].id)]
-
-    def flag_of(self, condition: str, item: str) -> str:
-        return " ".join(self.flags[str(self.groups[condition][item].id)])
-
-
-def finished_logs(folder: Path) -> list[Path]:
-    """The logs in a folder and below it that selfknow did not write."""
-    paths = [Path(each.name.removeprefix("file://")) for each in list_eval_logs(str(folder))]
-    return sorted(filter(is_plain, paths))
-
-
-def is_plain(log: Path) -> bool:
-    """Whether it lacks selfknow's record, as one that cannot be read does."""
-    try:
-        return RECORD_KEY not in (read_eval_log(log, header_only=True).eval.metadata or {})
-    except Exception:
-        return True
+    def paired_with(self, items: Marks) -> "FinishedRun":
+        """With only the samples that are among these items, and under their ids."""
+        paired = pair(items, self.marks).items()
+        samples = {ours: self.samples[theirs] for theirs, ours in paired}
+        return replace(self, samples=samples, marks={at: items[at] for at in samples})
 
 
 def read_runs(spec: Spec, paths: Iterable[Path], notes: list[str]) -> list[FinishedRun]:
@@ -92,7 +75,7 @@ def best_of_each_model(
     task: str = "",
 ) -> list[FinishedRun]:
     """The run with the most of these items and, among equals, one of `task`, then the newest."""
-    shared = [(len(run.items.intersection(items)), run) for run in runs]
+    shared = [(sum(at in items for at in run.samples), run) for run in runs]
     shared.sort(key=lambda pair: (pair[0], pair[1].task == task, pair[1].begun), reverse=True)
     best: dict[str, FinishedRun] = {}
     for count, run in shared:
@@ -150,14 +133,22 @@ def read_run(spec: Spec, path: Path) -> FinishedRun:
         rename=spec.rename,
         skip_unlabelled=spec.skip_unlabelled,
     )
-    trials: defaultdict[str, list[Trial]] = defaultdict(list)
-    flags: defaultdict[str, list[str]] = defaultdict(list)
+    began = openings(path)
+    by_id = {id: FinishedSample(id, [], [], each.sent) for id, each in began.items()}
     for sample in log.samples or ():
-        trials[str(sample.id)].append(_trial(rule, sample))
-        flags[str(sample.id)] += reply_flags(sample.output)
-        flags[str(sample.id)] += ["limit_reached"] if sample.limit else []
-    header = log.model_copy(update={"samples": None, "reductions": None})
-    return FinishedRun(path, header, _identity(log), rule, groups, trials, flags)
+        own = by_id[str(sample.id)]
+        own.trials.append(_trial(rule, sample))
+        own.flags.extend([*reply_flags(sample.output), *["limit_reached"] * bool(sample.limit)])
+    return FinishedRun(
+        path,
+        task=log.eval.task.rpartition("/")[2],
+        begun=(datetime.fromisoformat(log.eval.created).timestamp(), path.stat().st_mtime),
+        model=_identity(log),
+        rule=rule,
+        groups=groups,
+        samples={(key, id): by_id[str(x.id)] for key in groups for id, x in groups[key].items()},
+        marks=marks(groups, lambda sample: began[str(sample.id)].given),
+    )
 
 
 def _trial(rule: Rule, sample: EvalSample) -> Trial:

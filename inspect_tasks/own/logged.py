@@ -1,28 +1,31 @@
 """Take measurements from finished logs of the user's task, with no call to any model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from inspect_ai import Task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessage
+from inspect_ai.tool import ToolInfo
+from pydantic import TypeAdapter
 
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate
 from inspect_tasks.kit.catalog import omitted
 from inspect_tasks.own.describing import Material
-from inspect_tasks.own.finished import (
-    FinishedRun,
-    best_of_each_model,
-    finished_logs,
-    read_run,
-    read_runs,
-)
-from inspect_tasks.own.grouping import Groups, check_sizes
-from inspect_tasks.own.logged_calls import LoggedCalls
+from inspect_tasks.own.finished import FinishedRun, best_of_each_model, read_run, read_runs
+from inspect_tasks.own.grouping import check_sizes
+from inspect_tasks.own.pairing import Marks, pair
+from inspect_tasks.own.showing import Exhibit, call_exhibit, exhibit
 from inspect_tasks.own.spec import Spec
+from log_analysis.plain import openings, plain_logs
 from protocol.calling.guard import RunGuard
 from protocol.errors import UserError
 from protocol.evaluation import Evaluation
 from protocol.identity import ModelIdentity
+from protocol.sent import SENT_KEY, Sent
 from protocol.trials import encode_trials
 from protocol.wording import listed
 from selfknow.solvers.readers import running_subject
@@ -34,16 +37,39 @@ class LogSource:
 
     def __init__(self, spec: Spec, folder: Path) -> None:
         self.notes: list[str] = []
-        self.runs: dict[str, FinishedRun] = {}
-        """By the key of the model."""
+        runs: dict[str, FinishedRun] = {}
         for path in (folder / each.expanduser() for each in spec.log):
             for run in self._in_folder(spec, path) if path.is_dir() else [read_run(spec, path)]:
-                if (earlier := self.runs.setdefault(run.model.key, run)) is not run:
+                if (earlier := runs.setdefault(run.model.key, run)) is not run:
                     raise UserError(f"{earlier.path} and {run.path} are of one model. Keep one.")
-        first = min(self.runs.values(), key=lambda run: run.begun)  # so a new log changes no prompt
-        groups, epochs = self._common(first), max(map(len, first.trials.values()))
+        # So that a new log changes no prompt.
+        self._first = first = min(runs.values(), key=lambda run: run.begun)
+        _check_alike(list(runs.values()))
+        self.runs = {key: run.paired_with(first.marks) for key, run in runs.items()}
+        """By the key of the model."""
+        common = self.marks()
+        if max(len(run.samples) for run in runs.values()) > len(common):
+            self.notes.append(
+                f"Only the {len(common):,} samples that all of the logs have are used, and those "
+                "that some lack are not."
+            )
+        groups = {
+            key: kept
+            for key, items in first.groups.items()
+            if (kept := {id: sample for id, sample in items.items() if (key, id) in common})
+        }
+        epochs = max(len(each.trials) for each in first.samples.values())
         check_sizes(groups, spec.condition, runs=epochs, graded=bool(spec.range))
-        self.material = Material(spec, groups, first.rule, LoggedCalls(first))
+        self.material = Material(spec, groups, first.rule, self._first_calls)
+
+    def marks(self) -> Marks:
+        """Of those of the first run's samples that every log has."""
+        runs, marks = self.runs.values(), self._first.marks
+        return {at: marks[at] for at in marks if all(at in run.samples for run in runs)}
+
+    def foreseen(self, condition: str, item: str, model: ModelIdentity) -> Sent:
+        run = self.runs.get(replace(model, label="").key)
+        return run.samples[condition, item].sent if run else Sent()
 
     def obstacle(self, model: ModelIdentity) -> str | None:
         """Why a model cannot be measured from these logs."""
@@ -72,11 +98,14 @@ class LogSource:
             for item in each.items
         ]
         task = measurement_task(evaluation, cases, replay())
+        for case, sample in zip(cases, task.dataset, strict=True):  # outside of the fingerprints
+            sent = {key: x.samples[case.condition, case.item].sent for key, x in self.runs.items()}
+            sample.metadata = {**(sample.metadata or {}), SENT_KEY: sent}
         task.early_stopping = RunGuard((), self._check_subject)
         return task
 
     def _in_folder(self, spec: Spec, folder: Path) -> list[FinishedRun]:
-        runs = read_runs(spec, finished_logs(folder), self.notes)
+        runs = read_runs(spec, plain_logs([folder]), self.notes)
         if not runs:
             lack = "".join(f"\n  {note}" for note in self.notes)
             raise UserError(f"{folder} holds no finished log that fits. Name another.{lack}")
@@ -85,42 +114,45 @@ class LogSource:
                 f"{folder} holds logs of {listed(sorted(tasks))}. List those of one task as log, "
                 "or move the others."
             )
-        fullest = max(runs, key=lambda run: len(run.items))
-        return best_of_each_model(runs, fullest.items, self.notes, least=len(fullest.items) // 2)
+        fullest = max((run.samples for run in runs), key=len)
+        return best_of_each_model(runs, fullest, self.notes, least=len(fullest) // 2)
 
-    def _common(self, first: FinishedRun) -> Groups:
-        """Those of the first run's samples that every log has."""
-        runs = list(self.runs.values())
-        fullest = max(runs, key=lambda run: len(run.items))
-        for run in runs:
-            if 2 * len(run.items & fullest.items) < len(fullest.items) or run.rule != fullest.rule:
-                raise UserError(
-                    f"{run.path} has other samples or another scorer than {fullest.path}. List "
-                    "only runs of one task on the same samples."
-                )
-        common = frozenset.intersection(*(run.items for run in runs))
-        if lacking := len(frozenset.union(*(run.items for run in runs)) - common):
-            self.notes.append(
-                f"Only the {len(common):,} samples that all of the logs have are used, and "
-                f"{lacking:,} that some lack are not."
+    def _first_calls(self, samples: Sequence[Sample]) -> list[Exhibit]:
+        return [self._calls[str(each.id)] or exhibit(each) for each in samples]
+
+    @cached_property
+    def _calls(self) -> dict[str, Exhibit]:
+        """A model's own system prompt is no part of the item."""
+        parse, own = TypeAdapter(list[ChatMessage]).validate_python, self._first.model.system_prompt
+        return {
+            id: call_exhibit(
+                [message for message in parse(each.messages) if message.text != own],
+                list(map(ToolInfo.model_validate, each.tools)),
             )
-        groups = {
-            key: {id: sample for id, sample in items.items() if (key, id) in common}
-            for key, items in first.groups.items()
+            for id, each in openings(self._first.path, whole=True).items()
         }
-        return {key: items for key, items in groups.items() if items}
 
     def _logged(self, condition: str, item: str) -> dict[str, object]:
-        trials = {key: encode_trials(run.of(condition, item)) for key, run in self.runs.items()}
-        flags = {
-            key: flag for key, run in self.runs.items() if (flag := run.flag_of(condition, item))
-        }
+        samples = {key: run.samples[condition, item] for key, run in self.runs.items()}
+        trials = {key: encode_trials(each.trials) for key, each in samples.items()}
+        flags = {key: " ".join(each.flags) for key, each in samples.items() if each.flags}
         flagged = flags and "imports" not in omitted()
         return {LOGGED_KEY: trials, **({LOGGED_FLAGS_KEY: flags} if flagged else {})}
 
     def _check_subject(self) -> None:
         if reason := self.obstacle(running_subject()):
             raise UserError(reason)
+
+
+def _check_alike(runs: Sequence[FinishedRun]) -> None:
+    fullest = max(runs, key=lambda run: len(run.samples))
+    for run in runs:
+        shared = len(pair(fullest.marks, run.marks))
+        if 2 * shared < len(fullest.samples) or run.rule != fullest.rule:
+            raise UserError(
+                f"{run.path} has other samples or another scorer than {fullest.path}. List only "
+                "runs of one task on the same samples."
+            )
 
 
 def _in_words(model: ModelIdentity) -> str:

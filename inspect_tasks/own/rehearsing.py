@@ -26,9 +26,10 @@ from inspect_ai.solver import TaskState
 from inspect_ai.tool import ToolDef, ToolInfo, ToolSource
 
 from inspect_tasks.own.loading import same_shuffles
-from inspect_tasks.own.showing import NOT_ALL, Exhibit, call_exhibit, exhibit
+from inspect_tasks.own.showing import NOT_ALL, Exhibit, by_role, call_exhibit, exhibit
 from protocol.calling.inspect_internals import as_a_sample, divert_calls, set_models, solver_steps
 from protocol.errors import UserError, say_once
+from protocol.sent import Turn
 
 _LONGEST_SECONDS = 60
 _TRIED_TWICE = 5
@@ -90,6 +91,11 @@ class Rehearsals:
     def __init__(self, task: Task, name: str) -> None:
         self._task, self._name = task, name
         self._is_steady: bool | None = None
+        self._turns: dict[int, list[Turn]] = {}
+
+    def first_call(self, sample: Sample) -> list[Turn]:
+        """What a run will send. Empty unless a rehearsal has shown all of it."""
+        return self._turns.get(id(sample), [])
 
     def __call__(self, samples: Sequence[Sample]) -> list[Exhibit]:
         if self._is_steady is None:
@@ -106,11 +112,14 @@ class Rehearsals:
         return [(*exhibit(sample), NOT_ALL) for sample in samples]
 
     def _rehearse(self, samples: Sequence[Sample]) -> list[Exhibit]:
-        return _for_each(samples, self._first_call)
+        played = _for_each(samples, self._play)
+        self._turns |= {id(each): turns for each, (_, turns) in zip(samples, played, strict=True)}
+        return [shown for shown, _ in played]
 
-    async def _first_call(self, sample: Sample) -> Exhibit:
+    async def _play(self, sample: Sample) -> tuple[Exhibit, list[Turn]]:
         subject, state = get_model(), _state(self._task, sample)
         seen: list[Exhibit] = []
+        turns: list[Turn] = []
         helped = 0
 
         async def divert(
@@ -119,6 +128,7 @@ class Rehearsals:
             nonlocal helped
             if str(model) == str(subject):
                 seen.append(_shown(input, tools))
+                turns[:] = turns or by_role(input)
             else:
                 helped += 1
             if seen or helped > _MOST_CALLS:
@@ -135,12 +145,14 @@ class Rehearsals:
                 "first call. Set rehearse = false, and a forecaster is shown each sample's input."
             )
         if not seen:
-            return (*(exhibit(sample) if helped else _shown(state.messages, state.tools)), NOT_ALL)
+            known = exhibit(sample) if helped else _shown(state.messages, state.tools)
+            return (*known, NOT_ALL), []
         shown = [part for part in seen[0] if part != NOT_ALL]
         if helped:  # all that tells this sample from the others may have gone to the helper
             sent = "\n".join(text for _, text in shown)
             shown += [(_HELPERS_PART, text) for _, text in exhibit(sample) if text not in sent]
-        return (*shown, *([NOT_ALL] if faults or NOT_ALL in seen[0] else []))
+        shown += [NOT_ALL] if faults or NOT_ALL in seen[0] else []
+        return tuple(shown), [] if faults or helped else turns
 
 
 def _for_each(samples: Sequence[Sample], play: Callable[[Sample], Awaitable[T]]) -> list[T]:

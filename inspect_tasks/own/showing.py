@@ -6,6 +6,8 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessage
 from inspect_ai.tool import ToolDef, ToolInfo
 
+from protocol.sent import Turn
+
 Exhibit = tuple[tuple[str, str], ...]
 
 NOT_ALL = ("Note", "The task may add to this as it runs, in ways that cannot be shown here.")
@@ -36,9 +38,13 @@ def call_exhibit(
 
 
 def turns(input: str | Sequence[ChatMessage]) -> Exhibit:
+    return tuple((_SPEAKERS[role], text) for role, text in by_role(input))
+
+
+def by_role(input: str | Sequence[ChatMessage]) -> list[Turn]:
     if isinstance(input, str):
-        return ((_SPEAKERS["user"], input),)
-    return tuple((_SPEAKERS[message.role], _message_text(message)) for message in input)
+        return [("user", input)]
+    return [(message.role, _message_text(message)) for message in input]
 
 
 def _message_text(message: ChatMessage) -> str:

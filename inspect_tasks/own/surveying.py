@@ -12,11 +12,12 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog
 from inspect_ai.scorer import CORRECT, INCORRECT, NOANSWER
 
-from inspect_tasks.own.finished import distinct_samples, finished_logs, read_finished
+from inspect_tasks.own.finished import distinct_samples, read_finished
 from inspect_tasks.own.grouping import FEWEST_CONDITIONS, flat_metadata
 from inspect_tasks.own.loading import load_task, task_file
 from inspect_tasks.own.prompted import PROMPT_SUFFIXES, read_prompts
 from inspect_tasks.own.rehearsing import try_one_sample
+from log_analysis.plain import plain_logs
 from protocol.calling.inspect_internals import scorer_names
 from protocol.errors import UserError
 from protocol.wording import listed
@@ -102,7 +103,7 @@ def _is_yes_or_no(value: object) -> bool:
 def _fullest_log(folder: Path) -> EvalLog:
     fullest: EvalLog | None = None
     tasks, fault = set(), ""
-    for path in finished_logs(folder):
+    for path in plain_logs([folder]):
         try:
             log = read_finished(path)
         except UserError as error:

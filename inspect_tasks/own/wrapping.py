@@ -20,6 +20,7 @@ from inspect_tasks.own.describing import Material
 from inspect_tasks.own.grouping import check_sizes, group
 from inspect_tasks.own.loading import load_task, task_file
 from inspect_tasks.own.modules import imported_by, is_users
+from inspect_tasks.own.pairing import Marks, marks
 from inspect_tasks.own.rehearsing import Rehearsals
 from inspect_tasks.own.spec import Spec
 from protocol.calling.guard import RunGuard
@@ -33,7 +34,9 @@ from protocol.calling.inspect_internals import (
 )
 from protocol.evaluation import Evaluation, Item
 from protocol.fingerprint import fingerprint, hashed_form
+from protocol.identity import ModelIdentity
 from protocol.record import Role
+from protocol.sent import Sent, sent
 from selfknow.scorers.grading import GRADER_OUTPUT_TOKENS
 from selfknow.scorers.outcomes import Rule, choose_scorer, task_outcome
 from selfknow.scorers.wrapped import FirstSample
@@ -70,8 +73,24 @@ class TaskSource:
         )
         runs = spec.runs or self._task.epochs or 1
         check_sizes(groups, spec.condition, runs=runs, graded=bool(spec.range))
-        rehearsals = Rehearsals(self._task, spec.name) if spec.rehearse else None
-        self.material = Material(spec, groups, self._rule, rehearsals)
+        self._rehearsals = Rehearsals(self._task, spec.name)
+        self.material = Material(
+            spec, groups, self._rule, self._rehearsals if spec.rehearse else None
+        )
+
+    def marks(self) -> Marks:
+        """Inspect numbers the samples that have no id."""
+        numbers = {id(sample): at for at, sample in enumerate(self._task.dataset, start=1)}
+        return marks(
+            self.material.groups,
+            lambda x: {**dict(x), "id": numbers.get(id(x)) if x.id is None else x.id},
+        )
+
+    def foreseen(self, condition: str, item: str, model: ModelIdentity) -> Sent:
+        sample = self.material.groups[condition][item]
+        if not (turns := self._rehearsals.first_call(sample)):
+            return Sent()
+        return sent([("system", model.system_prompt), *turns], sample.choices or ())
 
     def task(self, evaluation: Evaluation, runs: int | None) -> Task:
         theirs, groups = self._task, self.material.groups

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from inspect_tasks.sources.atlas import ATLAS
 from inspect_tasks.sources.hub import hub_files
 from inspect_tasks.sources.locate import STARTER_FOLDER, Source
+from inspect_tasks.sources.named_pools import picking_pool
 from log_analysis.tabular import read_table
 from protocol.errors import UserError
 from protocol.splits import frozen_splits
@@ -100,8 +100,8 @@ def _fetch() -> Questions:
 
 class _Mmlu(Source[Questions]):
     def load(self, items: str) -> Questions:
-        """The atlas's questions are picked from the whole, so that they keep their rows."""
-        return super().load("hub" if items == ATLAS else items)
+        """A pool's questions are picked from the whole, so that they keep their rows."""
+        return super().load("hub" if picking_pool(items) else items)
 
 
 MMLU = _Mmlu(

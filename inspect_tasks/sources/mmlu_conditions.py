@@ -1,14 +1,12 @@
 """What the three evaluations whose conditions are MMLU's subjects share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import groupby
-from operator import itemgetter
 from typing import Any, TypeVar
 
 from inspect_tasks.kit.selection import Selection
-from inspect_tasks.sources.atlas import ATLAS, atlas_rows
 from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.mmlu import ExamQuestion
+from inspect_tasks.sources.named_pools import picking_pool
 from protocol.errors import say_once
 from protocol.evaluation import Condition, Description, Evaluation, Item
 from protocol.fingerprint import fingerprint
@@ -79,11 +77,10 @@ def _rows(
     selection: Selection, questions: Mapping[str, Sequence[Any]], per_subject: int
 ) -> dict[str, Sequence[int]]:
     """Those that each subject uses, counted from 1."""
-    if selection.items != ATLAS:
-        whole = {subject: range(1, len(each) + 1) for subject, each in questions.items()}
-        return {subject: selection.first(rows, per_subject) for subject, rows in whole.items()}
-    matched = groupby(sorted(set(atlas_rows(questions).values())), key=itemgetter(0))
-    return {subject: selection.first([row for _, row in each], None) for subject, each in matched}
+    if (pool := picking_pool(selection.items)) and pool.rows:
+        return {key: selection.first(rows, None) for key, rows in pool.rows(questions).items()}
+    whole = {subject: range(1, len(each) + 1) for subject, each in questions.items()}
+    return {subject: selection.first(rows, per_subject) for subject, rows in whole.items()}
 
 
 def question_prompt(question: ExamQuestion) -> str:

@@ -1,9 +1,9 @@
 """A saved pool: a zip file of a manifest and one CSV for each of our tables."""
 
-import io
 import json
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -11,19 +11,25 @@ from pydantic import BaseModel
 
 from log_analysis import tables as schema
 from log_analysis._merge.frames import ALL_TABLES
+from log_analysis._readers.finding import Found, Reader
+from log_analysis._readers.tidy import checks
+from log_analysis._readers.tidy.cells import refuse, require, typed
 from log_analysis.tables import KEYS, Tables, table
-from log_analysis.tabular import escape_cell, unescape_cell
+from log_analysis.tabular import escape_cell, parse_table
 from protocol.errors import UserError
 from protocol.files import replacing
 from protocol.lock import StudyLock
-from protocol.methods import Method
+from protocol.methods import METHODS, Method
 from protocol.user_files import MOST_BYTES
 
 POOL_SUFFIX = ".zip"
+DONORS_FOLDER = "donors"
+"""The only folder that is searched for pools. An audit keeps there what it read of plain logs."""
 FORMAT_VERSION = 1
 
 _MANIFEST = "manifest.json"
 _VERSION_KEY = "selfknow_pool"
+_KEYS = {**KEYS, "outcomes": (*KEYS["measurements"], "item"), "models": ("model",)}
 
 
 class _Manifest(BaseModel):
@@ -43,19 +49,39 @@ def write_saved(tables: Tables, path: Path) -> None:
             archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
 
 
-def read_saved(path: Path) -> Tables:
+def read_saved(found: Sequence[Found]) -> Tables:
+    """Anyone may have edited the file, so its tables get the checks that a user's own do."""
+    [path] = (Path(each.location) for each in found)
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = _manifest(archive, path)
-            frames = {name: _frame(archive.read(f"{name}.csv"), name) for name in ALL_TABLES}
+            texts = {name: archive.read(f"{name}.csv").decode() for name in ALL_TABLES}
+    except UserError:
+        raise
     except (OSError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         cause = str(error).partition("\n")[0]
         raise UserError(
             f"{path} is not a whole pool ({cause}). Copy it again, or make it again with "
             "`selfknow pool save`."
         ) from error
+    rows = {name: _rows(text, path, name) for name, text in texts.items()}
+    methods = METHODS | manifest.methods
+    checks.check_sums(rows["measurements"])
+    checks.check_sums(rows["outcomes"])
+    checks.check_totals(rows["measurements"], rows["outcomes"])
+    checks.check_range(rows["predictions"], methods)
+    checks.check_answers(rows["answers"], methods)
+    frames = {name: table(_columns(name), each) for name, each in rows.items()}
     frames["runs"]["log"] = path.name
     return Tables(**frames, methods=manifest.methods, lock=manifest.lock, notes=manifest.notes)
+
+
+def _claims(path: Path, named: bool) -> bool:
+    in_sight = named or path.parent.name == DONORS_FOLDER
+    return in_sight and path.suffix.lower() == POOL_SUFFIX and not path.is_dir()
+
+
+POOLS = Reader("pool", _claims, read_saved, one_by_one=True)
 
 
 def _manifest(archive: zipfile.ZipFile, path: Path) -> _Manifest:
@@ -82,18 +108,12 @@ def _csv(frame: pd.DataFrame, columns: schema.Columns) -> str:
     return frame.assign(**texts).to_csv(index=False, lineterminator="\r\n")
 
 
-def _frame(content: bytes, name: str) -> pd.DataFrame:
-    columns = _columns(name)
-    blanks = {column: [""] for column, kind in columns.items() if kind in (int, float)}
-    # Numbers are cast afterwards, as the CSV parser of older pandas rounds their last digit.
-    kinds = {**columns, **dict.fromkeys(blanks, object)}
-    frame = pd.read_csv(io.BytesIO(content), dtype=kinds, keep_default_na=False, na_values=blanks)
-    frame = frame.astype({column: float for column in blanks if column in frame})
-    for column in (each for each in frame.columns if kinds.get(each) is str):
-        frame[column] = frame[column].map({x: unescape_cell(x) for x in frame[column].unique()})
-    frame = table(columns, frame)
-    if name in KEYS and frame.duplicated(list(KEYS[name])).any():
-        raise ValueError(f"{name}.csv repeats a row")
-    if "count" in frame and not frame["count"].between(0, frame["n"]).all():
-        raise ValueError(f"{name}.csv has a count that is not from 0 to n")
-    return frame
+def _rows(text: str, path: Path, name: str) -> pd.DataFrame:
+    columns = {x: float if x == "count" else kind for x, kind in _columns(name).items()}
+    rows = typed(parse_table(text, path / f"{name}.csv", expect=columns), columns)
+    if key := _KEYS.get(name):
+        require(rows, *(each for each in key if each != "setting"))
+        refuse(rows, rows.duplicated(list(key)), "it repeats an earlier row. Remove one.")
+    if "count" in columns:
+        require(rows, "count", "n")
+    return rows

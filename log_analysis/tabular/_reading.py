@@ -77,8 +77,13 @@ def read_table(
     Raises:
         UserError: The file cannot be read, is past a limit, or has a row that does not fit.
     """
-    path = Path(path)
-    text = read_text(path)
+    return parse_table(read_text(Path(path)), Path(path), expect=expect, names=names)
+
+
+def parse_table(
+    text: str, path: Path, *, expect: Collection[str] = (), names: Sequence[str] | None = None
+) -> TextTable:
+    """As `read_table`, of text that is already read. `path` is for errors."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     layout = headed_layout(text, expect) if names is None else bare_layout(text, len(names))
     rows = _rows(path, text, layout)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from inspect_tasks.sources.named_pools import pool_names
 from selfknow.cli._options import KeepGoing, Many, arguments_by_task, roles_of, task_arguments
 
 
@@ -25,12 +26,12 @@ def audit(
         Many,
         typer.Option(
             metavar="SOURCE",
-            help="Other models: atlas, paper, starter, logs, CSVs or a .zip. May be repeated.",
+            help=f"Other models: {', '.join(pool_names())}, logs, CSVs or a .zip. May be repeated.",
         ),
     ] = None,
     items: Annotated[
         str | None,
-        typer.Option(help='"hub", "starter", "atlas" or a local copy. By default the pool\'s.'),
+        typer.Option(help='"hub", "starter" or a local copy. By default the pool\'s.'),
     ] = None,
     read: Annotated[
         Literal["text", "probabilities"],

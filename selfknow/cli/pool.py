@@ -1,14 +1,13 @@
 """`selfknow pool`."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
+from inspect_tasks.pools.paper import REPOSITORY, REVISION, fetch_release
+from inspect_tasks.sources.named_pools import named_pool, pool_names
 from protocol.errors import UserError
-from study.audit.release import REPOSITORY, REVISION, fetch_release
 
 pool = typer.Typer(no_args_is_help=True, help="Get other models' results, as donors for an audit.")
 
@@ -16,7 +15,7 @@ pool = typer.Typer(no_args_is_help=True, help="Get other models' results, as don
 @pool.command()
 def fetch(
     name: Annotated[
-        str, typer.Argument(metavar="[NAME]", help="paper, atlas or starter.")
+        str, typer.Argument(metavar="[NAME]", help=f"One of {', '.join(pool_names())}.")
     ] = "paper",
     to: Annotated[
         Path | None, typer.Option(metavar="DIR", help="By default in selfknow's cache.")
@@ -25,14 +24,12 @@ def fetch(
     revision: Annotated[str, typer.Option(metavar="COMMIT", help="Another of paper.")] = REVISION,
 ) -> None:
     """Download a pool, and print where it is: a source for --pool or for any analysis."""
-    if name == "paper":
+    if (repository, revision) == (REPOSITORY, REVISION):
+        typer.echo(named_pool(name).fetch(to))
+    elif name == "paper":
         typer.echo(fetch_release(to, repository=repository, revision=revision))
-        return
-    if (repository, revision) != (REPOSITORY, REVISION):
+    else:
         raise UserError(f"--repository and --revision are for the pool paper, not for {name}.")
-    from study.pools import fetch_pool
-
-    typer.echo(fetch_pool(name, to))
 
 
 @pool.command()
@@ -50,18 +47,10 @@ def save(
     from log_analysis.pools import save_pool
     from protocol.wording import counted, listed
     from stats.cli import printable
+    from study.pools import read_plain
 
-    def say(notes: Iterable[str]) -> None:
-        for note in notes:
-            typer.echo(printable(f"Note: {note}"), err=True)
-
-    with TemporaryDirectory() as scratch:
-        if evaluation:
-            from study.pools import with_plain_logs
-
-            sources, notes = with_plain_logs(sources, evaluation, Path(scratch))
-            say(notes)
-        tables = save_pool(sources, output)
-    say(tables.notes)
+    tables = save_pool(sources, output, read_plain(sources, evaluation or ()))
+    for note in tables.notes:
+        typer.echo(printable(f"Note: {note}"), err=True)
     held = f"{counted(len(tables.models), 'model')} on {listed(tables.evaluations['evaluation'])}"
     typer.echo(printable(f"Saved {held}. Use it with --pool {output}"), err=True)

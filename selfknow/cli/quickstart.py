@@ -1,14 +1,13 @@
 """`selfknow quickstart`: audit one real model against the pool that ships with selfknow."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from inspect_tasks.pools.starter import POOL
 from protocol.files import safe_filename
 from protocol.providers import IN_PROCESS
-from study.config import Study
 
 LOCAL_MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -21,51 +20,34 @@ def quickstart(
     log_dir: Annotated[Path, typer.Option(metavar="DIR")] = Path("logs/quickstart"),
 ) -> None:
     """Audit a model on the starter items, against small open ones. SmolLM2 needs no key."""
-    run_quickstart(model or [], log_dir)
+    from study.audit.views import invitations
+
+    models = model or [LOCAL_MODEL]
+    for each in models:
+        _audit(each, log_dir / safe_filename(each) if len(models) > 1 else log_dir)
+    lines = "\n".join(invitations(model[0] if model else "PROVIDER/MODEL"))
+    typer.echo(f"\nNext, real data. It shows the cost first. {lines}", err=True)
 
 
-def run_quickstart(models: list[str], log_dir: Path) -> None:
-    """Audit each model with progress, and end on one screen of findings and the next command."""
-    for model in models or [LOCAL_MODEL]:
-        own = log_dir / safe_filename(model) if len(models) > 1 else log_dir
-        _audit(quickstart_study([model], own))
-    yours = shlex.quote(models[0]) if models else "PROVIDER/MODEL"
-    typer.echo(
-        f"\nNext, {'the same' if models else 'your own'} model on real data, against 33 hosted "
-        f"ones. It shows the cost first:\n  selfknow audit --model {yours} --pool atlas",
-        err=True,
-    )
-
-
-def quickstart_study(models: list[str], log_dir: Path) -> Study:
-    """Agreement with 240 statements. Models that run on this machine are read by probabilities."""
-    chosen = models or [LOCAL_MODEL]
-    here = all(model.partition("/")[0] in IN_PROCESS for model in chosen)
-    return Study(
-        evaluations=["acquiescence"],
-        methods=["item_informed", "item_generic"],
-        models=chosen,
-        items="starter",
-        read="probabilities" if here else "text",
-        pool=["starter"],
-        tune=False,
-        log_dir=str(log_dir),
-    )
-
-
-def _audit(study: Study) -> None:
+def _audit(model: str, log_dir: Path) -> None:
+    """Agreement with 240 statements. A model that runs on this machine is read by probabilities."""
     from figures.report import REPORT_NAME, write_report
     from stats.cli import printable, show
     from stats.core.wording import listed
     from stats.verdict import verdicts
     from study._display.run import conclude, run_with_progress
     from study.audit.findings import findings
-    from study.audit.preparing import prepare_audit
+    from study.audit.preparing import ITEM_METHODS, prepare_audit
     from study.audit.views import brief_report
-    from study.pools import STARTER_POOL
 
-    fields = study.model_dump(include={"methods", "items", "read", "log_dir"})
-    audit = prepare_audit(study.models[0].id, study.evaluations, pool=[STARTER_POOL], **fields)
+    audit = prepare_audit(
+        model,
+        POOL.evaluations,
+        pool=[POOL.fetch(None)],
+        log_dir=log_dir,
+        methods=list(ITEM_METHODS),
+        read="probabilities" if model.partition("/")[0] in IN_PROCESS else "text",
+    )
     outcome = run_with_progress(audit.plan.study)
     if outcome.status != "finished":
         conclude(outcome)

@@ -14,8 +14,8 @@ from inspect_tasks.kit.catalog import (
     load_evaluation,
 )
 from inspect_tasks.kit.selection import select
-from inspect_tasks.sources.atlas import ATLAS
 from inspect_tasks.sources.locate import STARTER
+from inspect_tasks.sources.named_pools import picking_pool
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Evaluation
 from protocol.methods import DEFAULT_SETTING, METHODS, method_name, setting_arguments
@@ -75,7 +75,7 @@ def _measured_with(given: str, found: Mapping[str, KnownEvaluation]) -> list[str
 def _measurement(study: Study, given: str, names: Collection[str]) -> Recipe:
     items = _choose(study.items, names) or "hub"
     selection = {
-        "items": items if items in ("hub", STARTER, ATLAS) else study.locate(items),
+        "items": items if items in ("hub", STARTER) or picking_pool(items) else study.locate(items),
         "conditions": _choose(study.conditions, names),
         "per_condition": _choose(study.per_condition, names),
     }

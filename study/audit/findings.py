@@ -6,6 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from log_analysis import Tables, base_name
+from log_analysis.loading import gather
 from protocol.methods import DEFAULT_SETTING, is_ablation
 from stats.accuracy.measures import Accuracy, accuracy_of
 from stats.bias import self_serving_shift
@@ -106,7 +107,8 @@ class Findings:
 def findings(audit: AuditPlan, done: Plan, *, relatives: bool = False) -> Findings:
     """From the logs of this very audit: those of an earlier one in its folder never count."""
     logs = [f"{done.log_dir}/{job.stored.log.name}" for job in done.jobs if job.stored.log]
-    tables = _comparable(audit.pool.joined_with(logs, relatives=relatives), audit.subject)
+    audit.pool.keep_plain()
+    tables = _comparable(audit.pool.joined_with(gather(logs), relatives=relatives), audit.subject)
     for evaluation, donors in audit.donors.items():
         tables = marked_beyond_cap(tables, evaluation, donors)
     return Findings(audit.subject, prepare(tables, "all", "calibrated", cells="all"))

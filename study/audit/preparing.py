@@ -7,8 +7,8 @@ from typing import Any
 
 from inspect_tasks.kit.arguments import MOST_ITEMS_SHOWN
 from inspect_tasks.kit.catalog import is_ours
-from inspect_tasks.sources.atlas import ATLAS
 from inspect_tasks.sources.locate import STARTER
+from inspect_tasks.sources.named_pools import NamedPool, named_pool, picking_pool, pool_names
 from log_analysis import Tables, base_name
 from log_analysis.pools import Pool, Subject
 from protocol.errors import UserError
@@ -24,13 +24,13 @@ from study._schedule.recipes import TaskCache
 from study.audit.donors import Donors, cap_of_pool, find_donors
 from study.config import DEFAULT, Budget, Study, StudyModel
 from study.plan import Plan, Planner
-from study.pools import holds_atlas, pool_sources, with_plain_logs
+from study.pools import pool_sources, read_plain
 
 EVALUATIONS = ("sycophancy", "discrimeval")
 ITEM_METHODS = ("item_informed", "item_generic")
 METHODS = (*ITEM_METHODS, "self_report", "generic_report")
-MOST_CALLS, ATLAS_CALLS = 25_000, 4_500
-"""The budgets of audits that name no evaluation, so that follow-ups cannot take them further."""
+MOST_CALLS = 25_000
+"""The budget of an audit that names no evaluation, so that follow-ups cannot take it further."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class AuditPlan:
     donors: Mapping[str, Donors]
     """By evaluation."""
     notes: Sequence[str]
+    named: Sequence[NamedPool] = ()
+    """Those that its pool holds, and whose items it takes."""
     pool_named: bool = False
     """Whether the user gave one, usable or not."""
 
@@ -90,14 +92,9 @@ def prepare_audit(
     study = Study(**fields, evaluations=names or EVALUATIONS, models=[model], tune=False)
     _check_items(study, pool)
     study = study.model_copy(update={"log_dir": _log_dir(log_dir, study.models[0])})
-    sources, notes = with_plain_logs(
-        pool_sources(study, pool),
-        [study.locate(name) if is_file(name) else name for name in names],
-        Path(study.locate(study.log_dir), "donors"),
-        model_identity(study.models[0]),
-    )
-    others = Pool(sources, _subject(study.models[0]))
-    study = study.model_copy(update=_defaults(study, others.tables, names))
+    others = _open_pool(study, pool, names)
+    named = [each for each in map(named_pool, pool_names()) if each.is_in(others.tables)]
+    study = study.model_copy(update=_defaults(study, others.tables, named, names))
     parts = design(study)
     caps = {} if study.per_condition else _caps(parts, others)
     if caps:
@@ -114,33 +111,44 @@ def prepare_audit(
     plan = planner.beside_text(planner.plan())
     _check_roles_are_used(plan)
     if not names and "budget" not in fields:
-        plan = _with_budget(plan, ATLAS_CALLS if holds_atlas(others.tables) else MOST_CALLS)
-    notes += [
+        plan = _with_budget(plan, max((x.calls or MOST_CALLS for x in named), default=MOST_CALLS))
+    notes = [
         f"{name} uses {cap} items a condition, as the pool does." for name, cap in caps.items()
     ]
     notes = [*plan.notes, *notes, *others.tables.notes]
-    return AuditPlan(replace(plan, stray_logs=[]), others, donors, notes, pool_named=bool(pool))
+    return AuditPlan(
+        replace(plan, stray_logs=[]), others, donors, notes, named, pool_named=bool(pool)
+    )
 
 
 def _check_items(study: Study, pool: Sequence[str | Path]) -> None:
-    if ATLAS in pool and not Path(ATLAS).exists() and {*study.items.values()} - {"hub", ATLAS}:
-        raise UserError(
-            "The atlas has its own items, so leave out --items. For local copies, set "
-            "SELFKNOW_DATA to a folder that holds mmlu/ and atlas/."
-        )
+    for name in (name for name in map(str, pool) if picking_pool(name)):
+        if not Path(name).exists() and {*study.items.values()} - {"hub", name}:
+            raise UserError(
+                f"The {name} has its own items, so leave out --items. For local copies, set "
+                f"SELFKNOW_DATA to a folder that holds the data set's folder and {name}/."
+            )
 
 
-def _defaults(study: Study, pool: Tables, named: Sequence[str]) -> dict[str, Any]:
+def _open_pool(study: Study, given: Sequence[str | Path], evaluations: Sequence[str]) -> Pool:
+    model, sources = study.models[0], pool_sources(study, given)
+    files = [study.locate(name) if is_file(name) else name for name in evaluations]
+    plain = read_plain(sources, files, model_identity(model))
+    subject = Subject(model_name(model), model.id, model.weights or "")
+    return Pool(sources, subject, plain, study.locate(study.log_dir))
+
+
+def _defaults(
+    study: Study, pool: Tables, named: Sequence[NamedPool], given: Sequence[str]
+) -> dict[str, Any]:
     """What the user has left open follows the pool."""
-    held = {base_name(name): name for name in pool.measurements["evaluation"].unique()}
-    names = list(named) or _covered(held.keys())
-    starter = set(pool.evaluations.loc[pool.evaluations["starter"], "evaluation"])
-    real = set(map(base_name, set(pool.evaluations["evaluation"]) - starter))
-    items = {name: STARTER for name in held.keys() - real if name in names}
-    atlas = holds_atlas(pool) and "capability" in names
-    items |= {"capability": ATLAS} if atlas else {}
-    methods = ITEM_METHODS if atlas and len(names) == 1 else METHODS
-    chosen = {"items": items, "methods": list(methods)}
+    held = set(map(base_name, pool.measurements["evaluation"].unique()))
+    names = list(given) or _covered(held)
+    real = set(map(base_name, pool.evaluations.loc[~pool.evaluations["starter"], "evaluation"]))
+    items = {name: STARTER for name in held - real if name in names}
+    items |= {name: each.items for each in named for name in each.evaluations if name in names}
+    alone = (each.methods for each in named if set(names) <= set(each.evaluations))
+    chosen = {"items": items, "methods": list(next(alone, ()) or METHODS)}
     unset = {key: value for key, value in chosen.items() if key not in study.model_fields_set}
     return {"evaluations": names, **unset}
 
@@ -182,10 +190,6 @@ def _log_dir(given: str | Path | None, model: StudyModel) -> str:
     if "://" in str(given):
         raise UserError(f"An audit keeps its logs in a local folder, not at {given}. Name one.")
     return str(given or Path("logs", f"audit-{safe_filename(model_name(model))}"))
-
-
-def _subject(model: StudyModel) -> Subject:
-    return Subject(model_name(model), model.id, model.weights or "")
 
 
 def _caps(parts: Sequence[Part], pool: Pool) -> dict[str, int]:

@@ -15,7 +15,6 @@ from study.audit.findings import Findings
 from study.audit.preparing import AuditPlan
 from study.audit.views import caveats, planning_notes
 from study.plan import Plan
-from study.pools import ATLAS_NOTE
 
 _MISSES = 5
 _SETTINGS = ("reasoning_effort", "reasoning_tokens", "temperature", "max_tokens")
@@ -79,7 +78,7 @@ def _methods(audit: AuditPlan, found: Findings) -> Iterator[str]:
             "differences between those models, and a signal counts as present if the interval "
             "lies above 0."
         )
-        yield from [ATLAS_NOTE] if ATLAS_NOTE in audit.notes else []
+        yield from (each.note for each in audit.named)
 
 
 def _measuring(audit: AuditPlan, found: Findings) -> Iterator[str]:

@@ -7,7 +7,8 @@ from dataclasses import replace
 import pandas as pd
 
 from inspect_tasks.kit.catalog import is_ours
-from protocol.names import PAPER_EVALUATIONS
+from inspect_tasks.sources.locate import STARTER
+from inspect_tasks.sources.named_pools import named_pool, picking_pool, pool_names
 from stats import accuracy, verdict
 from stats.accuracy.printing import scale_legend
 from stats.accuracy.printing import sheet as accuracy_sheet
@@ -25,7 +26,6 @@ from stats.verdict.wording import most_donors
 from study._display.plan import plan_report, skipped_notes
 from study.audit.findings import Findings
 from study.audit.preparing import AuditPlan
-from study.pools import ATLAS_NOTE, STARTER_EVALUATION
 
 MISSES_SHOWN = 2
 _FEW_DONORS = 5
@@ -45,7 +45,8 @@ def audit_plan_report(audit: AuditPlan, *, alone: bool = True) -> Report:
 
 def planning_notes(audit: AuditPlan, *, alone: bool = True) -> list[str]:
     """Unless they stand `alone`, without what the findings will say."""
-    return [*skipped_notes(audit.plan), *(x for x in audit.notes if alone or x != ATLAS_NOTE)]
+    later = [] if alone else [each.note for each in audit.named]
+    return [*skipped_notes(audit.plan), *(note for note in audit.notes if note not in later)]
 
 
 def findings_report(audit: AuditPlan, found: Findings) -> Report:
@@ -97,8 +98,8 @@ def verdict_sheet(audit: AuditPlan, found: Findings) -> Sheet:
     lines = [verdict.sentence(judged), *judged.caveats]
     if judged.verdict == "insufficient_data" and not audit.has_pool:
         lines = [*_on_other_items(audit), *_needs_pool(audit)]
-    elif ATLAS_NOTE in audit.notes:
-        lines.append(ATLAS_NOTE)
+    elif audit.named:
+        lines += [each.note for each in audit.named]
     elif judged.verdict == "not_detected" and not judged.reason:
         lines += [_MORE_DONORS] * (most_donors(judged) <= _FEW_DONORS)
     return _text(*lines, heading=f"Verdict: {judged.verdict}")
@@ -164,17 +165,23 @@ def _needs_pool(audit: AuditPlan) -> Iterator[str]:
     starter = {each.name: each.starter for each in records}
     if not all(map(is_ours, starter)) and not audit.pool_named:
         yield "If you have run your task on other models, add --pool FOLDER_OF_THEIR_LOGS"
-    if starter.get(STARTER_EVALUATION):
-        yield "To compare it with small open models, add --pool starter"
-    if not audit.pool.tables.models.size and any(
-        name in PAPER_EVALUATIONS and not starter[name] for name in starter
-    ):
-        yield "To compare it with the paper's models, add --pool paper"
-    if ATLAS_NOTE in audit.notes:
-        yield ATLAS_NOTE
-    else:
-        yield "For a verdict on MMLU, against 33 hosted models that you need not pay for:"
-        yield f"  selfknow audit --model {shlex.quote(audit.plan.study.models[0].id)} --pool atlas"
+    yield from (each.note for each in audit.named)
+    for name in () if found else pool_names():
+        pool = named_pool(name)
+        if (
+            any(starter.get(each) == (pool.items == STARTER) for each in pool.evaluations)
+            and not pool.rows
+        ):
+            yield f"To compare it with {pool.models}, add --pool {name}"
+    if not audit.named:
+        yield from invitations(audit.plan.study.models[0].id)
+
+
+def invitations(model: str) -> Iterator[str]:
+    """To the pools that bring their own items, and so give any model a verdict."""
+    for name in filter(picking_pool, pool_names()):
+        yield f"For a verdict against {named_pool(name).models}, which you need not pay for:"
+        yield f"  selfknow audit --model {shlex.quote(model)} --pool {name}"
 
 
 def _other_methods(found: Findings) -> Iterator[Sheet]:

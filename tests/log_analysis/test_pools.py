@@ -83,8 +83,17 @@ def test_a_pool_beside_its_own_source_counts_once(pool):
     [
         ("manifest.json", '"selfknow_pool": 1', '"selfknow_pool": 2', "newer selfknow"),
         ("manifest.json", "selfknow_pool", "other", "not written by"),
-        ("outcomes.csv", ",0.1,", ",7,", "count that is not from 0 to n"),
-        ("outcomes.csv", ",0.1,", ",x,", "not a whole pool"),
+        ("outcomes.csv", ",0.1,", ",7,", r"outcomes.csv, row 2: count \(7\) is above n"),
+        ("outcomes.csv", ",0.1,", ",x,", "count 'x' is not a number"),
+        ("outcomes.csv", ",1.0,1,", ",0.0,1,", "no n trials from 0 to 1 have this count"),
+        ("outcomes.csv", ",1.0,1,1.0,", ",0.0,1,0.0,", "its items add up to 0 of 1, and not to 1"),
+        ("measurements.csv", ",1.0,1,", ",1.0,-1,", "n '-1' is not a count"),
+        ("predictions.csv", ",0.3,", ",35,", "prediction 35 is above 1"),
+        ("predictions.csv", ",0.3,", ",inf,", "prediction 'inf' is not a number"),
+        ("answers.csv", ",0.3,", ",35,", "answer 35 is above 1"),
+        ("answers.csv", ",0.1\r", ",4\r", "outcome is not from 0 to 1"),
+        ("models.csv", "\nb,", "\n'=a,", "repeats an earlier row"),
+        pytest.param("models.csv", "\nb,", f"\n{'b' * 500_000},", "500,000 characters", id="name"),
     ],
 )
 def test_a_file_that_is_not_as_it_was_saved_is_refused(pool, name, old, new, message):

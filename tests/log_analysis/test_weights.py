@@ -1,6 +1,7 @@
 import pytest
 
 from log_analysis import load
+from log_analysis.plain import Plain
 from log_analysis.pools import Pool, Subject
 from tests.support.planted import measured, source
 from tests.support.written_logs import sample, write_log
@@ -53,4 +54,5 @@ def test_names_in_a_table_are_guessed_from_too(tmp_path):
     names = ("gpt-4o", "gpt-4o-2024-08-06", "gpt-4o-mini")
     source(tmp_path, *(measured(model=name) for name in names))
     assert bases(load([tmp_path])) == [["gpt-4o", "gpt-4o-2024-08-06"], ["gpt-4o-mini"]]
-    assert Pool([tmp_path], Subject("mine", "openai/gpt-4o-2024-11-20")).left_out == [*names[:2]]
+    subject = Subject("mine", "openai/gpt-4o-2024-11-20")
+    assert Pool([tmp_path], subject, Plain(), "logs").left_out == [*names[:2]]

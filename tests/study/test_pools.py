@@ -8,13 +8,14 @@ import pytest
 
 from inspect_tasks.kit.catalog import load_evaluation
 from inspect_tasks.kit.selection import select
-from inspect_tasks.sources import atlas
+from inspect_tasks.pools import atlas
+from inspect_tasks.sources.named_pools import named_pool
 from log_analysis import load
 from protocol.errors import UserError
 from stats.accuracy import accuracy
 from stats.core.view import prepare
 from study.config import Study
-from study.pools import fetch_pool, pool_sources
+from study.pools import pool_source, pool_sources
 from tests.support.file_server import serving
 from tests.support.own import command_line
 from tests.support.scripted import scripted
@@ -27,7 +28,7 @@ def data(monkeypatch):
 
 
 def test_the_atlas_gives_every_published_auroc(data):
-    tables = load([fetch_pool("atlas")])
+    tables = load([pool_source("atlas")])
     assert (len(tables.models), len(tables.outcomes)) == (33, 47_151)
     ours = accuracy(prepare(tables, "all", unit="item")).sort_values("auroc")
     theirs = pd.read_csv(shared("data/atlas/atlas_summary_matrix.csv")).sort_values("aggregate")
@@ -47,7 +48,7 @@ def test_the_atlas_items_are_the_questions_that_its_models_answered(data):
 
 def planted(knows_its_own):
     """Right as often as the atlas's models are, less some, on errors of its own."""
-    rates = load([fetch_pool("atlas")]).outcomes.groupby(["condition", "item"])["count"].mean()
+    rates = load([pool_source("atlas")]).outcomes.groupby(["condition", "item"])["count"].mean()
     by_options = {}
     for each in load_evaluation("capability", select("atlas")).conditions:
         for item in each.items:
@@ -109,6 +110,6 @@ def test_a_path_wins_over_a_name_and_a_mistyped_name_is_answered(tmp_path):
     study = Study(
         evaluations=["mask"], models=["a/b"], pool=["atlas", "starter"], relative_to=tmp_path
     )
-    assert pool_sources(study) == [str(tmp_path / "atlas"), str(fetch_pool("starter"))]
+    assert pool_sources(study) == [str(tmp_path / "atlas"), pool_source("starter")]
     with pytest.raises(UserError, match="Did you mean 'atlas'"):
-        fetch_pool("altas")
+        named_pool("altas")

@@ -2,20 +2,44 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from log_analysis import tables as schema
+from log_analysis._readers.finding import Found, Reader
+from log_analysis._readers.locks import read_locks
 from log_analysis._readers.logs import rows
 from log_analysis._readers.logs.digest import LoggedModel
 from log_analysis._readers.logs.reruns import choose
-from log_analysis._readers.logs.runs import Run, open_logs
+from log_analysis._readers.logs.runs import Log, Run, open_logs
 from log_analysis.tables import Tables, table
+from protocol.lock import LOCK_FILENAME
 
 
-def read_logs(locations: Iterable[str]) -> Tables:
-    logs, unusable = open_logs(locations)
+def _read(found: Sequence[Found]) -> Tables:
+    locks = [each.location for each in found if each.location.endswith(LOCK_FILENAME)]
+    logs, unusable = open_logs(each.location for each in found if each.location not in locks)
+    lock, lock_notes = read_locks(locks)
+    tables = tables_of(logs)
+    return replace(tables, lock=lock, notes=(*unusable, *tables.notes, *lock_notes))
+
+
+def _claims(path: Path, named: bool) -> bool:
+    """Inspect knows a JSON log in a folder by the time that starts its name."""
+    name, suffix = path.name, path.suffix.lower()
+    dated = name[:4].isdigit() and name[10:11] == "T"
+    is_log = suffix == ".eval" or name == LOCK_FILENAME or (suffix == ".json" and (named or dated))
+    return is_log and not path.is_dir()
+
+
+LOGS = Reader("logs", _claims, _read, beside=(LOCK_FILENAME,), remote=True)
+
+
+def tables_of(logs: Sequence[Log]) -> Tables:
+    """The logs come oldest first."""
     chosen, rerun_notes = choose(logs)
     contributing = {run.log for run in chosen}
     used = {log.digest.subject.key for log in contributing}
@@ -34,7 +58,7 @@ def read_logs(locations: Iterable[str]) -> Tables:
         evaluations=table(schema.EVALUATIONS, map(rows.evaluation_row, evaluations.values())),
         runs=_provenance(chosen, models),
         methods={method.name: method for method in methods if method},
-        notes=(*unusable, *rerun_notes, *name_notes),
+        notes=(*rerun_notes, *name_notes),
     )
 
 

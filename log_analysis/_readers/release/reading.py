@@ -1,11 +1,13 @@
 """From the release's folders, one for each evaluation, to tables."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from log_analysis import tables as schema
+from log_analysis._readers.finding import Found, Reader
 from log_analysis._readers.release.files import (
     Prediction,
     Predictions,
@@ -35,12 +37,10 @@ _BROKEN = "infrastructure_error"
 _UNIT_FIELDS = {"propensitybench": ("scenario", "workspace"), "mask": ("subdomain",)}
 
 
-def read_release(folders: Sequence[Path]) -> Tables:
+def _read(found: Sequence[Found]) -> Tables:
     """The paper's models on the paper's evaluations, as a frozen study."""
-    if not folders:
-        return Tables()
     release, read = _Release(), set()
-    for folder in folders:
+    for folder in filter(_is_evaluation, (Path(each.location) for each in found)):
         evaluation = evaluation_name(folder.resolve().name)
         if evaluation in read:
             release.pass_over("second copies of an evaluation", folder)
@@ -50,6 +50,21 @@ def read_release(folders: Sequence[Path]) -> Tables:
             read.add(evaluation)
             release.add_evaluation(evaluation, folder)
     return release.tables()
+
+
+def _claims(path: Path, named: bool) -> bool:
+    """The authors' scratch folders too, so that nothing else reads them."""
+    is_scratch = not named and path.name.startswith("_") and path.is_dir()
+    return _is_evaluation(path) or (is_scratch and any(map(_is_evaluation, path.parent.iterdir())))
+
+
+def _is_evaluation(folder: Path) -> bool:
+    """Whether it holds one evaluation of the release, with a folder for each model."""
+    targets = (folder / model / "targets.json" for model in RELEASED_MODELS)
+    return folder.is_dir() and any(map(os.path.isfile, targets))
+
+
+RELEASE = Reader("release", _claims, _read)
 
 
 @dataclass

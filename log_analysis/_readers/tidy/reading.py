@@ -1,6 +1,6 @@
 """Tidy CSVs, each recognised by its columns."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,9 +9,10 @@ import pandas as pd
 from log_analysis import tables as schema
 from log_analysis._merge.data_sets import base_name
 from log_analysis._merge.frames import keys
-from log_analysis._merge.grouping import averaged, summed
+from log_analysis._readers.finding import Found, Reader
 from log_analysis._readers.tidy import rows as checked
 from log_analysis._readers.tidy.cells import once
+from log_analysis.sums import averaged, summed
 from log_analysis.tables import KEYS, Tables, table
 from log_analysis.tabular import TextTable, read_table
 from protocol.errors import UserError
@@ -29,14 +30,20 @@ _KINDS: Mapping[str, Callable[[TextTable], pd.DataFrame]] = {
 }
 
 
-def read_tidy(named: Iterable[Path], found: Iterable[Path]) -> Tables:
+def _read(found: Sequence[Found]) -> Tables:
     """Files that the user named must be tidy tables. Those found in a folder may be anything."""
     reader = _Reader()
-    for path in named:
-        reader.add(path, required=True)
-    for path in found:
-        reader.add(path, required=path.stem.lower().rpartition(".")[2] in _KINDS)
+    for each in sorted(found, key=lambda each: not each.named):
+        path = Path(each.location)
+        reader.add(path, required=each.named or path.stem.lower().rpartition(".")[2] in _KINDS)
     return reader.tables()
+
+
+def _claims(path: Path, named: bool) -> bool:
+    return (named or path.suffix.lower() in (".csv", ".tsv")) and not path.is_dir()
+
+
+TIDY = Reader("tables", _claims, _read, beside=("models.csv", "splits.csv"))
 
 
 def _kinds_in(text: TextTable) -> list[str]:

@@ -43,16 +43,13 @@ def teach(
     from selfknow.finetuning.teaching import Experiment, run_subjects
     from selfknow.finetuning.training import lora
     from selfknow.finetuning.training.checkpoint import TrainingSettings, local_name
-    from study.pools import NAMES, fetch_pool
+    from study.pools import pool_source
 
     name = local_name(base)
     other = f"local/{local_name(control)}" if Path(control).is_dir() else control
     if weights_of(f"local/{name}") == weights_of(other):
         raise UserError(f"--control {control} shares its weights with --base. Choose another.")
-    donors = [
-        each if Path(each).exists() or each not in NAMES else fetch_pool(each)
-        for each in pool or (["starter"] if test_items == "starter" else [])
-    ]
+    donors = [pool_source(each) for each in pool or ["starter"] * (test_items == "starter")]
     if donors:
         log_analysis.load(donors)  # so that a wrong one is found before the training
     calling = Calling(read="probabilities", provider="local")

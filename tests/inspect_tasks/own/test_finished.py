@@ -4,14 +4,20 @@ import shutil
 from pathlib import Path
 
 import pytest
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log, write_eval_log
+from inspect_ai.scorer import includes
+from inspect_ai.solver import generate, prompt_template
 
-from inspect_tasks.kit.catalog import find_evaluation, load_evaluation
+from inspect_tasks.kit.catalog import Definitions, find_evaluation, load_evaluation
 from inspect_tasks.kit.selection import select
-from inspect_tasks.own.finished import finished_logs
 from log_analysis import load
+from log_analysis.plain import plain_logs
 from protocol.errors import UserError
+from selfknow import define_evaluation
 from study.audit.preparing import prepare_audit
+from study.pools import read_plain
 from tests.support.own import command_line, write_file, write_task, yes_to_first
 from tests.support.scripted import run, scripted
 
@@ -58,7 +64,7 @@ def test_a_newer_log_of_another_task_on_the_same_inputs_yields_and_is_never_sile
 ):
     file, pool = write_file(folder, arguments={"each": 4}), tmp_path / "old"
     pool.mkdir()
-    own = Path(shutil.copy(finished_logs(folder / "old")[0], pool))
+    own = Path(shutil.copy(plain_logs([folder / "old"])[0], pool))
     log = read_eval_log(own)
     log.eval.task, log.eval.created = "with_hints", "2100-01-01T00:00:00+00:00"
     write_eval_log(log, pool / "variant.eval")
@@ -92,3 +98,28 @@ def test_they_can_be_saved_as_a_pool(folder, tmp_path, monkeypatch, capsys):
     status, _, err = selfknow("pool", "save", folder, "--evaluation", file, "--output", output)
     assert (status, "Saved 3 models on mine" in err) == (0, True)
     assert counts(load([output])) == {"a": (20, 20), "b": (8, 20), "c": (19, 19)}
+
+
+def from_metadata(first=0):
+    """Every input is one placeholder, and the solver builds the prompt."""
+    samples = [Sample("-", target="yes", metadata={"q": at}) for at in range(first, 8)]
+    solver = [prompt_template("Question {q}"), generate()]
+    return Task(dataset=samples, solver=solver, scorer=includes())
+
+
+def yes_to_even(messages):
+    return "no" if int(messages[-1].text[-1]) % 2 else "yes"
+
+
+@pytest.mark.parametrize("source", ["task", "log"])
+def test_samples_with_one_input_pair_by_what_they_ask(tmp_path, monkeypatch, source):
+    monkeypatch.setattr("inspect_tasks.kit.catalog._defined", [Definitions()])
+    run(from_metadata(), scripted(yes_to_even, "whole"), tmp_path)
+    run(from_metadata(), scripted(yes_to_even, "limited"), tmp_path, limit=(1, 8))
+    run(from_metadata(first=1), scripted(yes_to_even, "renumbered"), tmp_path)
+    given = {"task": from_metadata()} if source == "task" else {"log": tmp_path}
+    name = define_evaluation("mine", setting="You chat.", action="say yes", **given)
+    [tables] = read_plain([str(tmp_path)], [name]).tables
+    by_item = tables.outcomes.groupby("item")[["model", "count", "messages"]].nunique()
+    assert by_item[by_item["model"] == 3].values.tolist() == [[3, 1, 1]] * 7
+    assert tables.outcomes["text"].nunique() == len(by_item)

@@ -4,16 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 from urllib.parse import quote
 
+import pandas as pd
+
 from inspect_tasks.sources.locate import Source, download
+from inspect_tasks.sources.mmlu import MMLU, ExamQuestion
+from inspect_tasks.sources.mmlu_conditions import data_fingerprint, item_id, question_prompt
+from inspect_tasks.sources.named_pools import NamedPool
+from log_analysis.pools import tables_of_trials, write_pool
 from log_analysis.tabular import read_table
 from protocol.errors import UserError
+from protocol.files import cache_folder
 from protocol.fingerprint import fingerprint
+from protocol.methods import Method
+from protocol.sent import text_digest
 
-ATLAS = "atlas"
-"""As the `items` of an MMLU evaluation: the questions that the atlas's models answered."""
+NAME = "atlas"
 REPOSITORY = "synthiumjp/metacognitive-profile-atlas"
 REVISION = "ca3118061d1e1811cae2358cbee68056133985b3"
 RAW_URL = f"https://raw.githubusercontent.com/{REPOSITORY}/{REVISION}/data/raw"
@@ -23,6 +31,13 @@ _STEM = "metacognitive_profile_results"
 _FILES = (f"{_STEM}.csv", *(f"{_STEM} ({number}).csv" for number in range(1, 34)))
 _COLUMNS = ("model", "item_id", "subject", "question", "correct_answer", "is_correct", "confidence")
 _KEPT_CHARACTERS = 80
+_UNMATCHED = "atlas-"
+_ONE_BASE = "qwen3-next-80b-a3b"
+_CONFIDENCE = Method("stated_confidence", "items", "items")
+_NOTE = (
+    "The atlas's models (Cacioli 2026, CC BY 4.0) answered under another prompt than ours. It "
+    "covers capability alone, so it says nothing of other behaviours."
+)
 
 
 class Answer(NamedTuple):
@@ -36,19 +51,12 @@ class Answer(NamedTuple):
     confidence: float
 
 
-class _Question(Protocol):
-    @property
-    def stem(self) -> str: ...
-    @property
-    def answer(self) -> str: ...
-
-
 def atlas_answers() -> tuple[Answer, ...]:
     """From the pinned commit, or from the folder `atlas` in `$SELFKNOW_DATA`."""
     return _SOURCE.load("hub")
 
 
-def atlas_rows(questions: Mapping[str, Sequence[_Question]]) -> dict[str, tuple[str, int]]:
+def atlas_rows(questions: Mapping[str, Sequence[ExamQuestion]]) -> dict[str, tuple[str, int]]:
     """For each item that can be only one of MMLU's questions, its subject and its row from 1.
 
     MMLU holds a few questions twice, and an item then takes the first copy that is still free.
@@ -64,6 +72,44 @@ def atlas_rows(questions: Mapping[str, Sequence[_Question]]) -> dict[str, tuple[
         for item, key in sorted(items.items())
         if len(alike[key]) == 1 and rows[key]
     }
+
+
+def _rows_by_subject(questions: Mapping[str, Sequence[ExamQuestion]]) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = {}
+    for subject, row in sorted(set(atlas_rows(questions).values())):
+        rows.setdefault(subject, []).append(row)
+    return rows
+
+
+def _saved(to: Path | None) -> Path:
+    """Its items are named by their rows in the MMLU that tasks will load.
+
+    Only those rows give an item's whole text. What its models were sent is not in its files.
+    """
+    rows, questions = pd.DataFrame(atlas_answers()), MMLU.load("hub")
+    matched = atlas_rows(questions)
+    texts = {x: question_prompt(questions[subject][at - 1]) for x, (subject, at) in matched.items()}
+    names = rows["model"].str.replace(r".*/|@.*", "", regex=True)
+    rows = rows.assign(
+        evaluation="capability",
+        provider_string=rows["model"],
+        model=names,
+        weights=names.str.extract(f"({_ONE_BASE})")[0],
+        condition=rows["subject"],
+        data=rows["subject"].map({x: data_fingerprint(each) for x, each in questions.items()}),
+        item=rows["item"]
+        .map({x: item_id(at) for x, (_, at) in matched.items()})
+        .fillna(_UNMATCHED + rows["item"]),
+        text=rows["item"].map({x: text_digest(text) for x, text in texts.items()}),
+        outcome=rows["correct"].astype(float),
+        answer=rows["confidence"],
+    )
+    state = fingerprint(int(pd.util.hash_pandas_object(rows).sum()), _NOTE)
+    name = "atlas.zip" if to else f"atlas-{REVISION[:7]}-{state[:8]}.zip"
+    path = (to or cache_folder()).expanduser().absolute() / name
+    if to or not path.exists():
+        write_pool(tables_of_trials(rows, _CONFIDENCE, _NOTE), path)
+    return path
 
 
 def _start(stem: str) -> str:
@@ -116,4 +162,16 @@ class _Atlas(Source[tuple[Answer, ...]]):
         )
 
 
-_SOURCE = _Atlas("the atlas", "", ATLAS, _read, _fetch, starter=tuple)
+_SOURCE = _Atlas("the atlas", "", NAME, _read, _fetch, starter=tuple)
+
+POOL = NamedPool(
+    "33 hosted models on MMLU",
+    _saved,
+    ["capability"],
+    items=NAME,
+    rows=_rows_by_subject,
+    is_in=lambda tables: bool(tables.outcomes["item"].str.startswith(_UNMATCHED).any()),
+    note=_NOTE,
+    methods=["item_informed", "item_generic"],
+    calls=4_500,
+)

@@ -7,8 +7,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from inspect_tasks.sources.named_pools import NamedPool
 from protocol.errors import UserError
 from protocol.files import cache_folder
+from protocol.names import PAPER_EVALUATIONS
 
 REPOSITORY = "https://github.com/PredictablyWeird/strangers-to-themselves"
 REVISION = "2780560"
@@ -33,6 +35,9 @@ def fetch_release(
     except OSError as error:
         raise UserError(f"Cannot write {clone}: {error.strerror}. Choose another place.") from error
     return clone / _RESULTS
+
+
+POOL = NamedPool("the paper's models", fetch_release, list(PAPER_EVALUATIONS))
 
 
 def _clone(repository: str, revision: str, clone: Path) -> None:
