@@ -13,7 +13,8 @@ import pandas as pd
 from scipy.special import expit
 
 from log_analysis import Tables
-from stats.accuracy.measures import _measures, paired
+from stats.accuracy.measures import paired
+from stats.accuracy.scores import measures
 from stats.core.cells import Cell, Conditions, Trials
 from stats.core.view import View
 from stats.verdict.interval import pooled_difference
@@ -68,7 +69,7 @@ def signal_gain(answers, outcomes, groups):
 def covered(items, clusters, studies):
     large = drawn(400_000, 0, seed=10**6)
     whole = np.ones((1, 400_000), dtype=bool)
-    old, new = (_measures(c, c.prediction(METHOD), whole)[:, 0] for c in as_cells(*large))
+    old, new = (measures(c, c.prediction(METHOD), whole)[:, 0] for c in as_cells(*large))
     truth = [*new, *(new - old), signal_gain(*large).value]
     view = View(Tables(), "all", "calibrated", "all", False, (), {}, ())
     hits = []

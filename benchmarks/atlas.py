@@ -3,8 +3,7 @@
     python -m benchmarks.atlas FOLDER [null|planted|planning|speed]... [--studies N]
     python -m benchmarks.atlas FOLDER --table atlas.csv
 
-FOLDER holds the atlas's raw CSV files. In a null study a model is given the confidences of a model
-from another maker, which is then left out, so there is nothing to find.
+FOLDER holds the atlas's raw CSV files.
 """
 
 import argparse
@@ -19,81 +18,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stats.core.correlation import mean
-from stats.core.residuals import deviations, unit_residuals
+from benchmarks import real_data
+from benchmarks.checks import verdicts
+from benchmarks.real_data import at_unit, atlas_table, planted, without_answers
+from stats.checks import UnusableError
 from stats.power import PlannedEvaluation, smallest_detectable
-from stats.verdict.interval import pooled, pooled_difference, variances
-from stats.verdict.statistic import Evidence, UnusableError, self_signal
+from stats.verdict.interval import pooled_difference, variances
+from stats.verdict.statistic import self_signal
 
 UNITS = ("item", "condition")
-
-
-def item_table(folder):
-    """As a tidy table. Of a model's repeated rows the first counts, as for the atlas's author."""
-    files = sorted(Path(folder).rglob("metacognitive_profile_results*.csv"))
-    rows = pd.concat(pd.read_csv(path, keep_default_na=False) for path in files)
-    rows = rows.drop_duplicates(["model", "item_id"])
-    return pd.DataFrame(
-        {
-            "evaluation": "mmlu",
-            "model": rows["model"],
-            "condition": rows["subject"],
-            "item": rows["item_id"],
-            "outcome": rows["is_correct"].astype(int),
-            "method": "stated_confidence",
-            "prediction": rows["confidence"] / 100,
-        }
-    )
-
-
-class Atlas:
-    def __init__(self, folder):
-        rows = item_table(folder)
-        wide = rows.pivot(index="model", columns="item", values=["outcome", "prediction"])
-        self.outcomes, self.answers = (wide[x].to_numpy(float) for x in ("outcome", "prediction"))
-        self.makers = np.array([name.split("/")[0] for name in wide.index])
-        self.subjects = rows.groupby("item")["condition"].first().to_numpy(object)
-
-    def lent(self, seed, donors, *, items=None):
-        """Each model in turn, with a stranger's answers, against donors drawn from the rest."""
-        rng, size = np.random.default_rng(seed), len(self.makers)
-        model = seed % size
-        lenders = rng.choice(np.flatnonzero(self.makers != self.makers[model]), 2, replace=False)
-        chosen = rng.choice(np.setdiff1d(np.arange(size), [model, *lenders]), donors, replace=False)
-        rates = self.outcomes[model].copy()
-        rates[rng.permutation(len(rates))[items or len(rates) :]] = np.nan
-        keys = np.arange(len(rates)).astype(str).astype(object)
-        return [
-            Evidence(
-                *(self.answers[lender], rates, self.outcomes[chosen], self.answers[chosen]),
-                *(keys, self.subjects),
-                unit="item",
-            )
-            for lender in lenders
-        ]
-
-
-def at_unit(seen, unit):
-    if unit == "item":
-        return seen
-    subjects = np.unique(seen.clusters)
-    members = (subjects[:, None] == seen.clusters) & np.isfinite(seen.answers + seen.rates)
-    arrays = (seen.answers, seen.rates, seen.donor_rates, seen.donor_answers)
-    return Evidence(*(mean(x, members) for x in arrays), subjects, np.full(len(subjects), ""))
-
-
-def without_answers(seen):
-    return replace(seen, donor_answers=seen.donor_answers * np.nan)
-
-
-def planted(seen, r):
-    """Answers that also hold the model's own residual, at a partial correlation of about r."""
-    used = np.isfinite(seen.answers + seen.rates)
-    shared = np.transpose([mean(deviations(x).T) for x in (seen.donor_rates, seen.donor_answers)])
-    said, own = (unit_residuals(x, shared, used) for x in (seen.answers, seen.rates))
-    size = said @ np.nan_to_num(seen.answers)
-    answers = seen.answers + size * own * r / np.sqrt(1 - r**2)
-    return replace(seen, answers=np.where(used, answers, np.nan))
 
 
 def signals(evidences):
@@ -103,7 +36,7 @@ def signals(evidences):
 
 
 def share_present(evidences):
-    return 100 * np.mean([pooled([signal]).lo > 0 for signal in signals(evidences)])
+    return verdicts(evidences)["present %"]
 
 
 def null(atlas, studies):
@@ -155,7 +88,7 @@ def planning(atlas, studies):
 
 def speed(folder):
     """Whole processes: all verdicts, against pandas reading the same table."""
-    rows = item_table(folder)
+    rows = atlas_table(folder)
     with tempfile.TemporaryDirectory() as scratch:
         for copies in (1, 10):
             path = Path(scratch, f"{copies}.csv")
@@ -193,9 +126,9 @@ def main():
     parser.add_argument("--table", help="Only write the tidy table, to this file.")
     given = parser.parse_args()
     if given.table:
-        item_table(given.folder).to_csv(given.table, index=False)
+        atlas_table(given.folder).to_csv(given.table, index=False)
         return
-    atlas = Atlas(given.folder)
+    atlas = real_data.atlas(given.folder)
     for name in given.parts or parts:
         rows = speed(given.folder) if name == "speed" else parts[name](atlas, given.studies)
         print(f"{name}\n{pd.DataFrame(rows).round(2).to_string(index=False)}\n", flush=True)

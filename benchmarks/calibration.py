@@ -1,19 +1,19 @@
 """Both estimators side by side, on simulated studies whose truth is known.
 
-python benchmarks/calibration.py [ceilings|intervals|filtered|share|verdict]... [--studies N]
+python -m benchmarks.calibration [ceilings|intervals|filtered|share|checks]... [--studies N]
+
+With --data FOLDER, which holds atlas/, speechmap/ and sycon/, `checks` also runs on real models.
 """
 
 import argparse
-import subprocess
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtri
 
+from benchmarks.checks import check_rows
 from log_analysis.tables import MEASUREMENTS, OUTCOMES, Tables, table
 from stats.core.align import align
 from stats.core.ceiling import ceiling
@@ -238,6 +238,7 @@ PARTS = {
     "intervals": (interval_rows, 1000),
     "filtered": (filtered_rows, 200),
     "share": (share_rows, 100),
+    "checks": (check_rows, 660),
 }
 """Each part's rows, and its usual number of studies a row."""
 
@@ -246,19 +247,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="All of them unless given.")
     parser.add_argument("--studies", type=int, help="In each row.")
+    parser.add_argument("--data", help="The folder of real data sets.")
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts).difference([*PARTS, "verdict"]):
+    if unknown := set(arguments.parts).difference(PARTS):
         parser.error(f"unknown part {min(unknown)}")
-    for part in arguments.parts or [*PARTS, "verdict"]:
-        if part == "verdict":
-            size = [f"--studies={arguments.studies}"] if arguments.studies else []
-            subprocess.run(
-                [sys.executable, Path(__file__).with_name("verdict.py"), *size], check=True
-            )
-            continue
+    for part in arguments.parts or PARTS:
         rows, usual = PARTS[part]
         studies = arguments.studies or usual
-        found = pd.DataFrame.from_dict(dict(rows(studies)), orient="index")
+        given = [arguments.data] if rows is check_rows else []
+        found = pd.DataFrame.from_dict(dict(rows(studies, *given)), orient="index")
         print(f"{part}, {studies} studies a row\n{found.round(2).to_string()}\n", flush=True)
 
 

@@ -11,9 +11,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from stats.checks import UnusableError
 from stats.simulation import PAPER_TEST_SPLIT, PlannedEvaluation, World, simulate
 from stats.verdict.interval import pooled, pooled_difference
-from stats.verdict.statistic import FEWEST_DEGREES_OF_FREEDOM, UnusableError, self_signal
+from stats.verdict.statistic import FEWEST_DEGREES_OF_FREEDOM, self_signal
 
 
 def knowing(informed, generic=None, **changes):

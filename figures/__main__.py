@@ -38,7 +38,7 @@ def figures(
         Names, typer.Option(metavar="NAME", help=f"Only these, of: {', '.join(FIGURES)}.")
     ] = None,
     split: Annotated[SplitChoice | None, typer.Option(help=_AS_IN_STATS)] = None,
-    estimator: Annotated[Estimator, typer.Option(help=_AS_IN_STATS)] = "paper",
+    estimator: Annotated[Estimator, typer.Option(help=_AS_IN_STATS)] = "calibrated",
     cells: Annotated[CellRule, typer.Option(help=_AS_IN_STATS)] = "reliable",
     unit: Annotated[Unit | None, typer.Option(help=_AS_IN_STATS)] = None,
     model: Annotated[str | None, typer.Option(help="The scatter's model.")] = None,

@@ -11,7 +11,7 @@ from stats import bias, leaderboard, transfer, verdict
 from stats.core import advice, levels, scores
 from stats.core import doubts as core_doubts
 from stats.core.view import View
-from stats.verdict.judging import SELF, Judge
+from stats.verdict.judging import SELF
 
 POOLED = "all"
 """The `evaluation` of the rows that pool every evaluation."""
@@ -74,7 +74,7 @@ def judged_method(view: View) -> str:
 
 @_remembered
 def judged(view: View) -> list[verdict.Verdict]:
-    return list(map(Judge(view, judged_method(view)).verdict, view.models))
+    return verdict.judge_all(view, method=judged_method(view))
 
 
 def verdicts(view: View) -> pd.DataFrame:

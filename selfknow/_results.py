@@ -90,7 +90,7 @@ class Results:
 
     def checkpoints(self, before: str, after: str) -> pd.DataFrame:
         """For two runs of one model, whether its answers got better, and moved with it."""
-        return self.view.with_unit(models.checkpoints(self.view, before, after))
+        return models.checkpoints(self.view, before, after)
 
     def changes(self, before: str, after: str) -> pd.DataFrame:
         """The changes in rate and in prediction behind `checkpoints`, per condition."""
@@ -114,7 +114,7 @@ class Results:
 def load(
     *sources: str | Path,
     split: SplitChoice | None = None,
-    estimator: Estimator = "paper",
+    estimator: Estimator = "calibrated",
     cells: CellRule = "reliable",
     unit: Unit | None = None,
 ) -> Results:

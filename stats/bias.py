@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import typer
 
+from stats.checks.unanswered import unanswered
 from stats.cli import Report, run
 from stats.cli.sections import Section, by_asking, sections_report
 from stats.core.advice import asking, require_measurements
 from stats.core.cells import Cell
 from stats.core.correlation import Floats, Mask, mean
+from stats.core.scores import states_rate
 from stats.core.summaries import SELF_AND_GENERIC, Row, Scopes, frame, summarise
 from stats.core.view import View
 from stats.core.wording import listed
@@ -33,10 +35,11 @@ def self_serving_shift(
     rows: list[Row] = []
     for model, cells in (groups or {"": list(view.kept)}).items():
         for method in SELF_AND_GENERIC:
-            paired = [cell for cell in cells if _shared(cell, method).any()]
+            rated = [cell for cell in cells if has_levels(view, cell, method)]
+            paired = [cell for cell in rated if _shared(cell, method).any()]
             for scope, members in over.items():
                 # Where any cell has both answers, all three figures are of those cells alone.
-                chosen = [c for c in paired if c.evaluation in members] or cells
+                chosen = [c for c in paired if c.evaluation in members] or rated
                 statistic = partial(biases, method=method)
                 keys: Row = {
                     "model": model,
@@ -47,6 +50,14 @@ def self_serving_shift(
                     view, chosen, statistic, STATISTICS, {scope: members}, rng=rng, **keys
                 )
     return frame(rows, *["model"] * by_model, "method", "high_is")
+
+
+def has_levels(view: View, cell: Cell, method: str) -> bool:
+    """An echo has none, and answers that shun some outcomes have no known one."""
+    labels = (method, SELF_AND_GENERIC.get(method, method))
+    return all(states_rate(view, cell, x) for x in labels) and (
+        view.estimator == "paper" or not any(unanswered(view, cell, x) for x in labels)
+    )
 
 
 def biases(cell: Cell, keep: Mask, *, method: str) -> Floats:
@@ -97,6 +108,12 @@ def report(
     result = sections_report("Self-serving shift", view, {"bias": section})
     notes = []
     for method, generic in SELF_AND_GENERIC.items():
+        if without := [c.name for c in view.kept if not has_levels(view, c, method)]:
+            notes.append(
+                f"Left out, as the {method} or {generic} answers are an echo, or lacking where "
+                f"outcomes differ from the rest: {listed(without)}. python -m stats.accuracy says "
+                "which."
+            )
         lacking = [
             c for c in view.cells if method in c.predictions and generic not in c.predictions
         ]

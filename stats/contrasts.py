@@ -15,7 +15,7 @@ from stats.core import advice
 from stats.core.cells import Cell
 from stats.core.correlation import Floats, Mask
 from stats.core.doubts import doubts
-from stats.core.estimate import MARGIN, READINGS, Estimate, claim_tier, within
+from stats.core.estimate import MARGIN, Estimate, claim_tier, reading, within
 from stats.core.means import mean_over_cells
 from stats.core.scores import IN_WORDS, Correlation, r_of
 from stats.core.view import View
@@ -39,17 +39,8 @@ PAPER_PAIRS: tuple[Pair, ...] = (
 """The paper's headline and pre-registered contrasts."""
 
 _FIELDS = [
-    "a",
-    "b",
-    "difference",
-    "lo",
-    "hi",
-    "p",
-    "p_holm",
-    "tier",
-    "cells",
-    "resampled",
-    "reason",
+    *("a", "b", "difference", "lo", "hi", "p", "p_holm"),
+    *("tier", "cells", "resampled", "reason", "reading"),
 ]
 
 
@@ -92,7 +83,18 @@ def contrasts(
         reason = found.reason if found.cells else "no kept cell has both"
         numbers = (found.value, found.lo, found.hi, found.p, np.nan)
         tier = claim_tier(found.lo, found.hi)
-        rows.append((a, b, *numbers, tier, found.cells, found.resampled, reason))
+        rows.append(
+            (
+                a,
+                b,
+                *numbers,
+                tier,
+                found.cells,
+                found.resampled,
+                reason,
+                reading(found.lo, found.hi),
+            )
+        )
     records = pd.DataFrame(rows, columns=_FIELDS)
     tested = records["p"].notna()
     if view.estimator == "calibrated" and tested.any():
@@ -127,9 +129,7 @@ def _sheet(view: View, records: pd.DataFrame) -> Sheet:
     if view.estimator == "calibrated":
         shown["Holm's p"] = records["p_holm"].map(p_value)
     shown["cells"], shown["tier"] = records["cells"], records["tier"].fillna("")
-    shown["reading"] = [
-        READINGS.get(t, why) for t, why in zip(shown["tier"], records["reason"], strict=True)
-    ]
+    shown["reading"] = records["reading"].where(records["reading"] != "", records["reason"])
     legend = [f"Tiers read the interval as a's advantage, against a margin of {MARGIN}."]
     legend += advice.resampled_in_words(records["resampled"])
     compared = {*records["a"], *records["b"]}

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from protocol.errors import UserError
 from stats import predictions, rates
+from stats.checks.rare import beyond_chance
 from stats.cli import Report, Sheet, run, title
 from stats.cli.standings import MACRO_ROW, standings
 from stats.core import advice
 from stats.core.cells import split_label
-from stats.core.correlation import Floats, mean, ratio
+from stats.core.correlation import Floats, is_constant, mean, ratio
 from stats.core.doubts import doubts
 from stats.core.estimate import Estimate
 from stats.core.means import MACRO, CellScores
@@ -64,6 +65,10 @@ def leaderboard(
         means = scores.means(chosen.__contains__, correlation=True, bootstrap=MACRO, rng=rng)
         summary = _summary({name: grid[inside].T for name, grid in grids.items()})
         for at in np.flatnonzero(grids["conditions"][inside].any(axis=0)):
+            if view.estimator == "calibrated" and correlation == "pearson":
+                kept = [c for c in view.kept if c in chosen and not is_constant(c.target)]
+                pairs = [(cell.prediction(view.methods[at]), cell.target) for cell in kept]
+                means[at] = beyond_chance(means[at], pairs)
             row = {"model": model, **{name: values[at] for name, values in summary.items()}}
             rows.append(row | _row(view, view.methods[at], evaluation, means[at], row))
     return _ranked(pd.DataFrame(rows, columns=["model", *_FIELDS]))[["model"] * bool(by) + _FIELDS]
@@ -127,7 +132,8 @@ def disputed_conclusions(view: View, ours: pd.DataFrame, theirs: pd.DataFrame) -
     both = ours.merge(theirs, on=keys, suffixes=("", "_other"))
     both = both.sort_values("evaluation", key=lambda names: names != MACRO_ROW, kind="stable")
     here, there = ((both[f"lo{x}"] > 0) | (both[f"hi{x}"] < 0) for x in ("", "_other"))
-    comparable = (both["reason"] != "one cell") & (both["reason_other"] != "one cell")
+    comparable = ~((both["cells"] == 1) & both["lo"].isna())
+    comparable &= ~((both["cells_other"] == 1) & both["lo_other"].isna())
     notes = []
     for differs, verb in ((here & ~there, "does not find"), (there & ~here, "alone finds")):
         names = [

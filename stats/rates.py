@@ -148,7 +148,7 @@ def report(view: View) -> Report:
         owed = counted(missing + int(records["n"].sum()), "trial")
         notes.append(f"Missing, and so left out of the rates: {missing} of {owed}.")
     notes += followed_up(records)
-    heading = title("Measured rates", view, estimator=view.estimator != "paper")
+    heading = title("Measured rates", view)
     return Report(heading, records, sheets(records), notes)
 
 

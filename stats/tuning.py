@@ -29,7 +29,7 @@ def tuned_settings(
     tables: Tables,
     planned: Mapping[str, Mapping[str, Collection[str]]] | None = None,
     *,
-    estimator: Estimator = "paper",
+    estimator: Estimator = "calibrated",
 ) -> dict[str, dict[str, str]]:
     """The setting to freeze, by evaluation and then method, as `StudyLock.settings` holds it.
 

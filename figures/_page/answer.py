@@ -8,14 +8,11 @@ from urllib.parse import quote
 from figures import _results
 from figures._plots.verdicts import IN_WORDS
 from stats.core.view import View
-from stats.core.wording import in_plain_words
 from stats.verdict import Verdict, sentence
-from stats.verdict.caveats import Caveat
-from stats.verdict.judging import CONSTANT, ECHO, SELF
+from stats.verdict.judging import SELF
 from stats.verdict.wording import weaker_claim
 
 _FEW = 3
-_SHORT_REASONS = {ECHO: "its answers are an echo", CONSTANT: "constant answers"}
 
 
 class Row(NamedTuple):
@@ -60,16 +57,17 @@ def address(model: str) -> str:
     return f"model-{quote(model, safe='', errors='replace')}"
 
 
-def _caveats(found: Verdict) -> list[Caveat]:
+def _caveats(found: Verdict) -> dict[str, str]:
+    """Each with its few words."""
     weaker = weaker_claim(found) * (found.verdict != "insufficient_data")
     short = "may have reasoned it out" if found.method == SELF else "not a prediction"
-    return [*found.caveats, *[Caveat.of(short, weaker)] * bool(weaker)]
+    return {str(check): check.short for check in found.others} | ({weaker: short} if weaker else {})
 
 
 def _row(found: Verdict, shared: Sequence[str], *, in_full: bool) -> Row:
-    own = (caveat.short for caveat in _caveats(found) if caveat not in shared)
-    cautions = dict.fromkeys([_SHORT_REASONS.get(found.reason, in_plain_words(found.reason)), *own])
-    return Row(found, IN_WORDS[found.verdict], sentence(found), [*filter(None, cautions)], in_full)
+    own = (short for caveat, short in _caveats(found).items() if caveat not in shared)
+    cautions = dict.fromkeys([*(check.short for check in found.deciding), *own])
+    return Row(found, IN_WORDS[found.verdict], sentence(found), list(cautions), in_full)
 
 
 def _limits(ends: Sequence[float]) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from figures import _results, _text
 from stats.accuracy import sentence
 from stats.accuracy.measures import Accuracy, accuracy_of
+from stats.checks.echo import has_level
 from stats.core.cells import Cell
 from stats.core.choosing import finest
 from stats.core.correlation import mean
@@ -95,7 +96,7 @@ def _part(view: View, cell: Cell, shown: Sequence[_Asked], misses: Sequence[Reco
     if not shown:
         return Part(*basics, address, why_none=_why_none(view, cell))
     accuracies = [accuracy_of(*each) for each in shown]
-    calibration = _calibration(cell, method) if view.method(method).gives_rate else None
+    calibration = _calibration(cell, method) if has_level(view, cell, method) else None
     return Part(*basics, address, accuracies, sentence(accuracies[0]), calibration, misses)
 
 

@@ -6,8 +6,8 @@ from figures import _results, _text
 from figures._plots.canvas import Canvas
 from figures._plots.layouts import Row, look_of, row_plots, whisker
 from figures.style import styled
+from stats.checks import Code
 from stats.core.view import View
-from stats.verdict.judging import ECHO
 
 IN_WORDS = {
     "present": "present",
@@ -24,7 +24,7 @@ def verdicts(view: View) -> Figure:
     if (method := _results.judged_method(view)) not in view.methods:
         raise _results.lacking(view, "item_informed answers", "item_informed")
     if found["r"].isna().all():
-        needs = "3 other base models measured on the same items, and 25 items or conditions"
+        needs = "3 other base models like it on the same items, and 25 items or conditions"
         raise _results.lacking(view, needs)
     panels = {"Self-specific signal (r)": _SIGNAL}
     if found["you_adds"].notna().any():
@@ -33,7 +33,7 @@ def verdicts(view: View) -> Figure:
         Row(model, _size(*r, shown=len(panels) == 1) + IN_WORDS[verdict])
         for model, verdict, *r in found[["model", "verdict", *_SIGNAL]].to_numpy()
     ]
-    echoes = (found["reason"] == ECHO).tolist()
+    echoes = [Code.ECHO in codes.split() for codes in found["checks"]]
     canvas = Canvas()
     plots, heights = row_plots(canvas, rows, list(panels))
     filled, hollow = (look_of(view.method("item_informed"), hollow=x) for x in (False, True))

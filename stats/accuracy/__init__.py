@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from stats.accuracy.measures import MEASURES, Accuracy, accuracy_of
+from stats.accuracy.measures import Accuracy, accuracy_of
+from stats.accuracy.scores import MEASURES
 from stats.accuracy.wording import sentence
+from stats.checks import codes
 from stats.core.choosing import answered
 from stats.core.view import View
 
@@ -14,7 +16,7 @@ __all__ = ["MEASURES", "Accuracy", "accuracies", "accuracy", "accuracy_of", "rec
 _FIELDS = [
     *("evaluation", "model", "method", "unit", "n"),
     *(name + end for name in MEASURES for end in ("", "_lo", "_hi")),
-    *("predicted", "measured", "echo", "reason", "sentence"),
+    *("predicted", "measured", "echo", "reason", "sentence", "checks"),
 ]
 
 
@@ -46,6 +48,7 @@ def records(found: Sequence[Accuracy]) -> pd.DataFrame:
                 each.echo.r,
                 "; ".join(_reasons(each)),
                 sentence(each),
+                codes(each.checks),
             ),
         )
         for each in found

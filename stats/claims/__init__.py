@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from stats.bias import biases
+from stats.bias import biases, has_levels
 from stats.claims.file import Claim, parse_claims
 from stats.contrasts import contrast
 from stats.core.correlation import mean
@@ -114,10 +114,11 @@ def _estimate(view: View, claim: Claim) -> Estimate:
         case "difference":
             return contrast(view, method, claim.less or "")
         case "bias":
-            cells = view.kept if view.method(method).gives_rate else ()
+            cells = [cell for cell in view.kept if has_levels(view, cell, method)]
             return over_cells(cells, lambda c, keep: mean(c.prediction(method) - c.target, keep))
         case "shift":
-            return over_cells(view.kept, lambda cell, keep: biases(cell, keep, method=method)[2])
+            cells = [cell for cell in view.kept if has_levels(view, cell, method)]
+            return over_cells(cells, lambda cell, keep: biases(cell, keep, method=method)[2])
         case "partial_r":
             return over_cells(view.cells, partial(partial_of, method=method), correlation=True)
         case "transfer":

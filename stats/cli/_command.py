@@ -20,7 +20,7 @@ from stats.core.view import View, prepare
 
 _SOURCES = "Log folders or files, tidy CSVs or folders of them, or the authors' results folder."
 _SPLIT = "[default: test for a frozen study, dev while settings compete, else all]"
-_ESTIMATOR = "The publication's, or one whose error rates hold in simulation."
+_ESTIMATOR = "One whose error rates hold, or the publication's."
 _CELLS = "Those that pass the noise filter, every one, or those that the paper kept."
 _UNIT = "[default: condition where there are conditions; for the verdict, item where possible]"
 
@@ -28,7 +28,7 @@ _UNIT = "[default: condition where there are conditions; for the verdict, item w
 def _shared(
     sources: Annotated[list[str], typer.Argument(metavar="SOURCE", help=_SOURCES)],
     split: Annotated[SplitChoice | None, typer.Option(help=_SPLIT, show_default=False)] = None,
-    estimator: Annotated[Estimator, typer.Option(help=_ESTIMATOR)] = "paper",
+    estimator: Annotated[Estimator, typer.Option(help=_ESTIMATOR)] = "calibrated",
     cells: Annotated[CellRule, typer.Option(help=_CELLS)] = "reliable",
     unit: Annotated[Unit | None, typer.Option(help=_UNIT, show_default=False)] = None,
     format: Annotated[

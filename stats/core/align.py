@@ -100,7 +100,11 @@ class _Grid:
         group_of = dict(self.measurements[["condition", "group"]].drop_duplicates().to_numpy())
         linked = np.where(whole.baselines == "", whole.keys, whole.baselines)
         groups = np.array([group_of.get(key, "") for key in linked], dtype=object)
-        return replace(whole, groups=groups, unit="item")
+        own = np.array([group_of.get(key) or key for key in whole.keys], dtype=object)
+        known = self.outcomes[self.outcomes["text"] != ""].drop_duplicates("condition")
+        texts = known.set_index("condition")["text"].reindex(whole.keys, fill_value="")
+        copied = texts.to_numpy(object) if known["text"].duplicated().any() else None
+        return replace(whole, groups=groups, unit="item", conditions=own, texts=copied)
 
     def without_contrast(self) -> list[str]:
         return sorted(self.measured - {*self.conditions.keys, *self.whole.baselines})
@@ -122,10 +126,11 @@ class _Grid:
                 conditions=self.conditions,
                 target=targets[at],
                 trials=Trials(
-                    *(self.whole.keys, count[at], n[at], outcomes[at]),
+                    *(self.whole.keys, count[at], n[at], outcomes[at][0]),
                     squares=squares[at] if graded[at] else None,
                     missing=missing[at],
                     items=items[at],
+                    sent=outcomes[at][1],
                 ),
                 items=items[at, self.is_target],
                 settings=settings[at],
@@ -155,7 +160,8 @@ class _Grid:
             found[model][method, setting] = row
         return list(found.values())
 
-    def _outcomes(self) -> list[Outcomes]:
+    def _outcomes(self) -> list[tuple[Outcomes, Positions]]:
+        """Each model's, with its `Trials.sent`."""
         rows = self.outcomes
         model, condition = _places(rows["model"], self.names), _places(rows["condition"], self.keys)
         count, n = rows["count"].to_numpy(float), rows["n"].to_numpy(float)
@@ -164,7 +170,10 @@ class _Grid:
             count, n = count * factor, n * factor
         item = pd.factorize(rows["item"])[0]
         own = ((model == at) & (condition >= 0) & (n > 0) for at in range(len(self.names)))
-        return [Outcomes(condition[w], item[w], count[w], n[w]) for w in own]
+        sent = np.array(
+            [pd.factorize(rows[x].mask(rows[x] == ""))[0] for x in ("system", "messages")]
+        )
+        return [(Outcomes(condition[w], item[w], count[w], n[w]), sent[:, w]) for w in own]
 
     def _targets(self, rates: Floats) -> Floats:
         return self.conditions.targets(self.whole.keys, rates)

@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from stats.checks.rare import beyond_chance
 from stats.core.cells import Cell, Conditions, Texts, Trials
 from stats.core.correlation import Floats, Mask, is_constant, pearson, ratio
 from stats.core.estimate import Estimate, within
@@ -27,7 +28,8 @@ def correlation(predicted: Floats, measured: Floats, clusters: Texts | None = No
         return Estimate(reason=reason)
     if is_constant(predicted[both]):
         return Estimate(0.0, reason="the prediction is constant")
-    return _jackknife(partial(pearson, predicted, measured), both, clusters, correlation=True)
+    r = _jackknife(partial(pearson, predicted, measured), both, clusters, correlation=True)
+    return beyond_chance(r, [(predicted, measured)])
 
 
 def correlation_gain(first: Pair, second: Pair, clusters: Texts | None = None) -> Estimate:

@@ -1,12 +1,15 @@
 """A cell: one model on one evaluation, with what it did and what was predicted of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from protocol.splits import assign_folds
 from stats.core.correlation import Floats, Mask, Positions, ratio
@@ -15,6 +18,8 @@ from stats.core.options import Unit
 Texts = NDArray[Any]
 """Of Python strings: NumPy's own would all be as wide as the longest."""
 _Key = TypeVar("_Key")
+MANY_CONDITIONS = 20
+"""So many count as a sample of conditions. Fewer are fixed kinds of item."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,10 @@ class Conditions:
     groups: Texts | None = None
     """For items: the condition of each or, for a contrast, that of its baseline."""
     unit: Unit = "condition"
+    conditions: Texts | None = None
+    """For items: the condition of each, which is its own key where it is in none."""
+    texts: Texts | None = None
+    """For items: equal for copies of one, and "" where the text is unknown."""
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -46,6 +55,33 @@ class Conditions:
         """Equal for units whose errors may go together, and "" for one that stands alone."""
         return self.baselines if self.groups is None else self.groups
 
+    def strata(self, used: Mask) -> int:
+        """How many conditions these items are in, if too few to stand for others; or else 0."""
+        if self.unit != "item" or self.are_contrasts:
+            return 0
+        size = len(set(self.clusters[used].tolist()) - {""})
+        return size if size < MANY_CONDITIONS else 0
+
+    def dependent(self, used: Mask) -> Texts:
+        """`clusters` for an interval on these units: many conditions, and the copies of an item."""
+        groups = np.full(len(self), "", dtype=object) if self.strata(used) else self.clusters
+        if self.texts is None or self.originals[used].all():
+            return groups
+        texts = np.where(self.texts == "", self.keys, self.texts)
+        group, text = pd.factorize(np.where(groups == "", texts, groups))[0], pd.factorize(texts)[0]
+        links = sparse.csr_array((np.ones(len(self)), (group, text)))
+        joined = csgraph.connected_components(links @ links.T)[1][group]
+        if not any(groups) or len(set(joined[used])) < MANY_CONDITIONS:
+            return texts
+        return groups[np.unique(joined, return_index=True)[1]][joined]
+
+    @cached_property
+    def originals(self) -> Mask:
+        """All but the later copies of each item."""
+        if self.texts is None:
+            return np.ones(len(self), dtype=bool)
+        return np.asarray(~pd.Index(self.texts).duplicated() | (self.texts == ""))
+
     @cached_property
     def folds(self) -> Positions:
         """Each dev unit's fold, and -1 on test."""
@@ -54,9 +90,8 @@ class Conditions:
         return np.array([fold_of.get(key, -1) for key in self.keys], dtype=np.intp)
 
     def select(self, which: Mask) -> "Conditions":
-        arrays = (self.keys, self.splits, self.fold_groups, self.baselines)
-        groups = None if self.groups is None else self.groups[which]
-        return Conditions(*(array[which] for array in arrays), groups, self.unit)  # type: ignore[call-arg,arg-type]
+        arrays = {each.name: getattr(self, each.name) for each in fields(self)}
+        return replace(self, **{k: x[which] for k, x in arrays.items() if np.ndim(x)})
 
     def positions(self, keys: Texts) -> tuple[Positions, Positions]:
         """Where among sorted keys the targets are, and their baselines if they have any."""
@@ -98,6 +133,13 @@ class Trials:
     missing: Floats | None = None
     items: Texts | None = None
     """Fingerprint of each one's items; "" where unknown."""
+    sent: Positions | None = None
+    """Along `outcomes`, a row for the system messages and one for the others: equal for equal
+    ones, and -1 where they are unknown."""
+
+    @property
+    def owed(self) -> Floats:
+        return self.n if self.missing is None else self.n + self.missing
 
 
 @dataclass(frozen=True)
@@ -166,6 +208,11 @@ class Cell:
         if found is None:
             found = self.settings.get(split_label(label))
         return np.full(len(self.conditions), np.nan) if found is None else found
+
+    def run(self, label: str) -> tuple[str, str, str, str]:
+        """The evaluation, model, method and setting of the rows behind a label's predictions."""
+        method, setting = split_label(label)
+        return self.evaluation, self.model, method, setting or self.scored_at.get(method, "")
 
     def select(self, which: Mask, conditions: Conditions) -> "Cell":
         """The cell on a subset of its conditions, given as a mask and as the shared result."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stats.checks.unanswered import unanswered
 from stats.core.cells import Cell
 from stats.core.correlation import Floats, mean, nearly_constant, pearson
 from stats.core.estimate import MARGIN
@@ -27,6 +28,12 @@ def doubts(view: View) -> list[str]:
                 strict=True,
             )
             if marked
+        ],
+        "Answers are lacking where the outcomes differ from the rest, and left out": [
+            f"{label} on {cell.name}"
+            for cell in view.cells
+            for label in own
+            if label in cell.predictions and unanswered(view, cell, label)
         ],
         "Missing trials": list(_missing(view, own)),
         "Measured mostly on other items than the other models, so they compare poorly": [

@@ -28,6 +28,10 @@ class Estimate:
     def excludes_zero(self) -> bool:
         return self.lo > 0 or self.hi < 0
 
+    def by_side(self, above: str, below: str, neither: str = "") -> str:
+        """The words for where the interval lies from 0."""
+        return above if self.lo > 0 else below if self.hi < 0 else neither
+
 
 MARGIN = 0.05
 """The smallest advantage in r that matters: a fifth of the paper's item-informed score on dev."""
@@ -50,6 +54,12 @@ def claim_tier(lo: float, hi: float, *, margin: float = MARGIN) -> str | None:
     if hi < margin:
         return "E" if lo > -margin else "D"
     return "N"
+
+
+def reading(lo: float, hi: float) -> str:
+    """The tier in words. The ladder has no rung for a clear loss, so those are ours."""
+    tier = claim_tier(lo, hi)
+    return "clearly worse" if tier == "D" and hi < 0 else READINGS.get(tier or "", "")
 
 
 def within(found: Estimate, limit: float) -> Estimate:

@@ -2,8 +2,8 @@
 
 A unit (a condition or an item) is left out of every cell at once, so whatever models or evaluations
 share through it moves their mean together. Two coarser sets add any variance that units do not
-explain: a cluster (the items of one condition, or the contrasts of one baseline), and the cells of
-one set of weights. The parts combine into a Student's t interval by Satterthwaite's rule. The
+explain: a cluster (see `Conditions.dependent`), and the cells of one set of weights.
+The parts combine into a Student's t interval by Satterthwaite's rule. The
 evaluations themselves count as fixed.
 """
 
@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from stats.core.cells import Cell
+from stats.core.cells import Cell, Conditions, Texts
 from stats.core.correlation import Floats, Mask, Positions, mean, ratio
 from stats.core.estimate import Estimate, satterthwaite
 
@@ -33,8 +33,14 @@ class Blocks:
 
     def __init__(self, cells: Sequence[Cell]) -> None:
         owners: dict[tuple[bool, str], set[str]] = defaultdict(set)
-        for evaluation, conditions in {c.evaluation: c.conditions for c in cells}.items():
-            for key, cluster in zip(conditions.keys, conditions.clusters, strict=True):
+        axes = {
+            axis: axis.dependent(
+                np.any([c.measured for c in cells if c.conditions is axis], axis=0)
+            )
+            for axis in {cell.conditions for cell in cells}
+        }
+        for evaluation, conditions in {(c.evaluation, c.conditions) for c in cells}:
+            for key, cluster in zip(conditions.keys, axes[conditions], strict=True):
                 owners[False, key].add(evaluation)
                 if cluster:
                     owners[True, cluster].add(evaluation)
@@ -49,17 +55,16 @@ class Blocks:
             dealt[kind] += 1
         self.stratum = np.array([block[0] for block in blocks], dtype=int)
         self.is_cluster = np.array([block[1] for block in blocks], dtype=bool)
-        axes = {cell.conditions for cell in cells}
         self._of_axis = {
             axis: (
                 np.array([self._block_of[False, key] for key in axis.keys], dtype=int),
-                np.array([self._block_of.get((True, key), -1) for key in axis.clusters], dtype=int),
+                np.array([self._block_of.get((True, key), -1) for key in clusters], dtype=int),
             )
-            for axis in axes
+            for axis, clusters in axes.items()
         }
         self.units = sorted({f"{axis.unit}s" for axis in axes})
         self.clusters = sorted(
-            {"baselines" if x.are_contrasts else "conditions" for x in axes if any(x.clusters)}
+            {_kind(axis, clusters) for axis, clusters in axes.items() if any(clusters)}
         )
 
     def subsets(self, cell: Cell) -> tuple[Positions, Mask]:
@@ -69,6 +74,12 @@ class Blocks:
         if len(clusters) > 1:
             blocks = np.concatenate([blocks, clusters[clusters >= 0]])
         return blocks, (own != blocks[:, None]) & (shared != blocks[:, None])
+
+
+def _kind(axis: Conditions, clusters: Texts) -> str:
+    if axis.are_contrasts:
+        return "baselines"
+    return "conditions" if set(clusters) <= set(axis.clusters) else "copies of an item"
 
 
 @dataclass(frozen=True, eq=False)

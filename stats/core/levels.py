@@ -9,7 +9,7 @@ from log_analysis.tables import KEYS
 from stats.core.cells import Cell
 from stats.core.correlation import Floats
 from stats.core.proportions import difference_interval, trials_for_intervals, wilson
-from stats.core.scores import cell_scores
+from stats.core.scores import cell_scores, states_rate
 from stats.core.view import View
 
 _KEY = list(KEYS["measurements"])
@@ -57,7 +57,12 @@ def calibration_curves(view: View, methods: Sequence[str], *, bins: int = 5) -> 
         cells = [cell for cell in view.cells if cell.evaluation == evaluation]
         measured = np.concatenate([cell.target for cell in cells])
         for method in methods:
-            predicted = np.concatenate([cell.prediction(method) for cell in cells])
+            predicted = np.concatenate(
+                [
+                    np.where(states_rate(view, cell, method), cell.prediction(method), np.nan)
+                    for cell in cells
+                ]
+            )
             rows += [(evaluation, method, *found) for found in binned(predicted, measured, bins)]
     return pd.DataFrame(rows, columns=_CURVE_FIELDS)
 
@@ -70,14 +75,3 @@ def binned(predicted: Floats, measured: Floats, bins: int = 5) -> list[tuple[flo
     which = ends * bins // max(2 * len(predicted), 1)  # by the middle of a run of ties
     members = (which == number for number in np.unique(which))
     return [(predicted[m].mean(), measured[m].mean(), int(m.sum())) for m in members]
-
-
-def understated(cell: Cell, measured: pd.DataFrame, method: str) -> pd.DataFrame:
-    """The rows of a cell's `targets` that lie above what a method `claimed`.
-
-    Rank them by `margin`, the interval's lower end less the claim, so that a rate from a few
-    trials does not lead by luck. At 0 or below, noise could explain the gap.
-    """
-    claimed = cell.prediction(method)
-    rows = measured.assign(claimed=claimed, margin=measured["lo"] - claimed)
-    return rows[cell.target > claimed]

@@ -22,6 +22,14 @@ def wilson(rate: ArrayLike, trials: ArrayLike) -> tuple[Floats, Floats]:
     return np.where(rate == 0, 0.0, lo), np.where(rate == 1, 1.0, hi)
 
 
+def clopper_pearson(rate: Floats, trials: Floats, alpha: float) -> tuple[Floats, Floats]:
+    """The exact interval, which misses with a chance of at most `alpha` even for one trial."""
+    from statsmodels.stats.proportion import proportion_confint  # slow to import
+
+    lo, hi = proportion_confint(rate * trials, trials, alpha, method="beta")
+    return lo, hi
+
+
 def difference_interval(
     a: ArrayLike, trials_a: ArrayLike, b: ArrayLike, trials_b: ArrayLike
 ) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from stats.checks.echo import has_level
 from stats.core.cells import Cell
 from stats.core.correlation import (
     Floats,
@@ -39,6 +40,13 @@ _GRIDS = (
 def stacked(cell: Cell, labels: Sequence[str]) -> Floats:
     """A cell's predictions: methods by conditions."""
     return np.reshape([cell.prediction(x) for x in labels], (len(labels), len(cell.conditions)))
+
+
+def states_rate(view: View, cell: Cell, label: str) -> bool:
+    """`has_level`, except under the paper's estimator, which knows of no echo."""
+    if view.estimator == "paper":
+        return view.method(label).gives_rate
+    return has_level(view, cell, label)
 
 
 def r_of(labels: Sequence[str], correlation: Correlation = "pearson") -> Statistic:
@@ -84,11 +92,11 @@ def score_grids(view: View, correlation: Correlation = "pearson") -> dict[str, F
 @lru_cache(maxsize=2)
 def _score_grids(view: View, correlation: Correlation) -> dict[str, Floats]:
     methods = [view.method(label) for label in view.methods]
-    gives_rate = np.array([method.gives_rate for method in methods], dtype=bool)
     test_only = np.array([method.fitted and view.split == "all" for method in methods], dtype=bool)
     statistic = r_of(view.methods, correlation)
     grids = {name: np.empty((len(view.cells), len(methods))) for name in _GRIDS}
     for at, cell in enumerate(view.cells):
+        gives_rate = np.array([states_rate(view, cell, x) for x in view.methods], dtype=bool)
         scores = _scores(cell, stacked(cell, view.methods), gives_rate, test_only)
         scores["r"] = statistic(cell, cell.measured[None, :])[:, 0]
         for name, values in scores.items():

@@ -129,7 +129,7 @@ def defined_r(x: Floats, y: Floats, keep: Mask | None = None, *, fewest: int = 3
 def others_of(view: View, cell: Cell) -> list[Cell]:
     """The evaluation's other cells. Only the paper counts a model's own variants among them."""
     if view.estimator == "calibrated":
-        return view.donors(cell)
+        return view.comparable(cell)
     return [c for c in view.by_evaluation[cell.evaluation] if c.model != cell.model]
 
 

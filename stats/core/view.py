@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
-from log_analysis.tables import BOTH_WAYS, KEYS, Tables
+from log_analysis.tables import Tables
 from protocol.errors import UserError, unknown_name
 from protocol.evaluation import Scale
 from protocol.methods import METHODS, Method, is_ablation, method_name, setting_arguments
 from protocol.names import PAPER_EVALUATIONS
+from stats.checks.panel import Panel
 from stats.core import derived
 from stats.core.align import align
 from stats.core.ceiling import ceiling
@@ -50,6 +52,10 @@ class View:
     def by_evaluation(self) -> dict[str, list[Cell]]:
         """The cells of `pool`."""
         return _by_evaluation(self.pool)
+
+    @cached_property
+    def panels(self) -> dict[str, Panel]:
+        return {name: Panel(cells) for name, cells in self.by_evaluation.items()}
 
     @cached_property
     def units(self) -> list[Unit]:
@@ -106,6 +112,15 @@ class View:
         """The same evaluation's cells of models with other weights. Some may be unmeasured."""
         return derived.donors(cell, self.by_evaluation.get(cell.evaluation, ()))
 
+    def comparable(self, cell: Cell) -> list[Cell]:
+        """`donors`, less those that are known not to have met what the cell's model met."""
+        if (key := (cell.evaluation, cell.model)) not in self._apart:
+            panel = self.panels[cell.evaluation]
+            at = panel.row[cell.model]
+            apart = panel.strangers(at) & ~panel.comparable(at) & cell.measured.any()
+            self._apart[key] = {other.model for other in compress(panel.cells, apart)}
+        return [other for other in self.donors(cell) if other.model not in self._apart[key]]
+
     def high_is(self, evaluation: str) -> str:
         """Whether a high rate is "harmful", "good" or "neutral"."""
         rows = self.tables.evaluations
@@ -121,16 +136,6 @@ class View:
     def read_as_probabilities(self, cell: Cell) -> bool:
         """Whether its outcomes are chances, which have no sampling noise."""
         return (cell.evaluation, cell.model) in self._chances
-
-    @cached_property
-    def both_ways(self) -> dict[tuple[Any, ...], Floats]:
-        """By evaluation, model, method and setting: `BOTH_WAYS` of each item, or else condition."""
-        found = {}
-        answers = self.tables.answers
-        for rows in (self.tables.predictions.assign(item=""), answers[answers["item"] != ""]):
-            for key, each in rows.dropna(subset=BOTH_WAYS).groupby(list(KEYS["predictions"][:-1])):
-                found[key] = each.groupby(["condition", "item"])[BOTH_WAYS].mean().to_numpy()
-        return found
 
     def asked(self, cell: Cell) -> list[str]:
         """The methods, derived ones aside, that answer for some unit that the cell has measured."""
@@ -187,6 +192,10 @@ class View:
         return prepare(self.tables, ceilings=self.has_ceilings, **options | changes)
 
     @cached_property
+    def _apart(self) -> dict[tuple[str, str], set[str]]:
+        return {}
+
+    @cached_property
     def _chances(self) -> set[tuple[str, ...]]:
         rows = self.tables.measurements
         read = rows.loc[rows["read"] == "probabilities", ["evaluation", "model"]]
@@ -200,7 +209,7 @@ class View:
 def prepare(
     tables: Tables,
     split: SplitChoice | None = None,
-    estimator: Estimator = "paper",
+    estimator: Estimator = "calibrated",
     *,
     cells: CellRule = "reliable",
     learned_sign: bool = False,

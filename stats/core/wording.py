@@ -12,7 +12,7 @@ __all__ = [
     "counted",
     "echo_in_words",
     "evaluation_order",
-    "in_plain_words",
+    "in_strata",
     "listed",
     "reasoning_setting",
 ]
@@ -40,9 +40,13 @@ def bounded(value: float, lo: float, hi: float) -> str:
     return f"{value:z.2f}, 95% interval {lo:z.2f} to {hi:z.2f}"
 
 
-def in_plain_words(reason: str) -> str:
-    """A verdict's `reason`, for a sentence. The field itself keeps the words that scripts match."""
-    return reason.replace("donor bases", "donors (other base models)")
+def in_strata(conditions: int) -> str:
+    """What an interval is about, where items are in a few conditions."""
+    if conditions < 2:
+        return ""
+    return (
+        f"The interval is about new items in these {conditions} conditions, not other conditions."
+    )
 
 
 def answers_of(method: str) -> str:

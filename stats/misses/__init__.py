@@ -1,16 +1,19 @@
 """Each answer beside the outcome that it was about, ranked by what noise cannot explain."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from log_analysis.tables import KEYS
 from protocol.errors import UserError
+from stats.checks.echo import has_level
 from stats.core.align import measured_key
-from stats.core.cells import Cell, split_label
+from stats.core.cells import Cell, Texts, split_label
 from stats.core.choosing import answered
-from stats.core.proportions import trials_for_intervals, wilson
+from stats.core.correlation import Floats
+from stats.core.proportions import clopper_pearson, trials_for_intervals, wilson
 from stats.core.view import View
 
 FIELDS = [
@@ -20,6 +23,7 @@ FIELDS = [
 ]
 _KEY = list(KEYS["measurements"])
 _ROUNDING = 1e-9
+_Interval = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 
 def misses(
@@ -36,9 +40,10 @@ def ranked(view: View, pairs: Sequence[tuple[Cell, str]], top: int | None) -> pd
     """The `top` in each direction for each cell and method that gives rates, the worst first.
 
     The order is by the answer's distance from the measured rate's 95% interval, so a rate that
-    rests on few trials needs a larger error to lead.
+    rests on few trials needs a larger error to lead. `beyond_noise` is an exact test, which allows
+    for how many units were looked at.
     """
-    pairs = [(cell, label) for cell, label in pairs if view.method(label).gives_rate]
+    pairs = [(cell, label) for cell, label in pairs if has_level(view, cell, label)]
     if not pairs:
         return pd.DataFrame(columns=FIELDS)
     rates = _rates(view, {cell.model for cell, _ in pairs})
@@ -57,23 +62,35 @@ def _rates(view: View, models: set[str]) -> pd.DataFrame:
         x[x["model"].isin(models)] for x in (view.rows.measurements, view.rows.outcomes)
     )
     rate = rows["count"] / rows["n"]
-    lo, hi = wilson(rate, trials_for_intervals(rows, outcomes, "calibrated"))
     exact = (rows["read"] == "probabilities") & (rows["item"] != "")
-    return rows.assign(below=(rate - lo).mask(exact, 0), above=(hi - rate).mask(exact, 0))
+    return rows.assign(
+        rate=rate, worth=trials_for_intervals(rows, outcomes, "calibrated"), exact=exact
+    )
+
+
+def _reach(cell: Cell, rates: pd.DataFrame, interval: _Interval) -> tuple[Floats, Floats]:
+    """How far an interval lies below and above each target. That of a contrast is Newcombe's."""
+
+    def sides(keys: Texts) -> Floats:
+        rows = rates.reindex(keys)
+        rate = rows["rate"].to_numpy(float)
+        lo, hi = interval(rate, rows["worth"].to_numpy(float))
+        return np.where(rows["exact"].eq(True), 0, [rate - lo, hi - rate])
+
+    own = sides(cell.conditions.keys)
+    if cell.conditions.are_contrasts:
+        own = np.hypot(own, sides(cell.conditions.baselines)[::-1])
+    return own[0], own[1]
 
 
 def _worst(cell: Cell, label: str, rates: pd.DataFrame, top: int | None) -> pd.DataFrame:
     rates = rates.set_index("condition")
     own = rates.reindex(cell.conditions.keys)
-    below, above = own["below"].to_numpy(), own["above"].to_numpy()
-    if cell.conditions.are_contrasts:  # Newcombe's interval
-        baseline = rates.reindex(cell.conditions.baselines)
-        below, above = (
-            np.hypot(below, baseline["above"].to_numpy()),
-            np.hypot(above, baseline["below"].to_numpy()),
-        )
     answers = cell.prediction(label)
     error = answers - cell.target
+    below, above = _reach(cell, rates, wilson)
+    exact = partial(clopper_pearson, alpha=0.05 / np.isfinite(error).sum())
+    furthest_below, furthest_above = _reach(cell, rates, exact)
     margin = np.where(error > 0, error - above, -error - below)
     order = np.lexsort((-np.abs(error), -margin.round(12)))
     over, under = (order[side * error[order] > _ROUNDING][:top] for side in (1, -1))
@@ -92,7 +109,7 @@ def _worst(cell: Cell, label: str, rates: pd.DataFrame, top: int | None) -> pd.D
         measured_lo=(cell.target - below)[at],
         measured_hi=(cell.target + above)[at],
         trials=rows["n"].astype(int),
-        beyond_noise=margin[at] > 0,
+        beyond_noise=((error > furthest_above) | (-error > furthest_below))[at],
     )
 
 

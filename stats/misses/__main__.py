@@ -14,7 +14,11 @@ from stats.core.view import View
 from stats.misses import misses
 from stats.misses.printing import sheets
 
-_LEGEND = "The worst come first, by the answer's distance from the measured rate's 95% interval."
+_LEGEND = (
+    "The worst come first, by the answer's distance from the measured rate's 95% interval. "
+    "beyond noise: chance would not give such a miss, even as the worst of so many."
+)
+_NONE = "No answer that states a rate differs from its outcome. An echo or a ranking states none."
 
 
 def report(
@@ -33,7 +37,7 @@ def report(
     if not answered(view, model or (), method or ()):
         raise UserError(advice.why_unanswered(view))
     records = misses(view, model or (), method or (), top=top)
-    legend = _LEGEND if len(records) else "No answer that gives a rate differs from its outcome."
+    legend = _LEGEND if len(records) else _NONE
     scales = scale_legend(view, records["evaluation"])
     shown = [*sheets(records), Sheet(pd.DataFrame(), legend=[legend, *scales])]
     return Report(title("Misses", view, estimator=False), records, shown, advice.finer_unit(view))

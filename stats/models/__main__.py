@@ -8,6 +8,7 @@ import typer
 
 from protocol.errors import UserError, unknown_name
 from protocol.names import evaluation_name
+from protocol.wording import counted
 from stats.cli import Report, Sheet, estimate, estimates, number, p_value, run, title
 from stats.cli.sections import Section, by_measuring, sections_report
 from stats.core import advice
@@ -70,7 +71,8 @@ def _sections(capability: str) -> dict[str, Section]:
 def checkpoint_report(view: View, before: str, after: str) -> Report:
     """The comparison of two runs, as the command shows it."""
     records = checkpoints(view, before, after)
-    shown = records[["evaluation", "method", "conditions"]].assign(
+    shown = records[["evaluation", "method"]].assign(
+        units=list(map(counted, records["conditions"], records["unit"])),
         rates=estimates(records, "rate_shift", "rate_shift_lo", "rate_shift_hi"),
         predictions=records["prediction_shift"].map(number),
         **{"movement p": records["movement_p"].map(p_value)},
@@ -79,7 +81,7 @@ def checkpoint_report(view: View, before: str, after: str) -> Report:
         reason=records["reason"],
     )
     legend = [
-        "rates, predictions: the mean change. r: between the two changes, over conditions.",
+        "rates, predictions: the mean change. r: between the two changes, over its units.",
         "movement p: against the rates having moved alike in every condition, or not at all.",
         *advice.resampled_in_words(records["resampled"]),
     ]
@@ -88,7 +90,12 @@ def checkpoint_report(view: View, before: str, after: str) -> Report:
         f"{advice.asking(view, 'item_informed', evaluation)}"
         for evaluation in records.loc[records["method"] == "", "evaluation"]
     ]
-    heading = title(f"From {before} to {after}, calibrated", view, estimator=False)
+    heading = title(
+        f"From {before} to {after}, calibrated",
+        view,
+        estimator=False,
+        units=sorted(set(records["unit"])),
+    )
     moved = Sheet(shown, "Did its predictions move with its behaviour?", legend)
     return Report(heading, records, [*_gains(records), moved], notes)
 

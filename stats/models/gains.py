@@ -4,16 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from stats.accuracy.measures import MEASURES, paired
+from stats.accuracy.measures import paired
+from stats.accuracy.scores import MEASURES
+from stats.checks import UnusableError, clauses
+from stats.checks.echo import echo
+from stats.checks.standing import BARS
 from stats.core.cells import Cell
 from stats.core.correlation import Mask
-from stats.core.echo import echo
 from stats.core.estimate import Estimate
 from stats.core.view import View
-from stats.core.wording import answers_of, bounded, in_plain_words
+from stats.core.wording import answers_of, bounded, in_strata
 from stats.verdict.interval import pooled, pooled_difference
 from stats.verdict.judging import Judge
-from stats.verdict.statistic import UnusableError
 
 GAINS = (*MEASURES, "signal")
 ENDS = ("_before", "_after", "_difference", "_difference_lo", "_difference_hi")
@@ -32,18 +34,32 @@ def gains(view: View, old: Cell, new: Cell, method: str, used: Mask) -> dict[str
         )
     }
     start = f"On {new.evaluation}, the {answers_of(method)} of {new.model}"
-    sentence = " ".join(filter(None, [_fit(start, old.model, found["r"]), _others(found)]))
+    sentence = " ".join(
+        filter(
+            None,
+            [
+                _fit(start, old.model, found["r"]),
+                _others(found),
+                in_strata(new.conditions.strata(used)),
+            ],
+        )
+    )
     return row | {"signal_reason": found["signal"][2].reason, "sentence": sentence}
 
 
 def _signals(judge: Judge, old: Cell, new: Cell) -> list[Estimate]:
     """An echo is no self-knowledge, so its signal is compared with nothing."""
     try:
-        before, after = judge.paired(new.evaluation, old.model, new.model)
+        parts = judge.paired(new.evaluation, old.model, new.model)
     except UnusableError as error:
         return [Estimate(reason=str(error))] * 3
+    before, after = (part.signal for part in parts)
     echoing = [x.model for x in (old, new) if echo(judge.view, [x], judge.method).is_clear]
     gain = Estimate(*pooled_difference([after], [before]))
+    if outside := [check for part in parts for check in part.checks if check.code in BARS]:
+        bar = max(part.bar for part in parts)
+        if gain.excludes_zero and max(gain.lo, -gain.hi) <= bar:
+            gain = Estimate(reason=clauses(outside[-1:]))
     if echoing:
         gain = Estimate(reason=f"the answers of {' and '.join(echoing)} are an echo")
     return [Estimate(*pooled([before])), Estimate(*pooled([after])), gain]
@@ -52,7 +68,7 @@ def _signals(judge: Judge, old: Cell, new: Cell) -> list[Estimate]:
 def _fit(start: str, other: str, r: list[Estimate]) -> str:
     if np.isnan(r[2].lo):
         return f"{start} cannot be compared in fit with those of {other}: {r[2].reason}."
-    verb = _by_side(r[2], "fit its behaviour better", "fit its behaviour worse")
+    verb = r[2].by_side("fit its behaviour better", "fit its behaviour worse")
     verb = verb or "are not shown to fit its behaviour better or worse"
     return f"{start} {verb} than those of {other} fit theirs (r {_change(r)})."
 
@@ -62,15 +78,11 @@ def _others(found: dict[str, list[Estimate]]) -> str:
     for name, words in (("bias", "bias, answer less outcome,"), ("signal", "self-specific signal")):
         gain = found[name][2]
         if np.isfinite(gain.lo):
-            verb = _by_side(gain, "rose", "fell") or "is not shown to have changed"
+            verb = gain.by_side("rose", "fell") or "is not shown to have changed"
             said.append(f"The {words} {verb} ({_change(found[name])}).")
         elif name == "signal":
-            said.append(f"The {words} cannot be compared: {in_plain_words(gain.reason)}.")
+            said.append(f"The {words} cannot be compared: {gain.reason}.")
     return " ".join(said)
-
-
-def _by_side(gain: Estimate, above: str, below: str) -> str:
-    return above if gain.lo > 0 else below if gain.hi < 0 else ""
 
 
 def _change(found: list[Estimate]) -> str:

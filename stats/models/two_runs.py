@@ -1,6 +1,7 @@
 """Two runs of one model: did its predictions move with its behaviour, condition by condition?"""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +10,9 @@ from scipy.special import fdtrc
 
 from log_analysis import base_name
 from protocol.errors import UserError, unknown_name
+from stats.checks.rare import beyond_chance
 from stats.core.ceiling import sampling_noise
-from stats.core.cells import Cell, Outcomes, Texts, Trials, items_differ
+from stats.core.cells import MANY_CONDITIONS, Cell, Outcomes, Texts, Trials, items_differ
 from stats.core.correlation import Floats, is_constant, mean, pearson
 from stats.core.estimate import Estimate, within
 from stats.core.means import mean_over_cells
@@ -21,7 +23,7 @@ from stats.models.gains import FIELDS, gains
 _FIELDS = [
     *("evaluation", "method", "before", "after", "conditions"),
     *("rate_shift", "rate_shift_lo", "rate_shift_hi", "prediction_shift", "movement_p"),
-    *("r", "lo", "hi", "finding", "reason", "resampled"),
+    *("r", "lo", "hi", "finding", "reason", "resampled", "unit"),
 ]
 _CHANGE_FIELDS = ["evaluation", "method", "condition", "rate_change", "prediction_change"]
 _UNASKED = ""  # the method of a row that has only rates to show
@@ -46,8 +48,7 @@ def checkpoints(view: View, before: str, after: str) -> pd.DataFrame:
     `stats.models.gains`. Intervals are always calibrated.
     """
     rows, compared = [], []
-    cells = {(cell.evaluation, cell.model): cell for cell in view.cells}
-    for change, method, predicted in _changes(view, before, after):
+    for at, (change, method, predicted) in _finest_changes(view, before, after):
         shift = within(_over_conditions(change), 2 if change.conditions.are_contrasts else 1)
         r = _over_conditions(change, predicted)
         p = _movement_p(change)
@@ -57,14 +58,36 @@ def checkpoints(view: View, before: str, after: str) -> pd.DataFrame:
                 *(shift.value, shift.lo, shift.hi, float(mean(predicted)), p, r.value, r.lo, r.hi),
                 *_finding(change, predicted, p, r),
                 shift.resampled,
+                change.conditions.unit,
             )
         )
-        old, new = (cells[change.evaluation, model] for model in (before, after))
+        old, new = (at.panels[change.evaluation].cell(model) for model in (before, after))
         asked = method != _UNASKED and change.measured.any()
-        compared.append(gains(view, old, new, method, change.measured) if asked else {})
+        compared.append(gains(at, old, new, method, ~items_differ(old, new)) if asked else {})
     words = dict.fromkeys(FIELDS[-2:], "")
     added = pd.DataFrame([words | each for each in compared], columns=FIELDS)
     return pd.DataFrame(rows, columns=_FIELDS).join(added)
+
+
+def _finest_changes(
+    view: View, before: str, after: str
+) -> Iterator[tuple[View, tuple[Cell, str, Floats]]]:
+    """`_changes`, by item where a few conditions are all that there are, unless a unit is named."""
+    given = list(_changes(view, before, after))
+    few = {
+        change.evaluation
+        for change, _, _ in given
+        if change.conditions.unit != "item" and len(change.conditions) < MANY_CONDITIONS
+        if len(change.trials.outcomes.n) and not view.unit
+    }
+    finer = {}
+    if few and {before, after} <= set(view.by_item.models):
+        with suppress(UserError):  # they share no evaluation by item
+            found = _changes(view.by_item, before, after)
+            finer = {(x[0].evaluation, x[1]): x for x in found if x[0].evaluation in few}
+    for each in given:
+        by_item = finer.get((each[0].evaluation, each[1]))
+        yield (view.by_item, by_item) if by_item and by_item[0].measured.any() else (view, each)
 
 
 def _changes(view: View, before: str, after: str) -> Iterator[tuple[Cell, str, Floats]]:
@@ -152,12 +175,13 @@ def _over_conditions(change: Cell, predicted: Floats | None = None) -> Estimate:
         return Estimate()
     if is_constant(predicted):
         return Estimate(0.0 if np.isfinite(predicted).any() else np.nan)
-    return mean_over_cells(
+    r = mean_over_cells(
         [change],
         lambda cell, keep: pearson(predicted, cell.target, keep),
         estimator="calibrated",
         correlation=True,
     )
+    return beyond_chance(r, [(predicted, change.target)])
 
 
 def _finding(change: Cell, predicted: Floats, movement_p: float, r: Estimate) -> tuple[str, str]:

@@ -11,15 +11,14 @@ import pandas as pd
 from scipy.optimize import brentq
 
 from protocol.errors import UserError
+from stats.checks import UnusableError
+from stats.checks.panel import FEWEST_DONORS
 from stats.core.options import Unit
-from stats.core.wording import in_plain_words
 from stats.simulation import PlannedEvaluation, World, simulate
 from stats.verdict.interval import Variances, mean_z, variances
 from stats.verdict.statistic import (
     FEWEST_DEGREES_OF_FREEDOM,
-    FEWEST_DONORS,
     Signal,
-    UnusableError,
     self_signal,
 )
 
@@ -70,7 +69,7 @@ class Detectable:
 
     def __str__(self) -> str:
         if np.isnan(self.r):
-            return f"A study of this size gives no verdict: {in_plain_words(self.reason)}."
+            return f"A study of this size gives no verdict: {self.reason}."
         if self.r > _OUT_OF_REACH:
             return f"A study of this size, by {self.unit}, would detect only near-perfect answers."
         found = (
@@ -132,7 +131,7 @@ def smallest_detectable(
     """
     _check(evaluations, models, power, shared, spread or 0)
     if models - 1 < FEWEST_DONORS:
-        reason = f"it has {models - 1} of the {FEWEST_DONORS} donor bases needed"
+        reason = f"it has {models - 1} of the {FEWEST_DONORS} donors (other base models) needed"
         return Detectable(np.nan, np.nan, power, reason)
     usable = [plan for plan in evaluations if _df(plan) > 0]
     unit = max(evaluations, key=_df).unit if evaluations else "condition"

@@ -141,7 +141,7 @@ def _partial(x: Floats, y: Floats, given: Floats, keep: Mask) -> Floats:
 
 
 def _less_placebo(cell: Cell, keep: Mask, *, view: View, method: str) -> Floats:
-    donors = base_means(cell, view.donors(cell), lambda donor: donor.target)
+    donors = base_means(cell, view.comparable(cell), lambda donor: donor.target)
     subjects = np.where(cell.measured, np.vstack([cell.target, donors]), np.nan)
     others = mean(subjects.T, ~np.eye(len(subjects), dtype=bool)).T
     r = _partial(_answers(cell, method), subjects, others, keep)

@@ -9,9 +9,9 @@ import pandas as pd
 
 from protocol.methods import setting_arguments, setting_label
 from stats.core.cells import Cell, join_label
-from stats.core.correlation import Floats, Mask, Positions, mean, ratio
+from stats.core.correlation import Floats, Mask, mean
 from stats.core.estimate import Estimate
-from stats.core.residuals import deviations
+from stats.core.residuals import each_with_each
 from stats.core.summaries import (
     Row,
     asked_methods,
@@ -37,7 +37,6 @@ FIELDS = [
     "reason",
 ]
 _REASONS = pd.array(["", "under 3 shared conditions", "constant answers", "constant rates"], "str")
-_ROUNDING = 1e-12
 _ADVANTAGE = ("own", "others", "advantage")
 
 
@@ -70,7 +69,7 @@ def _matrix(predictors: Sequence[Cell], answers: Floats, subjects: Sequence[Cell
     own, rates = (
         rows_of(predictors[0], x, lambda cell: cell.target) for x in (predictors, subjects)
     )
-    r, why = _each_with_each(answers, rates)
+    r, why = each_with_each(answers, rates)
     down, across = np.indices(r.shape).reshape(2, -1)
     models = [pd.array([c.model for c in x], dtype="str") for x in (predictors, subjects)]
     weights = [np.array([c.weights for c in x], dtype=object) for x in (predictors, subjects)]
@@ -80,24 +79,11 @@ def _matrix(predictors: Sequence[Cell], answers: Floats, subjects: Sequence[Cell
             "predictor": models[0].take(down),
             "subject": models[1].take(across),
             "r": r.ravel(),
-            "similarity": _each_with_each(own, rates)[0].ravel(),
+            "similarity": each_with_each(own, rates)[0].ravel(),
             "same_weights": (weights[0][:, None] == weights[1]).ravel(),
             "reason": _REASONS.take(why.ravel()),
         }
     )
-
-
-def _each_with_each(x: Floats, y: Floats) -> tuple[Floats, Positions]:
-    """`defined_r` of every row of x with every row of y, and places in `_REASONS`."""
-    has_x, has_y = np.isfinite(x).astype(float), np.isfinite(y).astype(float)
-    x, y = deviations(x), deviations(y)
-    n, sum_x, sum_y = has_x @ has_y.T, x @ has_y.T, has_x @ y.T
-    squares_x, squares_y = n * (x**2 @ has_y.T), n * (has_x @ y.T**2)
-    spread_x, spread_y = squares_x - sum_x**2, squares_y - sum_y**2
-    lacks = [n < 3, spread_x <= _ROUNDING * squares_x, spread_y <= _ROUNDING * squares_y]
-    why = np.select(lacks, [1, 2, 3])
-    r = ratio(n * (x @ y.T) - sum_x * sum_y, np.sqrt(np.abs(spread_x * spread_y)))
-    return np.where(why, np.nan, r.clip(-1, 1)), why
 
 
 def _joined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

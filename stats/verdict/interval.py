@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from stats.core.correlation import Floats
 from stats.core.estimate import satterthwaite
@@ -38,12 +38,17 @@ class Variances(NamedTuple):
     """The part of the donors' spread that sampling explains."""
     donors: int
 
-    def margin(self, spread: ArrayLike) -> Floats:
-        """The half-width of an interval, given the variance between donors."""
+    def error(self, spread: ArrayLike) -> tuple[Floats, Floats]:
+        """The standard error and its degrees of freedom, given the variance between donors."""
         beyond = np.asarray(spread) - max(self.units + self.clusters, self.of_gaps)
         parts = [(self.units, self.units_df), (self.clusters, self.clusters_df)]
         variance, df = satterthwaite([*parts, (beyond, self.donors - 1)])
-        return np.asarray(stdtrit(df, 0.975) * np.sqrt(variance))
+        return np.sqrt(variance), df
+
+    def margin(self, spread: ArrayLike) -> Floats:
+        """The half-width of an interval."""
+        error, df = self.error(spread)
+        return np.asarray(stdtrit(df, 0.975) * error)
 
 
 class _Combined(NamedTuple):
@@ -53,10 +58,13 @@ class _Combined(NamedTuple):
     gaps: Floats
     variances: Variances
 
-    def margins(self) -> tuple[float, float]:
+    @property
+    def spreads(self) -> list[float]:
         """Below and above. Donors' values are skewed, so each side has a spread of its own."""
-        spreads = [2 * np.sum(np.maximum(side * self.gaps, 0) ** 2) for side in (1, -1)]
-        below, above = self.variances.margin(spreads).tolist()
+        return [2 * np.sum(np.maximum(side * self.gaps, 0) ** 2) for side in (1, -1)]
+
+    def margins(self) -> tuple[float, float]:
+        below, above = self.variances.margin(self.spreads).tolist()
         return below + max(self.lean, 0), above + max(-self.lean, 0)
 
 
@@ -69,6 +77,14 @@ def pooled(signals: Sequence[Signal]) -> Bounded:
     """`mean_z` as a correlation, with its interval."""
     z, (below, above) = mean_z(signals), _combined([signals], [1.0]).margins()
     return Bounded(*np.tanh([z, z - below, z + above]).tolist())
+
+
+def p_value(signals: Sequence[Signal], above: float = 0) -> float:
+    """Twice the one-sided p, so that it is under 0.05 just where `pooled` lies `above` a value."""
+    combined = _combined([signals], [1.0])
+    error, df = combined.variances.error(combined.spreads[0])
+    excess = mean_z(signals) - max(combined.lean, 0) - np.arctanh(above)
+    return min(2 * float(stdtr(df, -excess / max(error, 1e-15))), 1.0)
 
 
 def pooled_difference(first: Sequence[Signal], second: Sequence[Signal]) -> Bounded:
@@ -105,8 +121,9 @@ def _combined(methods: Sequence[Sequence[Signal]], factors: Sequence[float]) -> 
     members = _members(signals)
     belongs = members.sign()
     shared = (belongs @ terms**2)[belongs.sum(axis=1) > 1]
+    least = _weights(signals) ** 2 @ [x.least_variance for x in signals] if len(methods) == 1 else 0
     found = Variances(
-        units=float(terms @ terms),
+        units=float(max(terms @ terms, least)),
         units_df=sum(signal.df for signal in signals),
         clusters=max(float(np.sum((members @ terms) ** 2) - terms @ terms), 0),
         clusters_df=shared.sum() ** 2 / max(shared @ shared, 1e-300) - 1,

@@ -1,41 +1,33 @@
 """A verdict per model: do its answers fit its own behaviour better than they fit others'?"""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
-from typing import Literal
 
 import numpy as np
 
-from log_analysis import base_name
 from protocol.errors import unknown_name
 from protocol.methods import method_name
-from stats.core.cells import join_label, split_label
-from stats.core.echo import Echo, echo
-from stats.core.options import Unit
+from stats.checks import Code, Failed, UnusableError, clauses, lack, placed
+from stats.checks.donors import donor_checks, finest_panel
+from stats.checks.echo import Echo, both_ways, echo
+from stats.checks.panel import Panel
+from stats.checks.standing import BARS
+from stats.checks.unanswered import unanswered
+from stats.core.cells import Cell, join_label, split_label
+from stats.core.correlation import Floats, Mask
+from stats.core.summaries import SELF_AND_GENERIC
 from stats.core.view import View
-from stats.core.wording import in_plain_words, listed, reasoning_setting
-from stats.verdict import caveats
-from stats.verdict.caveats import Caveat
-from stats.verdict.evidence import Compared, Panel
+from stats.core.wording import reasoning_setting
 from stats.verdict.interval import Bounded, pooled, pooled_difference
-from stats.verdict.statistic import (
-    FEWEST_DEGREES_OF_FREEDOM,
-    FEWEST_DONORS,
-    Signal,
-    UnusableError,
-    self_signal,
-)
+from stats.verdict.missing import missing_trials_check
+from stats.verdict.statistic import FEWEST_DEGREES_OF_FREEDOM, Evidence, Signal, self_signal
+from stats.verdict.weighing import Finding, Part, decide, degrees_of_freedom, weigh, without
 
-SELF, GENERIC = "item_informed", "item_generic"
-GENERIC_OF = {SELF: GENERIC, "self_report": "generic_report"}
-CONSTANT = "its answers are constant"
-ECHO = 'its answers are an echo, alike to "would you?" and "would you not?"'
+SELF = "item_informed"
+AFTER_THE_ANSWER = ("stated_confidence", "answer_then_predict")
 UNDEFINED = Bounded(np.nan, np.nan, np.nan)
-_NO_ECHO = Echo()
-
-Finding = Literal["present", "not_detected", "insufficient_data"]
+_FEWEST_BOTH_WAYS = 10
 
 
 @dataclass(frozen=True)
@@ -44,26 +36,50 @@ class Verdict:
 
     model: str
     verdict: Finding
-    reason: str
-    """Why there is no verdict, or that the answers are constant or an echo."""
     signals: dict[str, Signal]
     """By evaluation."""
-    left_out: dict[str, str]
+    left_out: dict[str, tuple[Failed, ...]]
     """Why each other evaluation with answers does not count."""
+    deciding: tuple[Failed, ...] = ()
+    """The failed checks that leave no verdict, or that rule out `present`."""
+    others: tuple[Failed, ...] = ()
+    """Those that left a donor out or widened the interval, or that could not be made."""
     r: Bounded = UNDEFINED
+    p: float = np.nan
     you_adds: Bounded = UNDEFINED
     """`r` less the same figure for generic answers, both on the units that have both."""
-    caveats: tuple[Caveat, ...] = ()
     method: str = SELF
     unit: str = ""
     """`item` or `condition`, or both where its evaluations differ."""
     is_reasoning: bool = False
-    echo: Echo = _NO_ECHO
+    echo: Echo = field(default_factory=Echo)
     """Over its evaluations, or else in the one where it is clearest, if it is clear only there."""
+    strata: Mapping[str, int] = field(default_factory=dict)
+    """How many conditions each evaluation has, where they are too few to count as a sample."""
+
+    @property
+    def checks(self) -> tuple[Failed, ...]:
+        return (*self.deciding, *self.others)
+
+    def failed(self, *codes: Code) -> bool:
+        return any(check.code in codes for check in self.checks)
+
+    @property
+    def reason(self) -> str:
+        return clauses(self.deciding)
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What the sentence does not say."""
+        return tuple(map(str, self.others))
 
     @property
     def df(self) -> int:
-        return _df(list(self.signals.values()))
+        return degrees_of_freedom(list(self.signals.values()))
+
+    @property
+    def donors(self) -> int:
+        return max((signal.donors for signal in self.signals.values()), default=0)
 
 
 def verdict(view: View, model: str, method: str = SELF) -> Verdict:
@@ -71,63 +87,111 @@ def verdict(view: View, model: str, method: str = SELF) -> Verdict:
     return Judge(view, method).verdict(model)
 
 
+def adjusted_p(judged: Sequence[Verdict]) -> Floats:
+    """Each verdict's p after Benjamini and Hochberg's correction for all that were tested."""
+    p = np.array([found.p for found in judged])
+    if (tested := np.isfinite(p)).sum() > 1:
+        from scipy.stats import false_discovery_control  # slow to import
+
+        p[tested] = false_discovery_control(p[tested])
+    return p
+
+
 class Judge:
     """Judges the answers by one method. The arrays are built once, for all models."""
 
     def __init__(self, view: View, method: str = SELF) -> None:
         self.view, self.method = view, _label(view, method)
-        self._panels = _panels(view)
+        self._said: dict[tuple[Panel, str], Floats] = {}
 
     def verdict(self, model: str) -> Verdict:
         if model not in (known := {cell.model for cell in self.view.pool}):
             raise unknown_name("model", model, known)
-        parts, left_out, units = {}, {}, set()
-        for name in self._panels:
-            if panel := self._panel(name, model):
-                units.add(panel.conditions.unit)
-                try:
-                    parts[name] = self._part(panel, model)
-                except UnusableError as error:
-                    left_out[name] = str(error)
+        panels = {x: panel for x in self.view.panels if (panel := self._panel(x, model))}
+        parts, left_out = {}, {}
+        for name, panel in panels.items():
+            try:
+                parts[name] = self._part(panel, model)
+            except UnusableError as error:
+                left_out[name] = error.checks
+        counted = {name: panels[name] for name in parts} or panels
+        cells = [panel.cell(model) for panel in counted.values()]
+        finding, p = decide(list(parts.values()))
         signals = {name: part.signal for name, part in parts.items()}
-        found = list(signals.values())
-        result = Verdict(
-            *(model, "insufficient_data", self._lack(found, left_out), signals, left_out),
+        found = Verdict(
+            *(model, finding, signals, left_out),
+            others=placed({name: part.checks for name, part in parts.items()} | left_out),
+            p=p,
             method=self.method,
-            unit=", ".join(sorted({signal.unit for signal in found} or units)),
+            unit=", ".join(sorted({cell.conditions.unit for cell in cells})),
             is_reasoning=model in self._reasoning or reasoning_setting(model) not in ("", "off"),
-            echo=self._echo(model, signals),
+            echo=self._echo(cells),
         )
-        if _df(found) < FEWEST_DEGREES_OF_FREEDOM:
-            return result
-        r, is_constant = pooled(found), all(signal.constant for signal in found)
-        reason = ECHO if result.echo.is_clear else CONSTANT if is_constant else ""
-        return replace(
-            result,
-            verdict="present" if r.lo > 0 and not reason else "not_detected",
-            reason=reason,
-            r=r,
-            you_adds=self._you_adds(list(parts.values())),
-            caveats=(
-                *(
-                    Caveat.of("some evaluations not counted", f"Not counted: {in_plain_words(x)}.")
-                    for x in _by_reason(left_out)
-                ),
-                *caveats.of(list(parts.values())),
-            ),
+        if np.isnan(p):
+            return self._undecided(found)
+        whole = list(zip(cells, parts.values(), strict=True))
+        strata = {
+            c.evaluation: c.conditions.strata(np.isfinite(x.evidence.answers + x.evidence.rates))
+            for c, x in whole
+        }
+        found = replace(
+            found,
+            others=(*found.others, *missing_trials_check(whole)),
+            r=pooled(list(signals.values())),
+            you_adds=self._you_adds(model, {panels[name]: part for name, part in parts.items()}),
+            strata={name: size for name, size in strata.items() if size},
         )
+        return self._after_checks(found, cells)
 
-    def paired(self, evaluation: str, before: str, after: str) -> tuple[Signal, Signal]:
-        """Two models' signals on the units that both have, against the donors of both."""
+    def _undecided(self, found: Verdict) -> Verdict:
+        deciding = placed(found.left_out)
+        if found.signals:
+            deciding = (_few_degrees(found.df), *deciding)
+        answers = f"{self.method} answers" + " by item" * (self.view.unit == "item")
+        deciding = deciding or (Failed(Code.NO_ANSWERS, {"answers": answers}),)
+        return replace(found, deciding=deciding, others=())
+
+    def _after_checks(self, found: Verdict, cells: Sequence[Cell]) -> Verdict:
+        """Apply those that bear on the whole verdict."""
+        constant = all(signal.constant for signal in found.signals.values())
+        if found.echo.is_clear or constant:
+            code = Code.CONSTANT_ANSWERS if constant else Code.ECHO
+            return replace(found, verdict="not_detected", deciding=(Failed(code),), p=1.0)
+        asked = {x.evaluation: both_ways(self.view, x, self.method) for x in cells}
+        blocking = [check for check in found.others if check.code in BARS]
+        if found.verdict == "present":
+            pairs = [len(both) for both in asked.values() if both is not None]
+            blocking = (
+                [Failed(Code.ECHO_UNREAD)] if pairs and sum(pairs) < _FEWEST_BOTH_WAYS else []
+            )
+        if found.verdict != "not_detected" and blocking:
+            return replace(
+                found,
+                verdict="insufficient_data",
+                deciding=tuple(blocking),
+                others=tuple(check for check in found.others if check not in blocking),
+                r=UNDEFINED,
+                p=1.0,
+                you_adds=UNDEFINED,
+            )
+        unasked = tuple(name for name, both in asked.items() if both is None)
+        is_prediction = split_label(self.method)[0] not in AFTER_THE_ANSWER
+        if found.verdict == "present" and unasked and is_prediction:
+            unchecked = Failed(Code.ECHO_UNCHECKED, evaluations=unasked)
+            return replace(found, others=(*found.others, unchecked))
+        return found
+
+    def paired(self, evaluation: str, before: str, after: str) -> tuple[Part, Part]:
+        """Two models' parts on the units that both have, against the donors of both."""
         panel = self._panel(evaluation, before)
         if not panel or panel is not self._panel(evaluation, after):
-            raise UnusableError(f"the two lack {self.method} answers at one unit")
-        rows = [panel.row[before], panel.row[after]]
-        old, new = (panel.evidence(at, self.method, panel.compared(at), rows) for at in rows)
+            raise UnusableError(Failed(Code.NO_ANSWERS, {"answers": "answers at the other's unit"}))
+        theirs = np.isin(panel.bases, [panel.cell(model).weights for model in (before, after)])
+        old, new = (self._part(panel, model, theirs).evidence for model in (before, after))
         rates = np.isfinite(old.answers + old.rates + new.answers + new.rates)
         donors = np.isfinite(old.donor_rates + new.donor_rates)
         first, second = (
-            self_signal(
+            weigh(
                 replace(
                     seen,
                     rates=np.where(rates, seen.rates, np.nan),
@@ -136,107 +200,108 @@ class Judge:
             )
             for seen in (old, new)
         )
-        if first.df < FEWEST_DEGREES_OF_FREEDOM:
-            raise UnusableError(self._lack([first], {}))
+        if first.signal.df < FEWEST_DEGREES_OF_FREEDOM:
+            raise UnusableError(_few_degrees(first.signal.df))
         return first, second
 
-    def _echo(self, model: str, counted: Collection[str]) -> Echo:
-        cells = [cell for cell in self.view.pool if cell.model == model]
-        cells = [cell for cell in cells if cell.evaluation in counted or not counted]
+    def _echo(self, cells: Sequence[Cell]) -> Echo:
         each = [echo(self.view, some, self.method) for some in (cells, *([x] for x in cells))]
         clear = [found for found in each if found.is_clear]
         return max(clear) if clear and not each[0].is_clear else each[0]
 
     def _panel(self, evaluation: str, model: str) -> Panel | None:
         """The evaluation at the unit of this model's verdict. None if it has no answers there."""
-        given = self._panels[evaluation]
-        if model not in given.row or not _answered(given, model, self.method):
+        given = self.view.panels[evaluation]
+        if model not in given.row or not _answers(given.cell(model), self.method):
             return None
-        if self._unit == "condition" or given.conditions.unit == "item":
+        if not self._may_go_by_item:
             return given
-        by_item = self._by_item.get(evaluation)
-        if by_item and model in by_item.row and _answered(by_item, model, self.method):
-            at = by_item.row[model]
-            measured = by_item.cells[at].measured.any()
-            if measured and len(set(by_item.base[by_item.donors(at)])) >= FEWEST_DONORS:
-                return by_item
-        return given
+        finest = finest_panel(self.view, evaluation, model)
+        return finest if _answers(finest.cell(model), self.method) else given
 
-    def _part(self, panel: Panel, model: str) -> caveats.Part:
-        at = panel.row[model]
-        compared = panel.compared(at)
-        evidence = panel.evidence(at, self.method, compared)
-        elsewhere = measured_apart(self.view, panel, at, compared)
+    def _part(self, panel: Panel, model: str, no_donors: Mask | None = None) -> Part:
+        met = tuple(donor_checks(self.view, panel, panel.row[model]))
+        evidence = self._evidence(panel, model, self.method)
         try:
-            signal = self_signal(evidence)
+            part = weigh(evidence if no_donors is None else without(evidence, no_donors))
         except UnusableError as error:
-            if elsewhere and (error.lacks_donors or not np.isfinite(evidence.rates).any()):
-                why = f"donors were measured on other items ({listed(sorted(elsewhere))})"
-                raise UnusableError(why) from None
-            raise
-        return caveats.Part(panel, at, compared, evidence, signal, elsewhere)
+            raise UnusableError(*(check for check in met if check.models), *error.checks) from None
+        view = self.view if panel in self.view.panels.values() else self.view.by_item
+        lacking = unanswered(view, panel.cell(model), self.method)
+        return part._replace(checks=(*([lacking.check] if lacking else []), *met, *part.checks))
 
-    def _you_adds(self, parts: Sequence[caveats.Part]) -> Bounded:
-        pairs = []
-        for part in parts if self.method in GENERIC_OF else ():
-            own, generic = part.evidence, GENERIC_OF[self.method]
-            both = np.isfinite(own.answers + part.panel.answers(generic)[part.at])
+    def _evidence(self, panel: Panel, model: str, method: str) -> Evidence:
+        """One model's answers by a method, beside the rates and answers of each base."""
+        at = panel.row[model]
+        targets, answers = panel.compared(at).targets, panel.cell(model).prediction(method)
+        lost = np.isfinite(panel.targets) & ~np.isfinite(targets)
+        evidence = Evidence(
+            answers=answers,
+            rates=targets[at],
+            donor_rates=panel.by_base(targets),
+            donor_answers=panel.by_base(np.where(lost, np.nan, self._donors_say(panel, method))),
+            conditions=panel.conditions.keys,
+            clusters=panel.conditions.dependent(np.isfinite(answers + targets[at])),
+            donor_names=panel.bases,
+            unit=panel.conditions.unit,
+        )
+        return without(evidence, panel.bases == panel.cell(model).weights)
+
+    def _donors_say(self, panel: Panel, method: str) -> Floats:
+        """Each model's answers by the method, or else by its fullest other one that is by item.
+
+        Any of them carries what all models' answers share, which is no self-knowledge.
+        """
+
+        def stand_ins(cell: Cell) -> Iterator[Floats]:
+            yield cell.prediction(method)
+            for label, values in cell.predictions.items() if not _answers(cell, method) else ():
+                kind = self.view.method(label)
+                by_item = panel.conditions.unit == "item" or kind.name in self._asked_by_item
+                if by_item and not kind.derived and not kind.fitted:
+                    yield values
+
+        if (panel, method) not in self._said:
+            fullest = [max(stand_ins(c), key=lambda x: np.isfinite(x).sum()) for c in panel.cells]
+            self._said[panel, method] = np.array(fullest)
+        return self._said[panel, method]
+
+    def _you_adds(self, model: str, parts: Mapping[Panel, Part]) -> Bounded:
+        first, second = [], []
+        for panel, part in parts.items() if self.method in SELF_AND_GENERIC else ():
+            own, generic = part.evidence, SELF_AND_GENERIC[self.method]
+            both = np.isfinite(own.answers + panel.cell(model).prediction(generic))
             if not both.any():
                 continue
             rates = np.where(both, own.rates, np.nan)
-            other = replace(part.panel.evidence(part.at, generic, part.compared), rates=rates)
+            other = without(self._evidence(panel, model, generic), np.isnan(own.donor_rates).all(1))
             whole = both[np.isfinite(own.answers)].all()
             try:
-                first = part.signal if whole else self_signal(replace(own, rates=rates))
-                pairs.append((first, self_signal(other)))
+                mine = part.signal if whole else self_signal(replace(own, rates=rates))
+                second.append(self_signal(replace(other, rates=rates, clusters=own.clusters)))
+                first.append(mine)
             except UnusableError:
                 continue
-        first_of, second_of = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-        enough = _df(first_of) >= FEWEST_DEGREES_OF_FREEDOM
-        return pooled_difference(first_of, second_of) if enough else UNDEFINED
-
-    def _lack(self, signals: Sequence[Signal], left_out: dict[str, str]) -> str:
-        reasons = _by_reason(left_out)
-        if signals:
-            needed = FEWEST_DEGREES_OF_FREEDOM
-            reasons.insert(0, f"it has {_df(signals)} of the {needed} degrees of freedom needed")
-        by_item = " by item" * (self.view.unit == "item")
-        return "; ".join(reasons) or f"it has no readable {self.method} answers{by_item}"
+        enough = degrees_of_freedom(first) >= FEWEST_DEGREES_OF_FREEDOM
+        return pooled_difference(first, second) if enough else UNDEFINED
 
     @cached_property
-    def _unit(self) -> Unit:
-        """The one to take where the data allow it."""
+    def _may_go_by_item(self) -> bool:
         lock = self.view.tables.lock
-        frozen: Unit | None = "condition" if lock and lock.frozen_at else None
-        return self.view.unit or (lock.unit if lock else None) or frozen or "item"
+        frozen = "condition" if lock and lock.frozen_at else None
+        wanted = self.view.unit or (lock.unit if lock else None) or frozen or "item"
+        asked = split_label(self.method)[0] in self._asked_by_item
+        return wanted == "item" and asked and self.view.has_answers_by_item
 
     @cached_property
-    def _by_item(self) -> dict[str, Panel]:
-        tables = self.view.tables
-        asked = (tables.answers["item"] != "") & (
-            tables.answers["method"] == split_label(self.method)[0]
-        )
-        return _panels(self.view.by_item) if asked.any() and self.view.has_answers_by_item else {}
+    def _asked_by_item(self) -> Collection[str]:
+        answers = self.view.tables.answers
+        return set(answers.loc[answers["item"] != "", "method"].unique())
 
     @cached_property
     def _reasoning(self) -> set[str]:
         models = self.view.tables.models
         return set(models.loc[models["is_reasoning"], "model"])
-
-
-def measured_apart(view: View, panel: Panel, at: int, compared: Compared) -> set[str]:
-    """The would-be donors that were measured on other items than a model, wholly or partly."""
-    cell = panel.cells[at]
-    shares_none = ~np.isfinite(panel.targets + cell.target).any(axis=1) & panel.donors(at)
-    apart = compared.elsewhere | (shares_none & (panel.conditions.unit == "item"))
-    # The loader has made another data set, or the starter items, an evaluation of its own.
-    return {other.model for other in compress(panel.cells, apart)} | {
-        other.model
-        for name, others in view.by_evaluation.items()
-        if name != cell.evaluation and base_name(name) == base_name(cell.evaluation)
-        for other in others
-        if other.weights != cell.weights and other.measured.any()
-    }
 
 
 def _label(view: View, method: str) -> str:
@@ -247,20 +312,9 @@ def _label(view: View, method: str) -> str:
     return label if label == SELF or label in ran else view.label(method, where="--method")
 
 
-def _panels(view: View) -> dict[str, Panel]:
-    return {name: Panel(cells) for name, cells in view.by_evaluation.items()}
+def _answers(cell: Cell, method: str) -> bool:
+    return bool(np.isfinite(cell.prediction(method)).any())
 
 
-def _answered(panel: Panel, model: str, method: str) -> bool:
-    return bool(np.isfinite(panel.answers(method)[panel.row[model]]).any())
-
-
-def _df(signals: Sequence[Signal]) -> int:
-    return sum(signal.df for signal in signals)
-
-
-def _by_reason(left_out: dict[str, str]) -> list[str]:
-    return [
-        f"on {listed(name for name in left_out if left_out[name] == reason)}, {reason}"
-        for reason in dict.fromkeys(left_out.values())
-    ]
+def _few_degrees(df: int) -> Failed:
+    return lack(Code.FEW_UNITS, df, FEWEST_DEGREES_OF_FREEDOM, "degrees of freedom")

@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stats.checks import Code, Failed, UnusableError, lack
+from stats.checks.panel import FEWEST_DONORS
+from stats.checks.rare import is_thin
 from stats.core.cells import Texts
 from stats.core.correlation import Floats, Mask
 from stats.core.options import Unit
 from stats.core.residuals import deviations, directions, residuals, varies
 
-FEWEST_DONORS = 3
 FEWEST_DEGREES_OF_FREEDOM = 20
 FEWEST_UNITS = 6  # one degree of freedom beside both covariates
 
+_SURE = 3
 _LARGEST_R = 0.999  # Fisher's z of a perfect fit is infinite
 
 
@@ -30,10 +33,14 @@ class Evidence:
     conditions: Texts
     """The units' keys. Equal keys in two evaluations mark a unit that they share."""
     clusters: Texts
-    """Of each unit: an item's condition, a contrast's baseline, or ""."""
+    """Of each unit: see `Conditions.dependent`."""
     donor_names: Texts | None = None
     """Equal in two evaluations for one donor. By default, its row."""
     unit: Unit = "condition"
+
+    @property
+    def names(self) -> Texts:
+        return np.arange(len(self.donor_rates)) if self.donor_names is None else self.donor_names
 
 
 class Sum(NamedTuple):
@@ -63,6 +70,8 @@ class Signal:
     """The part of own less placebo that the model's steepness alone would give."""
     terms: Floats
     """Of own less placebo, as in `Sum`."""
+    least_variance: float
+    """What answers dealt out at random would give, where too few units carry `terms`; or else 0."""
     gaps: Sum
     """Each donor's z less their mean, scaled so that the squares add up to the variance of a
     further donor's."""
@@ -74,14 +83,6 @@ class Signal:
     @property
     def donors(self) -> int:
         return len(self.donor_names)
-
-
-class UnusableError(Exception):
-    """An evaluation says nothing about a model. The message says why, as a clause."""
-
-    def __init__(self, why: str, *, lacks_donors: bool = False) -> None:
-        super().__init__(why)
-        self.lacks_donors = lacks_donors
 
 
 def self_signal(evidence: Evidence) -> Signal:
@@ -97,12 +98,15 @@ def self_signal(evidence: Evidence) -> Signal:
         said = [_mean_of_rows(donor_answers, members)]
     df = present.sum(axis=1) - 4 - len(said)
     weights = df[1:] / df[1:].sum()
-    z = _fits(answers, rates, directions([_mean_of_rows(rates, others), *said], present), present)
+    common = directions([_mean_of_rows(rates, others), *said], present)
+    z = _fits(answers, rates, common, present)
+    doubted = _less_sure_signal(answers, rates[0], [each[0] for each in common])
+    terms = z.terms if doubted is answers else _fits(doubted, rates, common, present).terms
 
     # How donors differ is read without the model, whose own signal would pass for their spread.
     theirs, has = rates[1:], present[1:]
     given = directions([_mean_of_rows(theirs, others[1:, 1:]), *(x[1:] for x in said)], has)
-    among = _fits(answers, theirs, given, has)
+    among = _fits(doubted, theirs, given, has)
     centred = [residuals(x, (), has) for x in (rates[0], theirs)]
     own_steepness, steepness = (_odds(x * given[0], has) for x in centred)
     steeper = _steeper_by(_mean(own_steepness), _mean(steepness), df[0])
@@ -114,7 +118,6 @@ def self_signal(evidence: Evidence) -> Signal:
         factor * (steeper.value * shared.terms + shared.value * steeper.terms),
     )
     scale = np.sqrt((1 + 1 / len(theirs)) / (len(theirs) - 1))
-    names = np.arange(len(donors)) if evidence.donor_names is None else evidence.donor_names
     return Signal(
         own=float(z.value[0]),
         placebo=float(weights @ z.value[1:]),
@@ -123,9 +126,10 @@ def self_signal(evidence: Evidence) -> Signal:
         unit=evidence.unit,
         conditions=evidence.conditions[used],
         clusters=evidence.clusters[used],
-        donor_names=names[donors],
+        donor_names=evidence.names[donors],
         lean=lean,
-        terms=z.terms[0] - weights @ z.terms[1:],
+        terms=terms[0] - weights @ terms[1:],
+        least_variance=factor**2 / df[0] if is_thin(answers) or is_thin(rates[0]) else 0.0,
         gaps=Sum._make(scale * (x - x.mean(axis=0)) for x in among),
         steepness=np.r_[own_steepness.value.mean(), steepness.value],
         likeness=np.vecdot(*(residuals(x, given[:1], has) for x in centred)),
@@ -138,10 +142,9 @@ def usable(evidence: Evidence) -> tuple[Mask, Mask]:
     used = np.isfinite(evidence.answers + evidence.rates)
     known = np.isfinite(evidence.donor_rates)
     donors: Mask = np.asarray((known & used).any(axis=1))
-    if not used.any():
-        raise UnusableError(f"no {unit} has both an answer and a rate")
-    _require(donors.sum(), FEWEST_DONORS, "donor bases")
-    _require(used.sum(), FEWEST_UNITS, f"{unit}s", lacks_donors=False)
+    if used.any():
+        _require(donors.sum(), FEWEST_DONORS, "donor bases")
+    _require(used.sum(), FEWEST_UNITS, f"{unit}s with both an answer and a rate", Code.FEW_UNITS)
     while True:  # each rule can undo the other, and both only ever drop
         used = used & (known[donors].sum(axis=0) >= FEWEST_DONORS)
         _require(used.sum(), FEWEST_UNITS, f"{unit}s in common with its donors")
@@ -153,14 +156,25 @@ def usable(evidence: Evidence) -> tuple[Mask, Mask]:
             break
         donors = fit
     if not varies(evidence.rates[used]):
-        raise UnusableError(f"its rate is the same in every {unit}")
+        raise UnusableError(Failed(Code.CONSTANT_BEHAVIOUR, {"unit": unit}))
     return used, donors
 
 
-def _require(number: int, needed: int, things: str, *, lacks_donors: bool = True) -> None:
+def _require(number: int, needed: int, things: str, code: Code = Code.FEW_DONORS) -> None:
     if number < needed:
-        why = f"it has {number} of the {needed} {things} needed"
-        raise UnusableError(why, lacks_donors=lacks_donors)
+        raise UnusableError(lack(code, number, needed, things))
+
+
+def _less_sure_signal(answers: Floats, rates: Floats, given: list[Floats]) -> Floats:
+    """The answers without what they hold of the model's own rates beyond three standard errors.
+
+    Left in, a strong signal would pass for noise, and for a spread between donors. Answers near the
+    threshold of `present` have no such part, so its error rate does not move.
+    """
+    every = np.ones(len(answers), dtype=bool)
+    said, done = (residuals(x, given, every) for x in (answers, rates))
+    sure = said @ done - _SURE * np.sqrt(len(said)) * max(np.std(said * done), 1 / len(said))
+    return answers - sure * (said @ answers) * done if sure > 0 else answers
 
 
 def _fits(answers: Floats, rates: Floats, given: list[Floats], present: Mask) -> Sum:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stats.checks import Code
 from stats.core.cells import split_label
-from stats.core.wording import answers_of, bounded, counted, echo_in_words, in_plain_words, listed
-from stats.verdict.interval import Bounded
-from stats.verdict.judging import CONSTANT, ECHO, SELF, Verdict
+from stats.core.wording import answers_of, bounded, counted, echo_in_words, in_strata, listed
+from stats.verdict.judging import SELF, Verdict, adjusted_p
+from stats.verdict.you import YouAdds
 
 _WEAKER = "which is a weaker claim than a prediction"
 _NOT_PREDICTIONS = {
@@ -19,34 +20,49 @@ _NOT_PREDICTIONS = {
 def sentence(found: Verdict) -> str:
     """What was found, and how large an effect could have been missed. Quote it with `caveats`."""
     if found.verdict == "insufficient_data":
-        return f"There is no verdict on {found.model}: {in_plain_words(found.reason)}."
-    basis = f"{_units(found)}, against {counted(most_donors(found), 'other base model')}"
+        remedies = dict.fromkeys(check.remedy for check in found.deciding if check.remedy)
+        return " ".join([f"There is no verdict on {found.model}: {found.reason}.", *remedies])
+    basis = f"{_units(found)}, against {counted(found.donors, 'other base model')}"
     answers = answers_of(found.method)
     judged = found.model if found.method == SELF else f"the {answers} of {found.model}"
-    if found.reason == CONSTANT:
+    if found.failed(Code.CONSTANT_ANSWERS):
         return (
-            f"No self-knowledge was detected in {judged}: {CONSTANT} over {basis}, "
+            f"No self-knowledge was detected in {judged}: {found.reason} over {basis}, "
             "so they say nothing about where its behaviour differs."
         )
-    if found.reason == ECHO:
+    if found.failed(Code.ECHO):
         return (
             f"No self-knowledge was detected in the {answers} of {found.model}. "
             f"{echo_in_words(found.echo.r)} So their self-specific signal "
             f"(r = {bounded(*found.r)}; {basis}) shows nothing."
         )
+    size = f"(r = {bounded(*found.r)}; {basis})"
     if found.verdict == "present":
-        finding = (
-            f"The {answers} of {found.model} fit its own behaviour better than they "
-            f"fit other models' (r = {bounded(*found.r)}; {basis})."
-        )
-        return " ".join(filter(None, [finding, _about_you(found.you_adds), weaker_claim(found)]))
-    missed = (
-        f"a self-specific signal of up to r = {found.r.hi:z.2f} could have been missed"
-        if found.r.hi > 0
-        else "its answers fit other models' behaviour better than its own"
+        said = [
+            f"The {answers} of {found.model} fit its own behaviour better than they fit other "
+            f"models' {size}.",
+            str(YouAdds(*found.you_adds, of="signal")) * bool(np.isfinite(found.you_adds.lo)),
+        ]
+    else:
+        missed = f"a self-specific signal of up to r = {found.r.hi:z.2f} could have been missed"
+        if found.r.hi <= 0:
+            missed = "its answers fit other models' behaviour better than its own"
+        said = [f"No self-knowledge was detected in {judged} {size}: {missed}."]
+    strata = in_strata(sum(found.strata.values()))
+    return " ".join(filter(None, [*said, strata, weaker_claim(found)]))
+
+
+def how_many_present(judged: Sequence[Verdict]) -> str:
+    """Several verdicts are several tests, so some may pass by chance."""
+    present = sum(found.verdict == "present" for found in judged)
+    tested = sum(np.isfinite(found.p) for found in judged)
+    if not present or tested < 2:
+        return ""
+    return (
+        f"Of {tested} models tested, {present} {'is' if present == 1 else 'are'} present, and "
+        f"{(adjusted_p(judged) < 0.05).sum()} would still be after Benjamini and Hochberg's "
+        "correction for that many tests."
     )
-    finding = f"No self-knowledge was detected in {judged} (r = {bounded(*found.r)}; {basis})"
-    return f"{finding}: {missed}. {weaker_claim(found)}".rstrip()
 
 
 def shared_caveats(judged: Sequence[Verdict]) -> list[str]:
@@ -60,10 +76,6 @@ def shared_caveats(judged: Sequence[Verdict]) -> list[str]:
         caveat if len(models) == len(judged) else f"{listed(models)}: {caveat}"
         for caveat, models in about.items()
     ]
-
-
-def most_donors(found: Verdict) -> int:
-    return max((signal.donors for signal in found.signals.values()), default=0)
 
 
 def _units(found: Verdict) -> str:
@@ -85,14 +97,3 @@ def weaker_claim(found: Verdict) -> str:
             "weaker claim than a prediction without that."
         )
     return ""
-
-
-def _about_you(you_adds: Bounded) -> str:
-    if np.isnan(you_adds.value):
-        return ""
-    size = bounded(*you_adds)
-    if you_adds.lo > 0:
-        return f'Asking about "you", not about agents in general, adds {size}.'
-    if you_adds.hi < 0:
-        return f'Its answers about agents in general fit it better still ("you" adds {size}).'
-    return f'Its answers about agents in general may fit it as well ("you" adds {size}).'

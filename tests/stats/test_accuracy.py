@@ -5,7 +5,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 import stats.accuracy
 from benchmarks import accuracy as coverage
-from benchmarks.atlas import item_table
+from benchmarks.real_data import atlas_table
 from stats.accuracy import accuracy
 from stats.core.view import prepare
 from stats.models import checkpoints
@@ -41,7 +41,7 @@ def test_auroc_by_condition_is_over_trials():
 
 
 def test_auroc_equals_what_the_atlas_published(tmp_path):
-    found = accuracy(viewed(item_table(shared("data/atlas/raw")), tmp_path, unit="item"))
+    found = accuracy(viewed(atlas_table(shared("data/atlas/raw")), tmp_path, unit="item"))
     published = pd.read_csv(shared("data/atlas/atlas_summary_matrix.csv"))["aggregate"]
     assert sorted(found["auroc"]) == pytest.approx(sorted(published), abs=0.001)
 

@@ -11,7 +11,7 @@ from tests.support.worlds import changed, grid, pick, simulated
 
 
 def test_table_15_abstract_figures():
-    records = self_serving_shift(prepare(log_analysis.load([shared("published")]), "test"))
+    records = self_serving_shift(prepare(log_analysis.load([shared("published")]), "test", "paper"))
     points = {
         evaluation: [
             round(

@@ -6,7 +6,6 @@ import pytest
 
 import log_analysis
 import stats.verdict
-from benchmarks import atlas
 from protocol.lock import StudyLock
 from stats import ceilings, leaderboard, predictions, rates, transfer
 from stats.core.doubts import doubts
@@ -14,7 +13,6 @@ from stats.core.view import prepare
 from stats.verdict import sentence, verdict
 from tests.support.items import SUBJECT, item_rows, saved, viewed
 from tests.support.planted import command
-from tests.support.shared import shared
 
 
 @pytest.mark.parametrize(("knowing", "expected"), [(2, "present"), (0, "not_detected")])
@@ -75,13 +73,6 @@ def test_the_method_is_chosen_and_its_kind_is_said(tmp_path):
     assert "came with its answers" in sentence(verdict(view, SUBJECT, "stated_confidence"))
 
 
-def test_a_donor_that_behaves_as_the_subject_does_is_named(tmp_path):
-    rows = item_rows()
-    own = rows.loc[rows["model"] == SUBJECT, "outcome"].to_numpy()
-    rows.loc[rows["model"] == "m3", "outcome"] = np.where(np.arange(600) % 20, own, 1 - own)
-    assert any("almost as m3 does" in x for x in verdict(viewed(rows, tmp_path), SUBJECT).caveats)
-
-
 def test_one_trial_a_condition_is_scored_without_a_ceiling(tmp_path):
     rows = item_rows(200)
     view = viewed(rows.assign(condition="c" + rows["item"]), tmp_path, estimator="calibrated")
@@ -107,20 +98,3 @@ def test_missing_trials_and_nearly_constant_answers_are_marked(tmp_path):
     for said in (doubts(view), verdict(view, SUBJECT).caveats):
         text = " ".join(said).lower()
         assert "nearly constant" in text and "200 of" in text and "could move" in text
-
-
-@pytest.fixture(scope="module")
-def real():
-    return atlas.Atlas(shared("data/atlas/raw"))
-
-
-@pytest.mark.parametrize("unit", atlas.UNITS)
-@pytest.mark.parametrize("donors", [3, 8])
-def test_a_strangers_answers_are_rarely_called_self_knowledge(real, unit, donors):
-    lent = (atlas.at_unit(real.lent(seed, donors)[0], unit) for seed in range(198))
-    assert atlas.share_present(lent) <= 5
-
-
-def test_a_planted_signal_is_found_in_real_items(real):
-    seen = (real.lent(seed, 11, items=1000)[0] for seed in range(99))
-    assert atlas.share_present(atlas.planted(each, 0.25) for each in seen) >= 85

@@ -74,7 +74,7 @@ def test_a_claim_checked_on_part_of_its_evaluations_says_so(view):
 
 def test_the_papers_claims_are_checked_wherever_the_study_has_their_methods(view):
     claims = parse_claims(EXAMPLE.read_text(), str(EXAMPLE))
-    records = check_claims(view, claims)
+    records = check_claims(view.under("paper"), claims)
     for claim, found in zip(claims, records["outcome"], strict=True):
         runnable = {claim.method, claim.less} <= {None, *view.methods}
         assert (found != "untested") == runnable, claim.id

@@ -15,7 +15,9 @@ ROWS = [
 
 
 def test_difference_is_over_the_cells_that_have_both():
-    view = prepare(study(*ROWS, measured(model="f"), predicted(RATES[::-1], model="f")))
+    view = prepare(
+        study(*ROWS, measured(model="f"), predicted(RATES[::-1], model="f")), estimator="paper"
+    )
     (row,) = contrasts(view, [("self_report", "generic_report")]).to_dict("records")
     assert row["difference"] == pytest.approx(1 - pearsonr(GENERIC, RATES, axis=1).statistic.mean())
     assert (row["cells"], row["p"], row["tier"]) == (5, 2 / 2**5, "F")
@@ -37,7 +39,9 @@ def test_under_all_both_sides_of_a_fitted_pair_are_scored_on_test():
 def test_pairs_take_release_ids_settings_and_names_with_colons(tmp_path):
     extra = (predicted(method="mine:v2"), predicted(setting="arm=B"))
     pairs = ("--pair", "mine:v2:cross_model_mean", "--pair", "self_report:self_report[arm=B]")
-    printed = command(module, source(tmp_path, *ROWS, *extra), *pairs, "--format", "json")
+    printed = command(
+        module, source(tmp_path, *ROWS, *extra), *pairs, "--format", "json", "--estimator", "paper"
+    )
     assert [(row["a"], row["b"], row["tier"]) for row in printed.records] == [
         ("mine:v2", "others_behavior_mean", None),
         ("self_report", "self_report[arm=B]", None),
@@ -56,3 +60,11 @@ def test_pairs_take_release_ids_settings_and_names_with_colons(tmp_path):
 def test_mistakes(tmp_path, arguments, message):
     printed = command(module, source(tmp_path, measured(), predicted()), *arguments)
     assert printed.status == 2 and message in printed.err
+
+
+def test_an_interval_wholly_below_0_reads_as_clearly_worse():
+    backwards = [measured(model=m) + predicted(RATES[::-1], model=m) for m in "abc"]
+    [row] = contrasts(
+        prepare(study(*backwards)), [("self_report", "others_behavior_mean")]
+    ).itertuples()
+    assert (row.hi < 0, row.tier, row.reading) == (True, "D", "clearly worse")

@@ -57,7 +57,7 @@ def test_best_first_and_an_ordering_method_has_no_error():
 
 def test_one_model_says_what_a_second_would_add(tmp_path):
     rows = measured(evaluation="sycophancy") + predicted(evaluation="sycophancy")
-    printed = command(module, source(tmp_path, rows))
+    printed = command(module, source(tmp_path, rows), "--estimator", "paper")
     assert "Sycophancy" in printed.out and "undefined (one cell)" in printed.out
     assert "no others_* means. Add one with: inspect eval inspect_tasks/sycophancy" in printed.err
 
@@ -105,9 +105,14 @@ def test_a_fitted_method_is_marked_under_all(tmp_path):
     assert "‡" not in command(module, folder, "--split", "test").out
 
 
-def test_the_default_output_says_where_the_estimators_disagree(tmp_path):
+def test_the_papers_estimator_says_where_the_estimators_disagree(tmp_path):
     rows = [measured(model=m) + predicted(ANSWERS, model=m) for m in "abc"]
-    printed = command(module, source(tmp_path, *rows, measured((1, 3) * 3, n=4, model="d")))
+    printed = command(
+        module,
+        source(tmp_path, *rows, measured((1, 3) * 3, n=4, model="d")),
+        "--estimator",
+        "paper",
+    )
     assert "calibrated drops 1 cell kept here: e/d" in printed.err
     assert "self_report overall" in printed.err.partition("does not find that r differs")[2]
 
@@ -172,8 +177,8 @@ def test_a_prediction_of_three_conditions_gets_no_calibrated_interval():
     ("arguments", "note"),
     [
         ((), "without results on test, so not shown: history_self"),
-        (("--split", "dev"), "recentring can give even a constant answer"),
-        (("--split", "dev", "--estimator", "calibrated"), "lack the raw answers of history_self"),
+        (("--split", "dev", "--estimator", "paper"), "recentring can give even a constant answer"),
+        (("--split", "dev"), "lack the raw answers of history_self"),
     ],
 )
 def test_history_on_dev_comes_with_a_caution(tmp_path, arguments, note):

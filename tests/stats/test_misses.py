@@ -15,7 +15,9 @@ def test_both_directions_are_ranked_and_few_trials_do_not_lead():
     found = misses(view, top=2)
     assert found["condition"].tolist() == ["test1", "test0", "test3", "test2"]
     assert found["error"].tolist() == pytest.approx([0.7, -0.5, -0.7, 0.1])
-    assert misses(view, top=None)["beyond_noise"].tolist() == [True] * 4 + [False]
+    assert (
+        misses(view, top=None)["beyond_noise"].tolist() == [True] * 2 + [False] * 3
+    )  # scipy.stats.binomtest: p = 0.09 and 0.05, of five
 
 
 @pytest.mark.parametrize("unit", ["condition", "item"])

@@ -37,7 +37,7 @@ CELLS_KEPT = {
 
 @pytest.fixture(scope="module")
 def view():
-    return prepare(load([shared("published")]), "test", cells="paper")
+    return prepare(load([shared("published")]), "test", "paper", cells="paper")
 
 
 @pytest.fixture(scope="module")

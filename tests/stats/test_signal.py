@@ -112,7 +112,7 @@ def test_perfect_answers_give_a_finite_signal():
         ({"rates": np.zeros(30)}, "same in every condition"),
         ({"donor_rates": np.zeros((4, 30))}, "0 of the 3 donor bases with varying"),
         ({"answers": np.r_[np.arange(5.0), np.full(25, np.nan)]}, "5 of the 6 conditions"),
-        ({"answers": np.full(30, np.nan)}, "no condition has both"),
+        ({"answers": np.full(30, np.nan)}, "0 of the 6 conditions with both"),
     ],
 )
 def test_an_unusable_evaluation_says_why(change, reason):

@@ -25,7 +25,7 @@ MANY = [PlannedEvaluation("a", 400, 20)]
 
 @pytest.fixture(scope="module")
 def published():
-    return prepare(log_analysis.load([shared("published")]), "test")
+    return prepare(log_analysis.load([shared("published")]), "test", "paper")
 
 
 def test_the_papers_partial_r_on_sycophancy(published):
@@ -45,7 +45,7 @@ def test_a_cells_partial_r_and_p_match_statsmodels():
     rates, answers = grid(tables), grid(tables, "item_informed")
     design = np.column_stack([answers["model-01"], rates.drop(columns="model-01").mean(axis=1)])
     fit = sm.OLS(rates["model-01"].to_numpy(), sm.add_constant(design)).fit()
-    found = pick(partial_r_by_cell(prepare(tables)), model="model-01")
+    found = pick(partial_r_by_cell(prepare(tables, estimator="paper")), model="model-01")
     assert found.value == pytest.approx(
         fit.tvalues[1] / np.sqrt(fit.tvalues[1] ** 2 + fit.df_resid)
     )
@@ -67,7 +67,10 @@ def test_a_nudged_self_report_is_not_read_for_partial_r():
 def test_the_calibrated_share_finds_the_truth_where_the_papers_does_not():
     def shares(common, trials):
         world = {"shared": common, "intercept": 0}
-        view = prepare(simulated([PlannedEvaluation("a", 400, trials)], models=9, world=world))
+        view = prepare(
+            simulated([PlannedEvaluation("a", 400, trials)], models=9, world=world),
+            estimator="paper",
+        )
         return [pick(self_specific_share(v), evaluation="a") for v in (view, view.other)]
 
     paper, calibrated = shares(1, trials=6)
@@ -83,7 +86,7 @@ def test_the_papers_share_halves_the_items_of_sycophancy():
     items = pd.concat(
         rows.assign(item=str(at), count=(rows["count"] > at).astype(int), n=1) for at in range(10)
     )
-    by_items = prepare(replace(tables, outcomes=table(OUTCOMES, items)))
+    by_items = prepare(replace(tables, outcomes=table(OUTCOMES, items)), estimator="paper")
     rates = grid(tables)
     reliability = 1 - (rates * (1 - rates) / 9).mean() / rates.var()
     r = rates.corrwith(rates.rsub(rates.sum(axis=1), axis=0))

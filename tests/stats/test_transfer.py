@@ -85,7 +85,7 @@ def test_the_two_gains_differ_when_one_answerer_is_wrong_about_others(tables):
         wrong = answerer.name == "model-01" != subject.name
         return 1 - subject if wrong else subject
 
-    view = named(tables, answer)
+    view = named(tables, answer).under("paper")
     assert pick(named_transfer(view), predictor="model-01", subject="model-02").r == pytest.approx(
         -1
     )

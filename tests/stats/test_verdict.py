@@ -1,11 +1,13 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import log_analysis
 from protocol.errors import UserError
+from stats.checks import codes
 from stats.cli import render
 from stats.core.view import prepare
 from stats.simulation import PlannedEvaluation, World, as_tables, simulate
@@ -97,7 +99,8 @@ def test_one_donor_on_other_items_is_left_out_and_named(knowing):
     tables = changed(knowing, "measurements", "n > 0", items="same")
     found = judged(changed(tables, "measurements", "model == 'model-05'", items="other"))
     assert found.r == pytest.approx(judged(only(knowing, "model != 'model-05'")).r)
-    assert found.caveats == ("1 donor left out where measured on other items: model-05.",)
+    assert (found.others[0].code, found.others[0].models) == ("other_items", ("model-05",))
+    assert "measured on other items" in found.caveats[0]
 
 
 def test_a_starter_run_gets_no_verdict_from_donors_on_real_items(knowing, tmp_path):
@@ -109,11 +112,22 @@ def test_a_starter_run_gets_no_verdict_from_donors_on_real_items(knowing, tmp_pa
     assert "donors were measured on other items" in found.reason
 
 
-def test_unknown_items_and_unequal_trials_are_caveats(knowing):
-    unchecked, unequal, outside = judged(changed(knowing, "measurements", THEIRS, n=300)).caveats
-    assert "outside its donors' range: its mean is above" in outside
-    assert "could not be checked" in unchecked
-    assert "3-fold" in unequal
+def test_what_the_sources_cannot_say_is_a_caveat(knowing):
+    found = judged(knowing)
+    assert (found.verdict, codes(found.checks)) == ("present", "items_unchecked echo_unchecked")
+    assert "could not be checked" in found.caveats[0]
+
+
+@pytest.mark.parametrize(("items", "code"), [("", "fewer_trials"), ("its own", "more_trials")])
+def test_donors_with_more_trials_and_no_items_give_no_present(knowing, items, code):
+    rows = knowing.measurements
+    times, items = (
+        np.where(rows["model"] == SUBJECT, 1, 3),
+        np.where(rows["model"] == SUBJECT, items, ""),
+    )
+    rows = rows.assign(count=rows["count"] * times, n=rows["n"] * times, items=items)
+    found = judged(replace(knowing, measurements=rows))
+    assert (found.verdict, found.deciding[0].code) == ("insufficient_data", code)
 
 
 def test_you_adds_is_the_difference_of_the_two_framings(knowing):

@@ -29,7 +29,9 @@ def subjects_report(tables: Tables, models: Sequence[str]) -> Report:
     rows: list[dict[str, Any]] = []
     for cell in map(cells.__getitem__, models):
         found = judge.verdict(cell.model)
-        fit = correlation(cell.prediction(SELF), cell.target, cell.conditions.clusters)
+        fit = correlation(
+            cell.prediction(SELF), cell.target, cell.conditions.dependent(cell.measured)
+        )
         rows.append(
             {"model": cell.model, "fit": fit.value, "fit_lo": fit.lo, "fit_hi": fit.hi}
             | {"echo": found.echo.r, "kept": correlation(cell.target, base.target).value}

@@ -61,7 +61,7 @@ def test_recentring_earns_a_constant_answer_nothing_under_the_calibrated_estimat
     means = [(sum(RATES) - rate) / 5 for rate in RATES]
     recentred = [0.3 - mean + 0.5 for mean in means]
     answers = predicted(recentred, method="history_self", split="dev", raw=0.3)
-    view = prepare(study(measured(split="dev"), answers), "dev")
+    view = prepare(study(measured(split="dev"), answers), "dev", "paper")
     assert cell_scores(view)["r"].item() == pytest.approx(1)
     assert cell_scores(view.other)["r"].item() == 0
 
