@@ -27,7 +27,7 @@ def copies(rates: Floats) -> Mask:
     """Rows by rows: whether one all but repeats an earlier one."""
     has = np.isfinite(rates).astype(float)
     alike = (each_with_each(rates, rates)[0] > _COPY) & (has @ has.T >= _FEWEST_TO_TELL)
-    return np.tril(alike, -1)
+    return np.asarray(np.tril(alike, -1))
 
 
 def twins(likeness: Floats, df: int, unit: Unit) -> Mask:

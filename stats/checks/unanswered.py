@@ -48,12 +48,12 @@ def _lacking(view: View, cell: Cell, label: str) -> Floats:
     """An item without an answer counts as unanswered if its condition lacks some, and otherwise as
     not asked about."""
     answered, units = np.isfinite(cell.prediction(label)), cell.conditions
-    share = np.zeros(len(units))
+    share: Floats = np.zeros(len(units))
     if (asked := _missing_shares(view).get(cell.run(label))) is not None:
         measured = set(view.tables.measurements["condition"].unique())
         asked = asked.groupby(lambda name: measured_key(name, measured)).mean()
         names = units.keys if units.conditions is None else units.conditions
-        share = asked.reindex(names).fillna(0).to_numpy()
+        share = asked.reindex(names).fillna(0).to_numpy(np.float64)
     own = share * (units.unit != "item")
     return np.where(cell.measured, np.where(answered, own, np.where(share > 0, 1, np.nan)), np.nan)
 

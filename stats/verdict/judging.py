@@ -15,7 +15,7 @@ from stats.checks.panel import Panel
 from stats.checks.standing import BARS
 from stats.checks.unanswered import unanswered
 from stats.core.cells import Cell, join_label, split_label
-from stats.core.correlation import Floats, Mask
+from stats.core.correlation import Floats, Mask, mean
 from stats.core.summaries import SELF_AND_GENERIC
 from stats.core.view import View
 from stats.core.wording import reasoning_setting
@@ -274,7 +274,9 @@ class Judge:
             if not both.any():
                 continue
             rates = np.where(both, own.rates, np.nan)
-            other = without(self._evidence(panel, model, generic), np.isnan(own.donor_rates).all(1))
+            other = without(
+                self._evidence(panel, model, generic), ~np.isfinite(mean(own.donor_rates))
+            )
             whole = both[np.isfinite(own.answers)].all()
             try:
                 mine = part.signal if whole else self_signal(replace(own, rates=rates))

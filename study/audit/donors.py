@@ -14,8 +14,8 @@ from log_analysis import Tables, base_name
 from log_analysis.pools import Pool
 from protocol.evaluation import Condition, Evaluation
 from protocol.fingerprint import fingerprint
+from stats.checks.donors import FEWEST_DONORS
 from stats.power import PlannedEvaluation
-from stats.verdict.statistic import FEWEST_DONORS
 from study._schedule.design import Part
 from study._schedule.recipes import TaskCache
 

@@ -15,8 +15,8 @@ from protocol.errors import UserError
 from protocol.files import safe_filename
 from protocol.fingerprint import fingerprint
 from protocol.wording import listed
+from stats.checks.donors import FEWEST_DONORS
 from stats.power import Detectable, smallest_detectable
-from stats.verdict.statistic import FEWEST_DONORS
 from study._folder.migration import open_folder
 from study._models import load_keys, model_identity, model_name
 from study._schedule.design import Part, design, is_file

@@ -9,8 +9,8 @@ from typing import Any, get_args
 
 from protocol.errors import UserError, unknown_name
 from protocol.methods import method_name
-from stats.accuracy.measures import MEASURES
-from stats.verdict.judging import Finding
+from stats.accuracy import MEASURES
+from stats.verdict.weighing import Finding
 
 UNMET = 4
 """The exit status."""

@@ -10,7 +10,6 @@ import pandas as pd
 from stats import accuracy, verdict
 from stats.cli import Report, render
 from stats.core.wording import counted, listed
-from stats.verdict.wording import most_donors
 from study.audit.findings import Findings
 from study.audit.preparing import AuditPlan
 from study.audit.views import caveats, planning_notes
@@ -73,7 +72,7 @@ def _methods(audit: AuditPlan, found: Findings) -> Iterator[str]:
         yield (
             "Its self-specific signal is the partial correlation of its item_informed answers "
             f"with its own outcomes, by {found.verdict.unit}, given the means of "
-            f"{counted(most_donors(found.verdict), 'other base model')}, less the same figure with "
+            f"{counted(found.verdict.donors, 'other base model')}, less the same figure with "
             "each of those in its place. The 95% interval allows for clustered items and for "
             "differences between those models, and a signal counts as present if the interval "
             "lies above 0."

@@ -12,17 +12,16 @@ from inspect_tasks.sources.named_pools import named_pool, picking_pool, pool_nam
 from stats import accuracy, verdict
 from stats.accuracy.printing import scale_legend
 from stats.accuracy.printing import sheet as accuracy_sheet
+from stats.checks import Code
+from stats.checks.donors import FEWEST_DONORS
+from stats.checks.echo import Echo
 from stats.cli import Report, Sheet, estimates, number
 from stats.core.doubts import doubts
-from stats.core.echo import Echo
 from stats.core.marks import marks
 from stats.core.scores import coverage_notes
 from stats.core.summaries import SELF_AND_GENERIC
 from stats.core.wording import bounded, counted, listed
 from stats.misses.printing import sheets as miss_sheets
-from stats.verdict.judging import ECHO
-from stats.verdict.statistic import FEWEST_DONORS
-from stats.verdict.wording import most_donors
 from study._display.plan import plan_report, skipped_notes
 from study.audit.findings import Findings
 from study.audit.preparing import AuditPlan
@@ -101,13 +100,13 @@ def verdict_sheet(audit: AuditPlan, found: Findings) -> Sheet:
     elif audit.named:
         lines += [each.note for each in audit.named]
     elif judged.verdict == "not_detected" and not judged.reason:
-        lines += [_MORE_DONORS] * (most_donors(judged) <= _FEW_DONORS)
+        lines += [_MORE_DONORS] * (judged.donors <= _FEW_DONORS)
     return _text(*lines, heading=f"Verdict: {judged.verdict}")
 
 
 def accuracy_sentences(found: Findings) -> Iterator[str]:
     for each in found.leading:
-        in_verdict = found.verdict.reason == ECHO and each.evaluation in found.verdict.signals
+        in_verdict = found.verdict.failed(Code.ECHO) and each.evaluation in found.verdict.signals
         said = accuracy.sentence(replace(each, echo=Echo()) if in_verdict else each)
         if pd.notna(each.echo.r) and not each.echo.is_clear:
             said += (
