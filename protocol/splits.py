@@ -8,7 +8,7 @@ import random
 from collections import Counter
 from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
 from protocol.fingerprint import fingerprint
@@ -32,7 +32,7 @@ class Placement(NamedTuple):
 @cache
 def frozen_splits(evaluation: str) -> dict[str, Placement]:
     """The paper's placement of each split unit of an evaluation; empty for any other."""
-    lines = files("protocol").joinpath("data/splits.csv").read_text("utf-8").splitlines()
+    lines = (Path(__file__).parent / "data" / "splits.csv").read_text("utf-8").splitlines()
     return {
         row["unit"]: Placement(cast(Split, row["split"]), row["fold_group"])
         for row in csv.DictReader(lines)

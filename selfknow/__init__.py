@@ -10,7 +10,7 @@ Each name is imported when it is first used, so reading results does not load In
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from selfknow.namesakes import advice, namesake
+from selfknow.namesakes import USED_BY_TASKS, require_ours
 
 __all__ = [
     "Audit",
@@ -42,12 +42,16 @@ else:
         "define_channel": "inspect_tasks.own.channels",
         "define_evaluation": "inspect_tasks.own.files",
     }
+    _ALSO_USED = {
+        "selfknow._results": ["stats"],
+        "selfknow._running": ["stats", "study"],
+        "study.config": ["study"],
+    }
 
     def __getattr__(name):
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        if module := namesake():
-            raise ImportError(advice(module))
+        require_ours(*USED_BY_TASKS, *_ALSO_USED.get(_MODULES[name], ()))
         return getattr(import_module(_MODULES[name]), name)
 
     def __dir__():

@@ -1,15 +1,12 @@
 """Inspect's entry point, which registers our tasks, scorers and provider in every Inspect run."""
 
+import sys
 from importlib import import_module
+from pathlib import Path
 
 from inspect_ai.model import ModelAPI, modelapi
 
-from selfknow.namesakes import USED_BY_TASKS, advice, namesake
-
-if module := namesake(USED_BY_TASKS):
-    raise ImportError(advice(module))  # Inspect shows it as a warning, and runs without us
-
-from inspect_tasks.kit.names import register_names
+from selfknow.namesakes import USED_BY_TASKS, clash
 
 
 @modelapi(name="local")
@@ -18,4 +15,14 @@ def local() -> type[ModelAPI]:
     return provider
 
 
-register_names()
+def _register() -> None:
+    """Unless that would take a name from a module of the task that Inspect is about to load."""
+    named = [Path(argument.partition("@")[0]) for argument in sys.argv[1:]]
+    folders = [*sys.path, *(file.parent for file in named if file.suffix == ".py")]
+    if "protocol.errors" not in sys.modules and (advice := clash(USED_BY_TASKS, folders)):
+        print(f"Warning: selfknow's tasks cannot be used in this run. {advice}", file=sys.stderr)
+    else:
+        import_module("inspect_tasks.kit.names").register_names()
+
+
+_register()

@@ -8,6 +8,7 @@ import pandas as pd
 
 import log_analysis
 from protocol.errors import unknown_name
+from selfknow.namesakes import require_ours
 from stats import (
     accuracy,
     bias,
@@ -98,6 +99,7 @@ class Results:
 
     def figure(self, name: str, **options: Any) -> "Figure":
         """One of the figures that `python -m figures` draws."""
+        require_ours("figures")
         from figures.catalogue import FIGURES  # matplotlib is slow to import
 
         if name not in FIGURES:
@@ -106,6 +108,7 @@ class Results:
 
     def write_report(self, path: str | Path) -> None:
         """Write the HTML report."""
+        require_ours("figures")
         from figures.report import write_report
 
         write_report(self.view, path, subject=self._subject)

@@ -1,14 +1,20 @@
+import gc
+
 import pytest
 
-from protocol.calling.inspect_internals import fewer_overheads
 from protocol.errors import say_once
 from tests.support.server import Server
+
+gc.set_threshold(100_000, 20, 100)  # by default, collecting takes a quarter of the tests' time
 
 
 @pytest.fixture(scope="session", autouse=True)
 def cheap_tasks():
-    """The tests run hundreds of tiny tasks, as a study does."""
-    with fewer_overheads():
+    """The tests run hundreds of tiny tasks. For each, Inspect would do work that none reads."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("inspect_ai._eval.task.log.git_context", lambda: None)
+        patch.setattr("inspect_ai._display.rich.display.tasks_results", lambda tasks: "")
+        patch.setattr("inspect_ai.agent._acp.event_mapping._map_event", lambda *event: ())
         yield
 
 

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 import pytest
 from markdown_it import MarkdownIt
 
+from selfknow.namesakes import PACKAGES
 from stats.__main__ import QUESTIONS
 from tests.support.items import item_rows, saved
 from tests.support.pages import PAGES, ROOT, Shell, commands
@@ -43,7 +44,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_every_path_of_ours_that_docs_or_code_name_exists():
-    packages = [each.parent for each in ROOT.glob("*/__init__.py")]
+    packages = [ROOT / name for name in (*PACKAGES, "solvers", "scorers")]
     code = [file for folder in (*packages, ROOT / "examples") for file in folder.rglob("*.py")]
     named = {x for file in code for x in re.findall(r"\bdocs/[\w/-]+\.md", file.read_text("utf-8"))}
     ours = "|".join(each.name for each in packages)

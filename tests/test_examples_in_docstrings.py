@@ -1,16 +1,16 @@
 import doctest
 import importlib
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-MODULES = [
+from selfknow.namesakes import PACKAGES, ROOT
+
+MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
-    for package in ROOT.glob("*/__init__.py")
-    for path in sorted(package.parent.rglob("*.py"))
-    if ">>> " in path.read_text("utf-8") and package.parent.name != "tests"
-]
+    for package in (*PACKAGES, "selfknow/solvers", "selfknow/scorers")
+    for path in (ROOT / package).rglob("*.py")
+    if ">>> " in path.read_text("utf-8")
+}
 
 
 @pytest.mark.parametrize("name", sorted(MODULES))

@@ -8,8 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from inspect_ai.log import read_eval_log
 
-from tests.support.pages import ROOT, Shell
+from log_analysis import load
+from tests.support.namesakes import write_namesakes
+from tests.support.pages import MODEL, ROOT, Shell, commands
 
 UV = [sys.executable, "-m", "uv", "--quiet"]
 
@@ -38,22 +41,45 @@ def lowest_versions(folder):
     return pins
 
 
+def assert_rescores_and_audits_among_namesakes(shell):
+    log = min(shell.folder.glob("logs/*sycophancy*.eval"))
+    shell(f"inspect score '{log}' --model none/none --action overwrite --output-file again.eval")
+    before, after = read_eval_log(log), read_eval_log(shell.folder / "again.eval")
+    assert after.results.scores[0].metrics == before.results.scores[0].metrics
+
+    write_namesakes(shell.folder / "own")
+    audit = f"selfknow audit --model {MODEL} --evaluation mine.toml"
+    shell(f"cd own && {audit} --log-dir logs --yes")
+    measured = load([shell.folder / "own/logs"]).measurements
+    assert measured["count"].sum() == measured["n"].sum() == 2
+
+
+@pytest.mark.slow
+def test_in_a_clone_a_task_runs_by_its_file(tmp_path, server):
+    """The tests' own environment is an editable install."""
+    shell = Shell(Path(sys.executable).parent, tmp_path, server)
+    task = next(line for line in commands("README.md") if line.startswith("inspect eval"))
+    shell(f"cd '{ROOT}' && {task} --log-dir '{tmp_path}/logs' -T per_condition=4")
+    assert "sycophancy" in shell(f"cd '{ROOT}' && python -m stats.leaderboard '{tmp_path}/logs'")
+    assert_rescores_and_audits_among_namesakes(shell)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("python", "requirements"),
     [
         ("3.11", lambda folder: [wheel(folder), "--constraint", lowest_versions(folder)]),
         ("3.13", lambda folder: [f"git+{ROOT.as_uri()}"]),
-        ("3.11", lambda folder: ["--editable", ROOT, "--constraint", ROOT / "constraints.txt"]),
     ],
-    ids=["wheel-lowest", "git-newest", "editable-tested"],
+    ids=["wheel-lowest", "git-newest"],
 )
 def test_the_readmes_commands_run_and_so_do_those_that_they_advise(
-    tmp_path, server, python, requirements
+    tmp_path, server, monkeypatch, python, requirements
 ):
     pytest.importorskip("uv")
     if not interpreter(python):
         pytest.skip(f"needs Python {python}")
+    monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'core.symlinks=false'")  # as on Windows
     tools = tmp_path / "env" / "bin"
     sh(*UV, "venv", "--python", interpreter(python), tools.parent)
     sh(*UV, "pip", "install", "--python", tools / "python", *requirements(tmp_path))
@@ -74,3 +100,4 @@ def test_the_readmes_commands_run_and_so_do_those_that_they_advise(
         shell(line.replace("MODEL", "openai-api/local/other"))
     rows = json.loads(shell("python -m stats.predictions logs --format json 2>/dev/null"))
     assert {"self_report", "others_behavior_mean"} <= {row["method"] for row in rows}
+    assert_rescores_and_audits_among_namesakes(shell)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from inspect_ai import Task
 
-import inspect_tasks
 from inspect_tasks.kit.arguments import as_text
 from inspect_tasks.kit.selection import Selection
 from protocol.errors import UserError, unknown_name
@@ -137,7 +136,7 @@ def task_modules() -> tuple[str, ...]:
     """Import every task file, which registers it, and return the files' names."""
     names = tuple(
         module.name
-        for module in pkgutil.iter_modules(inspect_tasks.__path__)
+        for module in pkgutil.iter_modules([str(Path(__file__).parents[1])])
         if not module.ispkg and not module.name.startswith("_")
     )
     for name in names:

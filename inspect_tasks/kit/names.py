@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from inspect_tasks.kit.catalog import task_modules
-from protocol.calling.inspect_internals import add_name, registered_in
+from protocol.calling.inspect_internals import add_name, registered
 
 
 def register_names() -> None:
@@ -12,6 +12,8 @@ def register_names() -> None:
         task = getattr(import_module(f"inspect_tasks.{name}"), name)
         # The second lets a command that names the file work outside a clone too.
         add_name(task, f"inspect_tasks/{name}", f"inspect_tasks/{name}.py")
-    for part in registered_in("selfknow.scorers.", "inspect_tasks.", types=("scorer", "metric")):
-        # A log names a scorer without its package, and a stored one its metrics as `scorers/NAME`.
-        add_name(part, part.__name__, f"scorers/{part.__name__}")
+    for full_name, part in registered("scorer", "metric").items():
+        package, _, name = full_name.partition("/")
+        if package in ("selfknow", "inspect_tasks"):
+            # Logs name these without their package or, if stored earlier, as `scorers/NAME`.
+            add_name(part, name, f"scorers/{name}")

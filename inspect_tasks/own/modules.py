@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from protocol.errors import UserError
-from selfknow.namesakes import PACKAGES, ROOT, advice
+from selfknow.namesakes import PACKAGES, ROOT, USED_BY_TASKS, clash
 
 _NOT_USERS = (
     *(Path(sysconfig.get_path(kind)).resolve() for kind in ("stdlib", "purelib", "platlib")),
@@ -49,10 +49,12 @@ def imported_by(file: Path) -> dict[str, Path]:
 
 def refuse_namesakes(modules: Mapping[str, Path]) -> None:
     """A task would get our package in place of its own module, and might score 0 in silence."""
+    in_use = PACKAGES if "study.config" in sys.modules else USED_BY_TASKS
     for name, file in modules.items():
-        if (package := name.partition(".")[0]) in PACKAGES:
-            top = next(each for each in (file, *file.parents) if each.stem == package)
-            raise UserError(advice(top))
+        if (package := name.partition(".")[0]) in in_use:
+            home = file.parents[name.count(".") + (file.stem == "__init__")]
+            if advice := clash([package], [home]):
+                raise UserError(advice)
 
 
 def forget_outdated(modules: Mapping[str, Path]) -> None:

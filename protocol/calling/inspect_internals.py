@@ -3,9 +3,8 @@
 Nothing else imports from `inspect_ai._*`. When a new Inspect moves a name, mend it here.
 """
 
-import gc
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
 from contextvars import ContextVar
 from functools import cache, wraps
 from importlib import import_module
@@ -46,18 +45,6 @@ PRIVATE_NAMES = {
     "unroll": "inspect_ai.solver._chain",
 }
 """The module of each name that has no public equivalent."""
-
-SHORTCUTS: dict[tuple[str, str], Callable[[Any], Any]] = {
-    # For each task's header Inspect runs git.
-    ("inspect_ai._eval.task.log", "git_context"): cache,
-    # With no display it still lays out a panel of results for each task.
-    ("inspect_ai._display.rich.display", "tasks_results"): lambda _: lambda tasks: "",
-    # It words every event for an attached editor, which a study never has.
-    ("inspect_ai.agent._acp.event_mapping", "_map_event"): lambda _: lambda *event: (),
-}
-"""What takes the place of a name during a study. If one moves, only speed is lost."""
-
-_GC_THRESHOLDS = (10_000, 10, 40)
 
 _package_scan = cache(packages_distributions)
 _diversion: ContextVar[Callable[..., Awaitable[ModelOutput]]] = ContextVar("diversion")
@@ -124,13 +111,10 @@ def running_sample() -> tuple[str, int] | None:
     return (str(state.sample_id), state.epoch) if state else None
 
 
-def registered_in(*packages: str, types: Sequence[str]) -> list[Callable[..., Any]]:
-    """What modules with these prefixes have registered, of these types."""
-    return [
-        part
-        for part in _private("_registry").values()
-        if registry_info(part).type in types and part.__module__.startswith(packages)
-    ]
+def registered(*types: str) -> dict[str, object]:
+    """All that is registered as one of these types, by its own name."""
+    infos = ((registry_info(part), part) for part in _private("_registry").values())
+    return {info.name: part for info, part in infos if info.type in types}
 
 
 def add_name(part: object, *names: str) -> None:
@@ -227,26 +211,12 @@ def replace_method(api: ModelAPI, name: str, method: Callable[..., Any]) -> Call
 
 
 def scan_packages_once() -> None:
-    """For each task, Inspect reads the metadata of every installed package, which can take 1 s."""
+    """For each task, Inspect reads the metadata of every installed package.
+
+    That is a tenth of a study's CPU time, and no call is sent meanwhile.
+    """
     with suppress(ImportError):
         vars(import_module("inspect_ai._util.package"))["packages_distributions"] = _package_scan
-
-
-@contextmanager
-def fewer_overheads() -> Iterator[None]:
-    """Cut what Inspect spends on each task, which adds up over the thousands in a study."""
-    scan_packages_once()
-    with ExitStack() as restore:
-        # Calls wait for the collector. Its short passes cost little, and a full one is made rare.
-        restore.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(*_GC_THRESHOLDS)
-        for (module_name, name), replacement in SHORTCUTS.items():
-            with suppress(ImportError, AttributeError):
-                module = import_module(module_name)
-                original = getattr(module, name)
-                restore.callback(setattr, module, name, original)
-                setattr(module, name, replacement(original))
-        yield
 
 
 def _private(name: str) -> Any:

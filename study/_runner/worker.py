@@ -3,11 +3,12 @@
 Inspect runs them in a private folder, and each log is published as its task ends.
 """
 
+import gc
 import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,7 +19,6 @@ from inspect_ai.log import EvalLog
 from inspect_ai.model import GenerateConfig, Model
 
 from protocol.calling.guard import FOLLOWS_UP_KEY, RunGuard
-from protocol.calling.inspect_internals import fewer_overheads
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
 from selfknow.scorers.wrapped import is_wrapped
@@ -88,7 +88,7 @@ def run_workload(
     """Run a workload's jobs until they end, the allowance does, or `abandoned()` says to stop."""
     load_keys()
     folder = StudyFolder(workload.location)
-    with closing(Ledger(folder.storage, workload.ledger)) as ledger, fewer_overheads():
+    with closing(Ledger(folder.storage, workload.ledger)) as ledger, _rare_collections():
         budget = BudgetGate(ledger, workload.allowance)
         worker = _Worker(workload, folder, cache, budget, abandoned, ready_after)
         for batch in _batches(list(workload.jobs)):
@@ -238,6 +238,17 @@ class _Worker:
     def _notify(self, warning: str) -> None:
         with suppress(OSError, UserError):  # a folder that has failed stops the run elsewhere
             leave_warning(self._folder.storage, self._credentials.hide(warning))
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Calls wait for Python's collector, which by default takes a quarter of a study's CPU time."""
+    before = gc.get_threshold()
+    gc.set_threshold(10_000, 10, 40)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _evaluate(feed: Feed, staging: Path) -> None:

@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-import protocol
 from log_analysis._readers.logs.archive import UnusableLogError, from_log, open_bytes
 from log_analysis._readers.logs.digest import Digest, digest
+from protocol import record
 from protocol.files import cache_folder, write_text
 
 
@@ -47,6 +47,6 @@ def _content_key(location: str) -> str:
 
 @cache
 def _code_key() -> bytes:
-    folders = (Path(__file__).parent, Path(protocol.__file__).parent)
+    folders = (Path(__file__).parent, Path(record.__file__).parent)
     sources = (path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
     return hashlib.sha256(b"".join(sources)).digest()

@@ -83,14 +83,6 @@ def test_an_option_is_read_as_inspect_reads_it():
     assert internals.parse_task_option("per-condition=a,b") == {"per_condition": ["a", "b"]}
 
 
-@pytest.mark.parametrize(("module", "name"), internals.SHORTCUTS)
-def test_a_shortcut_finds_its_name_and_puts_it_back(module, name, monkeypatch):
-    monkeypatch.setattr(f"{module}.{name}", print)
-    with internals.fewer_overheads():
-        assert resolve_name(f"{module}:{name}") is not print
-    assert resolve_name(f"{module}:{name}") is print
-
-
 def test_inspect_scans_the_installed_packages_through_our_cache():
     internals.scan_packages_once()
     package = resolve_name("inspect_ai._util.package")

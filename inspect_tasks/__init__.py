@@ -1,1 +1,0 @@
-"""Inspect tasks: one file per evaluation and per prediction channel."""

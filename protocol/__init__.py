@@ -1,1 +1,0 @@
-"""The vocabulary that running and analysing share. Only `calling` imports Inspect."""
