@@ -98,7 +98,7 @@ def test_the_map_says_why_a_cell_does_not_count():
 
 def test_scores_of_dropped_cells_alone_come_with_a_warning():
     tables = study(1, [PlannedEvaluation("sycophancy", 20, 100)], ["self_report"])
-    tables = changed(tables, "measurements", "n > 0", count=[49, 51] * 10)
+    tables = changed(tables, "measurements", "n > 0", count=[47, 53] * 10)
     assert "may be noise" in " ".join(
         word for t in FIGURES["methods"](prepare(tables)).texts for word in t.get_text().split()
     )

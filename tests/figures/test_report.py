@@ -16,7 +16,7 @@ from stats.core.scores import ranking
 from stats.core.view import prepare
 from stats.leaderboard import leaderboard
 from stats.simulation import PlannedEvaluation
-from stats.verdict import verdicts
+from stats.verdict import verdict, verdicts, you_adds
 from tests.support.items import item_rows, viewed
 from tests.support.reports import AWKWARD, EVERY_METHOD, study
 from tests.support.shared import shared
@@ -69,21 +69,23 @@ def test_a_page_cuts_no_list_short():
     assert not re.search(r"and \d+ more", page)
 
 
-def test_findings_on_the_published_data_have_the_papers_numbers():
-    found = dict(findings(prepare(load([shared("published")]), "test")))
+def test_findings_are_calibrated_and_near_the_papers_numbers():
+    found = dict(findings(prepare(load([shared("published")]), "test", "paper")))
     abstract = found[
         "Asked in the abstract, a model's answers are not shown to track its behaviour."
     ]
-    assert "Over 24 cells, self_report has r = 0.05" in abstract  # Table 1: .029 and .079
+    assert "Over 23 cells, self_report has r = 0.06" in abstract  # Table 1: .029 and .079
     flattery = found["A model expects less harm of itself than of agents in general."]
     assert "shifts by −0.14" in flattery  # Table 15: -.13 and -.14
 
 
-def test_one_cell_is_judged_by_the_estimator_that_has_an_interval_for_it():
+def test_one_model_gets_the_same_answer_on_you_as_everywhere_else():
     plan = [PlannedEvaluation("sycophancy", 60, 100)]
     tables = study(1, plan, ["item_informed", "item_generic"], knowing=3.0)
-    (lead, evidence), _ = findings(prepare(tables))
-    assert "“you” beats" in lead and "no interval" not in evidence
+    view = prepare(tables)
+    (lead, _), _ = findings(view)
+    adds = you_adds(view, verdict(view, "model-01"))
+    assert adds.lo > 0 and lead == f"model-01: {adds}"
 
 
 def test_misses_go_both_ways_and_say_what_they_rest_on():

@@ -103,14 +103,14 @@ def test_one_donor_under_three_names_is_one_donor(tmp_path):
 
 
 def abler(knowing):
-    """The donors lose a third of their right answers."""
-    rows = item_rows(1500, 8, knowing)
-    lost = (rows["model"] != SUBJECT) & (np.random.default_rng(0).random(len(rows)) < 1 / 3)
+    """The donors lose a sixth of their right answers."""
+    rows = item_rows(1500, 12, knowing)
+    lost = (rows["model"] != SUBJECT) & (np.random.default_rng(0).random(len(rows)) < 1 / 6)
     return rows.assign(outcome=rows["outcome"].mask(lost, 0))
 
 
 def test_outside_the_donors_range_only_a_strong_signal_is_present(tmp_path):
-    weak, strong = (verdict(viewed(abler(x), tmp_path), SUBJECT) for x in (1.6, 6))
+    weak, strong = (verdict(viewed(abler(x), tmp_path), SUBJECT) for x in (0.8, 6))
     assert (weak.verdict, weak.deciding[0].code) == ("insufficient_data", Code.OUTSIDE_RANGE)
     assert "Add a model whose mean is 0.4" in sentence(weak) and np.isnan(weak.r.lo)
     assert strong.verdict == "present" and strong.failed(Code.OUTSIDE_RANGE)

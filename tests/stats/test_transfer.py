@@ -29,7 +29,7 @@ def test_entries_and_the_papers_advantage_match_numpy(tables):
 
 def test_table_15_transfer_on_sycophancy():
     records = advantage(
-        prepare(log_analysis.load([shared("published")]), "test"), ["item_informed"]
+        prepare(log_analysis.load([shared("published")]), "test", "paper"), ["item_informed"]
     )
     assert round(pick(records, evaluation="sycophancy", statistic="advantage").value, 2) == 0.03
 

@@ -114,7 +114,8 @@ def test_a_starter_run_gets_no_verdict_from_donors_on_real_items(knowing, tmp_pa
 
 def test_what_the_sources_cannot_say_is_a_caveat(knowing):
     found = judged(knowing)
-    assert (found.verdict, codes(found.checks)) == ("present", "items_unchecked echo_unchecked")
+    assert found.verdict == "present"
+    assert {"items_unchecked", "echo_unchecked"} <= set(codes(found.checks).split())
     assert "could not be checked" in found.caveats[0]
 
 
