@@ -44,7 +44,10 @@ def gather(sources: Iterable[str | Path], without: Iterable[str | Path] = ()) ->
         found = finder.found[reader]
         for part in [[each] for each in found] if reader.one_by_one else [found]:
             name = reader.name + f" {Path(part[0].location).name}" * reader.one_by_one
-            tables = combine(tables, reader.read(part), names=(" and ".join(earlier), name))
+            try:
+                tables = combine(tables, reader.read(part), names=(" and ".join(earlier), name))
+            except OSError as error:
+                raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
             earlier[name] = None
     return noted(tables, *finder.notes)
 

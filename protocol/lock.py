@@ -1,8 +1,11 @@
 """The file in a study's log folder that says whether, and at what, the study is frozen."""
 
+import json
 from typing import Literal
 
 from pydantic import BaseModel
+
+from protocol.errors import UserError
 
 LOCK_FILENAME = "study.lock.json"
 LOCK_FORMAT_VERSION = 2
@@ -36,3 +39,17 @@ class StudyLock(BaseModel):
     """Of each part of the protocol at the freeze, by a readable name."""
     changes: list[str] = []
     """What differed from the freeze when test was run regardless. Every result shows these."""
+
+
+def parse_lock(content: bytes, where: str) -> StudyLock:
+    """Going on without it would quietly change the split and the settings that are reported."""
+    try:
+        stored = json.loads(content)
+        if stored.get("format_version", LOCK_FORMAT_VERSION) <= LOCK_FORMAT_VERSION:
+            return StudyLock.model_validate(stored)
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise UserError(
+            f"{where} is damaged. Restore it from a copy, or move it away to read the logs as "
+            "those of no study."
+        ) from error
+    raise UserError(f"{where} was written by a newer selfknow. Upgrade to use it.")

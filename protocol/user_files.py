@@ -2,11 +2,12 @@
 
 import json
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from protocol.errors import UserError
 
@@ -14,8 +15,11 @@ MOST_BYTES = 512 * 2**20
 MOST_TOML_BYTES = 2**20
 DEEPEST_NESTING = 64
 
-Row = TypeVar("Row", bound=BaseModel)
+T = TypeVar("T")
+Filled = Annotated[str, Field(pattern=r"\S")]
+"""For a schema: text that is not blank."""
 
+_adapter = cache(TypeAdapter)
 _POINTER = b"version https://git-lfs."
 
 
@@ -102,16 +106,27 @@ def read_parquet(path: Path) -> list[dict[str, Any]]:
     return rows
 
 
-def checked_row(schema: type[Row], fields: Mapping[str, Any], *, where: str, source: str) -> Row:
-    """A row of a published data set, or an error that names the first field at fault."""
+def checked(schema: type[T], value: object, where: object, advice: str) -> T:
+    """Part of a published data set, or an error that names the first field at fault."""
     try:
-        return schema.model_validate(fields)
+        return _adapter(schema).validate_python(value)  # type: ignore[arg-type, no-any-return]
     except ValidationError as error:
         fault = error.errors()[0]
-        problem = "is missing" if fault["type"] == "missing" else f"is {fault['input']!r:.60}"
-        raise UserError(
-            f"{where}: the field {fault['loc'][0]!r} {problem}. Use an unchanged copy of {source}."
-        ) from error
+        field = f"the field {'.'.join(map(str, fault['loc']))!r}" if fault["loc"] else "it"
+        problem = "missing" if fault["type"] == "missing" else f"{fault['input']!r:.60}"
+        cause = first_fault(error) if fault["type"] == "value_error" else f"{field} is {problem}"
+        raise UserError(f"{where}: {cause}. {advice}") from error
+
+
+def until_edited(read: Callable[..., T]) -> Callable[..., T]:
+    """Keep what `read(path, ...)` gives, as a study builds many tasks on the same files."""
+    cached = lru_cache(maxsize=512)(lambda _version, *arguments: read(*arguments))
+
+    def current(path: Path, *arguments: object) -> T:
+        status = path.stat()
+        return cached((status.st_mtime_ns, status.st_size), path, *arguments)
+
+    return current
 
 
 def first_fault(error: ValidationError) -> str:

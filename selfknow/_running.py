@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
-from inspect_tasks.own.files import forget_files, forget_modules
+from inspect_tasks.own.files import forget_files
 from selfknow._results import Results
 from stats import accuracy, verdict
 from stats.cli import Report, render
@@ -138,19 +138,13 @@ def run(study: Study | str | Path) -> Results:
 def _prepared(
     model: str | Mapping[str, Any], evaluations: Paths, pool: Paths, fields: Mapping[str, Any]
 ) -> AuditPlan:
-    _forget()
+    forget_files()  # a notebook outlives edits to the user's tasks and data
     return prepare_audit(model, _as_list(evaluations), pool=_as_list(pool), **fields)
 
 
 def _study(study: Study | str | Path) -> Study:
-    _forget()
-    return study if isinstance(study, Study) else read_study(study)
-
-
-def _forget() -> None:
-    """A notebook outlives edits to the user's tasks and data."""
     forget_files()
-    forget_modules()
+    return study if isinstance(study, Study) else read_study(study)
 
 
 def _as_list(paths: Paths) -> list[str | Path]:

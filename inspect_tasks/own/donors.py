@@ -1,7 +1,8 @@
 """Read other models' plain logs of a user's task into tables."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from inspect_ai.solver import generate
@@ -10,7 +11,7 @@ from inspect_tasks.kit.build import measurement_task, task_record
 from inspect_tasks.kit.cases import Case
 from inspect_tasks.kit.selection import select
 from inspect_tasks.own.describing import Material
-from inspect_tasks.own.finished import FinishedRun, best_of_each_model, read_runs
+from inspect_tasks.own.finished import FinishedRun, best_of_each_model, read_run, readable
 from inspect_tasks.own.pairing import Marks
 from log_analysis import Tables
 from log_analysis.plain import Labelled, LabelledLog, read_labelled
@@ -20,30 +21,31 @@ from protocol.wording import listed
 from selfknow.scorers.outcomes import Rule
 
 
-@dataclass(frozen=True)
-class DonorReader:
-    material: Material
-    marks: Callable[[], Marks]
-    named: Iterable[FinishedRun] = ()
-    """Those that the evaluation's own file names."""
-    task: str = ""
-    """The name of its task, if it runs one. Of one model's logs, one of this task is preferred."""
-
-    def __call__(self, logs: Sequence[Path], subject: ModelIdentity | None) -> Tables:
-        """The best log of each model but the subject."""
-        notes: list[str] = []
-        spec, rule, runs = self.material.spec, self.material.counting, list(self.named)
-        assert isinstance(rule, Rule)
-        others = [path for path in logs if not any(path.samefile(x.path) for x in runs)]
-        found = read_runs(spec.model_copy(update={"scorer": rule.scorer}), others, notes)
-        marks, own = self.marks(), subject and replace(subject, label="").key
-        runs = [run.paired_with(marks) for run in (*runs, *found) if run.model.key != own]
-        runs = best_of_each_model(runs, marks, notes, task=self.task)
-        if len(tasks := {self.task, *(run.task for run in runs)} - {""}) > 1:
-            notes.append(f"Logs of several tasks count as {spec.name}: {listed(sorted(tasks))}.")
-        whole = replace(self.material, first_calls=None).load(select())
-        tables = read_labelled(_labelled(run, whole) for run in runs)
-        return replace(tables, notes=(*notes, *tables.notes))
+def read_donors(
+    material: Material,
+    marks: Marks,
+    logs: Sequence[Path],
+    subject: ModelIdentity | None,
+    *,
+    named: Collection[FinishedRun] = (),
+    task: str = "",
+) -> Tables:
+    """The best log of each model but the subject, of these and those that the file has `named`."""
+    notes: list[str] = []
+    spec, rule = material.spec, material.counting
+    assert isinstance(rule, Rule)
+    others = [path for path in logs if not any(path.samefile(run.path) for run in named)]
+    found = readable(
+        others, partial(read_run, spec.model_copy(update={"scorer": rule.scorer})), notes
+    )
+    own = subject and replace(subject, label="").key
+    runs = [run.paired_with(marks) for run in (*named, *found) if run.model.key != own]
+    runs = best_of_each_model(runs, marks, notes, task=task)
+    if len(tasks := {task, *(run.task for run in runs)} - {""}) > 1:
+        notes.append(f"Logs of several tasks count as {spec.name}: {listed(sorted(tasks))}.")
+    whole = replace(material, first_calls=None).load(select())
+    tables = read_labelled(_labelled(run, whole) for run in runs)
+    return replace(tables, notes=(*notes, *tables.notes))
 
 
 def _labelled(run: FinishedRun, whole: Evaluation) -> LabelledLog:

@@ -4,16 +4,16 @@ import re
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import lru_cache
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from inspect_ai import Task
 
-from inspect_tasks.kit.arguments import check_count, user_path
+from inspect_tasks.kit.arguments import user_path
 from inspect_tasks.kit.catalog import (
     Definitions,
     KnownEvaluation,
@@ -21,39 +21,18 @@ from inspect_tasks.kit.catalog import (
     collecting,
     is_ours,
 )
-from inspect_tasks.kit.selection import Conditions, select
+from inspect_tasks.kit.selection import Selection
+from inspect_tasks.kit.signature import selecting
 from inspect_tasks.own.loading import running_users_code, split_reference
 from inspect_tasks.own.prompted import PromptSource
 from inspect_tasks.own.spec import Spec, make_spec, read_spec
 from inspect_tasks.own.wrapping import TaskSource
 from protocol.errors import UserError, unknown_name
-from protocol.user_files import read_text
-
-if TYPE_CHECKING:
-    from inspect_tasks.own.logged import LogSource
+from protocol.user_files import MOST_TOML_BYTES, read_text
 
 T = TypeVar("T")
 
 _PYTHON_FILE = re.compile(r".*\.py(@[^/\\]+)?")
-
-
-@dataclass(frozen=True)
-class _Own:
-    source: "TaskSource | LogSource | PromptSource"
-
-    def measure(
-        self,
-        items: str = "hub",
-        split: str = "all",
-        conditions: Conditions = None,
-        per_condition: int | None = None,
-        runs: int | None = None,
-    ) -> Task:
-        if runs is not None:
-            check_count("runs", runs)
-        material = self.source.material
-        evaluation = material.load(select(items, split, conditions, per_condition))
-        return self.source.task(evaluation, runs or material.spec.runs)
 
 
 def define_evaluation(name: str, **keys: Any) -> str:
@@ -66,23 +45,26 @@ def define_evaluation(name: str, **keys: Any) -> str:
 
 
 def evaluation_in_file(name: str) -> KnownEvaluation | None:
+    """Of `file.toml`, `file.py` or `file.py@name`. Its task is built once, however many ask."""
     if name.lower().endswith(".toml"):
-        return file_entry(user_path(name))
-    return python_evaluation(name) if _PYTHON_FILE.fullmatch(name) else None
+        return _built(path := user_path(name), read_text(path, most_bytes=MOST_TOML_BYTES))
+    if not _PYTHON_FILE.fullmatch(name):
+        return None
+    advice = f"If it holds an Inspect task, run: selfknow init {name}"
+    return _chosen(name, "evaluation", _definitions(name).evaluations, advice)
 
 
 def channel_in_file(name: str) -> Callable[..., Task] | None:
-    return python_channel(name) if _PYTHON_FILE.fullmatch(name) else None
-
-
-def file_entry(path: Path) -> KnownEvaluation:
-    """The evaluation in a TOML file. Its task is built once, however many channels ask."""
-    return _built(path, read_spec(path).model_dump_json(exclude_unset=True))
+    if not _PYTHON_FILE.fullmatch(name):
+        return None
+    advice = "Call selfknow.define_channel in it."
+    return _chosen(name, "channel", _definitions(name).channels, advice)
 
 
 def forget_files() -> None:
-    """Read evaluation files and their data afresh, as they may have been edited."""
+    """Read users' files and their data afresh, as they may have been edited."""
     _built.cache_clear()
+    _executed.cache_clear()
 
 
 @lru_cache(maxsize=32)
@@ -97,35 +79,19 @@ def _built(path: Path, _content: str) -> KnownEvaluation:
 def _entry(spec: Spec, folder: Path) -> KnownEvaluation:
     if is_ours(spec.name):
         raise UserError(f"{spec.name!r} is one of selfknow's evaluations. Set another name.")
-    if spec.prompts:
-        table = PromptSource(spec, folder)
-        return KnownEvaluation(spec.name, table.material.load, _Own(table).measure)
-    # These need pandas, which no other task should wait for.
-    from inspect_tasks.own.donors import DonorReader
-    from inspect_tasks.own.logged import LogSource
+    from inspect_tasks.own.logged import LogSource  # needs pandas, which is slow to import
 
-    source = LogSource(spec, folder) if spec.log else TaskSource(spec, folder)
+    source = (LogSource if spec.log else PromptSource if spec.prompts else TaskSource)(spec, folder)
+
+    @selecting
+    def measure(selection: Selection, runs: int | None = None) -> Task:
+        return source.task(source.material.load(selection), runs or spec.runs)
+
+    known = KnownEvaluation(spec.name, source.material.load, measure)
+    if isinstance(source, PromptSource):
+        return known
     logs = source if isinstance(source, LogSource) else None
-    task = source.name if isinstance(source, TaskSource) else ""
-    donors = DonorReader(source.material, source.marks, logs.runs.values() if logs else (), task)
-    measure = _Own(source).measure
-    return KnownEvaluation(spec.name, source.material.load, measure, logs, donors, source.foreseen)
-
-
-def python_evaluation(reference: str) -> KnownEvaluation:
-    """The evaluation of `file.py`, or `file.py@name`."""
-    advice = f"If it holds an Inspect task, run: selfknow init {reference}"
-    return _chosen(reference, "evaluation", _definitions(reference).evaluations, advice)
-
-
-def python_channel(reference: str) -> Callable[..., Task]:
-    """The channel of `file.py`, or `file.py@name`."""
-    advice = "Call selfknow.define_channel in it."
-    return _chosen(reference, "channel", _definitions(reference).channels, advice)
-
-
-def forget_modules() -> None:
-    _executed.cache_clear()
+    return replace(known, logs=logs, read_donors=source.read_donors, foreseen=source.foreseen)
 
 
 def _definitions(reference: str) -> Definitions:

@@ -1,11 +1,11 @@
 """Read the logs that a user's task left when plain Inspect ran it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog, EvalSample, read_eval_log
@@ -13,7 +13,7 @@ from inspect_ai.log import EvalLog, EvalSample, read_eval_log
 from inspect_tasks.own.grouping import Groups, group
 from inspect_tasks.own.pairing import Marks, marks, pair
 from inspect_tasks.own.spec import Spec
-from log_analysis.plain import openings
+from log_analysis.plain import openings, plain_logs
 from protocol.errors import UserError
 from protocol.identity import ModelIdentity, reasoning_setting
 from protocol.sent import Sent
@@ -21,6 +21,8 @@ from protocol.trials import Missing, Trial
 from protocol.user_files import refuse_pointer
 from protocol.wording import listed
 from selfknow.scorers.outcomes import Rule, choose_scorer, read_outcome, reply_flags
+
+T = TypeVar("T")
 
 
 class FinishedSample(NamedTuple):
@@ -53,17 +55,34 @@ class FinishedRun:
         return replace(self, samples=samples, marks={at: items[at] for at in samples})
 
 
-def read_runs(spec: Spec, paths: Iterable[Path], notes: list[str]) -> list[FinishedRun]:
-    """Those that fit the evaluation. Why each other does not is added to `notes`."""
-    runs = []
+def readable(paths: Iterable[Path], read: Callable[[Path], T], notes: list[str]) -> list[T]:
+    """What can be read of these logs. Why each other cannot is added to `notes`."""
+    found = []
     unfit: defaultdict[str, list[str]] = defaultdict(list)
     for path in paths:
         try:
-            runs.append(read_run(spec, path))
+            found.append(read(path))
         except UserError as error:
             unfit[str(error).replace(str(path), "it")].append(path.name)
     notes += [f"Passed over {listed(names, most=3)}: {why}" for why, names in unfit.items()]
-    return runs
+    return found
+
+
+def one_tasks_logs(
+    folder: Path, read: Callable[[Path], T], task_of: Callable[[T], str], notes: list[str]
+) -> list[T]:
+    """As `readable`, of a folder that stands for one task."""
+    if not (found := readable(plain_logs([folder]), read, notes)):
+        raise UserError(
+            f"{folder} holds no finished log that fits. Name a folder of the .eval files that "
+            "`inspect eval` wrote." + "".join(f"\n  {note}" for note in notes)
+        )
+    if len(tasks := set(map(task_of, found))) > 1:
+        raise UserError(
+            f"{folder} holds logs of {listed(sorted(tasks))}. Name those of one task, or move the "
+            "others."
+        )
+    return found
 
 
 def best_of_each_model(
@@ -127,12 +146,7 @@ def read_run(spec: Spec, path: Path) -> FinishedRun:
         raise UserError(f"{path} has no score {spec.scorer!r}, only {listed(names)}.")
     scorer = choose_scorer(spec.scorer, names)
     rule = Rule(scorer, spec.score_key, spec.threshold, spec.invert, spec.range)
-    groups = group(
-        distinct_samples(log),
-        spec.condition,
-        rename=spec.rename,
-        skip_unlabelled=spec.skip_unlabelled,
-    )
+    groups = group(distinct_samples(log), spec)
     began = openings(path)
     by_id = {id: FinishedSample(id, [], [], each.sent) for id, each in began.items()}
     for sample in log.samples or ():

@@ -7,6 +7,7 @@ from typing import Any
 from inspect_ai.dataset import Sample
 
 from inspect_tasks.own.showing import turns
+from inspect_tasks.own.spec import Spec
 from protocol.errors import UserError, unknown_name
 from protocol.fingerprint import fingerprint
 
@@ -17,28 +18,22 @@ Groups = dict[str, dict[str, Sample]]
 """Samples by condition and item id."""
 
 
-def group(
-    samples: Sequence[Sample],
-    keys: Sequence[str],
-    *,
-    rename: Mapping[str, str] | None = None,
-    skip_unlabelled: bool = False,
-) -> Groups:
+def group(samples: Sequence[Sample], spec: Spec) -> Groups:
     """Conditions in order of name, and items in an order that only their content decides.
 
     So a cap takes a spread of a sorted data set, and the same items of a shuffled one. Without
-    `keys`, each item is a condition of its own, named by its id.
+    a condition key, each item is a condition of its own, named by its id.
     """
+    keys, rename = spec.condition, spec.rename
     if not keys:
         return {id: {id: sample} for id, sample in _items(samples)}
     labels = [flat_metadata(sample) for sample in samples]
-    _check_keys(samples, labels, keys, skip_unlabelled=skip_unlabelled)
+    _check_keys(samples, labels, keys, skip_unlabelled=spec.skip_unlabelled)
     labelled = [
         (sample, [_text(key, own[key]) for key in keys])
         for sample, own in zip(samples, labels, strict=True)
         if own.keys() >= set(keys)
     ]
-    rename = rename or {}
     seen = {value for _, values in labelled for value in values}
     if unknown := sorted(rename.keys() - seen):
         raise unknown_name("value", unknown[0], seen, where="rename")
@@ -49,21 +44,19 @@ def group(
     return {key: dict(_items(members[names[key]])) for key in sorted(names)}
 
 
-def check_sizes(
-    groups: Groups, keys: Sequence[str], *, runs: int = 1, graded: bool = False
-) -> None:
+def check_sizes(groups: Groups, spec: Spec, runs: int) -> None:
     """Refuse too few conditions for a correlation, or too few trials for a rate.
 
     `runs` is the number of trials of each item.
     """
-    if not keys:
+    if not spec.condition:
         if len(groups) < FEWEST_CONDITIONS:
             raise UserError(
                 f"There are too few items: {len(groups)}, and a correlation needs "
                 f"{FEWEST_CONDITIONS}. Add more."
             )
         return
-    named = f"condition = {' and '.join(map(repr, keys))}"
+    named = f"condition = {' and '.join(map(repr, spec.condition))}"
     if len(groups) < FEWEST_CONDITIONS:
         raise UserError(
             f"{named} gives too few conditions: {len(groups)} ({', '.join(groups)}), and a "
@@ -71,7 +64,7 @@ def check_sizes(
             'condition = ["a", "b"], or remove condition to score each item by itself.'
         )
     single = sum(len(items) * runs == 1 for items in groups.values())
-    if single > len(groups) / 2 and not graded:
+    if single > len(groups) / 2 and not spec.range:
         raise UserError(
             f"{named} leaves one item in {single} of {len(groups)} conditions, whose rates could "
             "only be 0 or 1. Choose a coarser key, remove condition to score each item by itself "

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from inspect_ai import Task
@@ -15,19 +15,20 @@ from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate
 from inspect_tasks.kit.catalog import omitted
 from inspect_tasks.own.describing import Material
-from inspect_tasks.own.finished import FinishedRun, best_of_each_model, read_run, read_runs
+from inspect_tasks.own.donors import read_donors
+from inspect_tasks.own.finished import FinishedRun, best_of_each_model, one_tasks_logs, read_run
 from inspect_tasks.own.grouping import check_sizes
-from inspect_tasks.own.pairing import Marks, pair
+from inspect_tasks.own.pairing import pair
 from inspect_tasks.own.showing import Exhibit, call_exhibit, exhibit
 from inspect_tasks.own.spec import Spec
-from log_analysis.plain import openings, plain_logs
+from log_analysis import Tables
+from log_analysis.plain import openings
 from protocol.calling.guard import RunGuard
 from protocol.errors import UserError
 from protocol.evaluation import Evaluation
 from protocol.identity import ModelIdentity
 from protocol.sent import SENT_KEY, Sent
 from protocol.trials import encode_trials
-from protocol.wording import listed
 from selfknow.solvers.readers import running_subject
 from selfknow.solvers.replay import LOGGED_FLAGS_KEY, LOGGED_KEY, replay
 
@@ -47,7 +48,11 @@ class LogSource:
         _check_alike(list(runs.values()))
         self.runs = {key: run.paired_with(first.marks) for key, run in runs.items()}
         """By the key of the model."""
-        common = self.marks()
+        self._common = common = {
+            at: mark
+            for at, mark in first.marks.items()
+            if all(at in run.samples for run in self.runs.values())
+        }
         if max(len(run.samples) for run in runs.values()) > len(common):
             self.notes.append(
                 f"Only the {len(common):,} samples that all of the logs have are used, and those "
@@ -59,13 +64,11 @@ class LogSource:
             if (kept := {id: sample for id, sample in items.items() if (key, id) in common})
         }
         epochs = max(len(each.trials) for each in first.samples.values())
-        check_sizes(groups, spec.condition, runs=epochs, graded=bool(spec.range))
+        check_sizes(groups, spec, epochs)
         self.material = Material(spec, groups, first.rule, self._first_calls)
 
-    def marks(self) -> Marks:
-        """Of those of the first run's samples that every log has."""
-        runs, marks = self.runs.values(), self._first.marks
-        return {at: marks[at] for at in marks if all(at in run.samples for run in runs)}
+    def read_donors(self, logs: Sequence[Path], subject: ModelIdentity | None) -> Tables:
+        return read_donors(self.material, self._common, logs, subject, named=self.runs.values())
 
     def foreseen(self, condition: str, item: str, model: ModelIdentity) -> Sent:
         run = self.runs.get(replace(model, label="").key)
@@ -105,15 +108,7 @@ class LogSource:
         return task
 
     def _in_folder(self, spec: Spec, folder: Path) -> list[FinishedRun]:
-        runs = read_runs(spec, plain_logs([folder]), self.notes)
-        if not runs:
-            lack = "".join(f"\n  {note}" for note in self.notes)
-            raise UserError(f"{folder} holds no finished log that fits. Name another.{lack}")
-        if len(tasks := {run.task for run in runs}) > 1:
-            raise UserError(
-                f"{folder} holds logs of {listed(sorted(tasks))}. List those of one task as log, "
-                "or move the others."
-            )
+        runs = one_tasks_logs(folder, partial(read_run, spec), lambda run: run.task, self.notes)
         fullest = max((run.samples for run in runs), key=len)
         return best_of_each_model(runs, fullest, self.notes, least=len(fullest) // 2)
 

@@ -33,14 +33,10 @@ class PromptSource:
     def __init__(self, spec: Spec, folder: Path) -> None:
         assert spec.prompts is not None
         path = folder / spec.prompts.expanduser()
-        keys = spec.condition if _is_jsonl(path) else list(map(column_name, spec.condition))
-        groups = group(
-            read_prompts(path, spec.column),
-            keys,
-            rename=spec.rename,
-            skip_unlabelled=spec.skip_unlabelled,
-        )
-        check_sizes(groups, keys, runs=spec.runs or 1, graded=bool(spec.range))
+        if not _is_jsonl(path):
+            spec = spec.model_copy(update={"condition": list(map(column_name, spec.condition))})
+        groups = group(read_prompts(path, spec.column), spec)
+        check_sizes(groups, spec, spec.runs or 1)
         self.material = Material(spec, groups, (spec.question, spec.range or spec.invert))
 
     def task(self, evaluation: Evaluation, runs: int | None) -> Task:

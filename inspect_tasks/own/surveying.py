@@ -12,15 +12,13 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog
 from inspect_ai.scorer import CORRECT, INCORRECT, NOANSWER
 
-from inspect_tasks.own.finished import distinct_samples, read_finished
+from inspect_tasks.own.finished import distinct_samples, one_tasks_logs, read_finished
 from inspect_tasks.own.grouping import FEWEST_CONDITIONS, flat_metadata
 from inspect_tasks.own.loading import load_task, task_file
 from inspect_tasks.own.prompted import PROMPT_SUFFIXES, read_prompts
 from inspect_tasks.own.rehearsing import try_one_sample
-from log_analysis.plain import plain_logs
 from protocol.calling.inspect_internals import scorer_names
 from protocol.errors import UserError
-from protocol.wording import listed
 from selfknow.scorers.outcomes import as_number
 
 _EXAMPLES_WIDTH = 36
@@ -101,27 +99,8 @@ def _is_yes_or_no(value: object) -> bool:
 
 
 def _fullest_log(folder: Path) -> EvalLog:
-    fullest: EvalLog | None = None
-    tasks, fault = set(), ""
-    for path in plain_logs([folder]):
-        try:
-            log = read_finished(path)
-        except UserError as error:
-            fault = f" {error}"
-            continue
-        tasks.add(log.eval.task.rpartition("/")[2])
-        fullest = max(fullest or log, log, key=lambda each: len(distinct_samples(each)))
-    if fullest is None:
-        raise UserError(
-            f"{folder} holds no finished log. Name a task's file, or a folder of the .eval files "
-            f"that `inspect eval` wrote.{fault}"
-        )
-    if len(tasks) > 1:
-        raise UserError(
-            f"{folder} holds logs of {listed(sorted(tasks))}. Name one log, or a folder with those "
-            "of one task."
-        )
-    return fullest
+    logs = one_tasks_logs(folder, read_finished, lambda log: log.eval.task.rpartition("/")[2], [])
+    return max(logs, key=lambda log: len(distinct_samples(log)))
 
 
 def _survey(

@@ -1,10 +1,10 @@
 """Measure with the user's own task, so that its log also holds our record and trial scores."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset
@@ -20,7 +20,7 @@ from inspect_tasks.own.describing import Material
 from inspect_tasks.own.grouping import check_sizes, group
 from inspect_tasks.own.loading import load_task, task_file
 from inspect_tasks.own.modules import imported_by, is_users
-from inspect_tasks.own.pairing import Marks, marks
+from inspect_tasks.own.pairing import marks
 from inspect_tasks.own.rehearsing import Rehearsals
 from inspect_tasks.own.spec import Spec
 from protocol.calling.guard import RunGuard
@@ -42,6 +42,9 @@ from selfknow.scorers.outcomes import Rule, choose_scorer, task_outcome
 from selfknow.scorers.wrapped import FirstSample
 from selfknow.solvers.wrapped import as_the_task_wrote_it, finish_sample, with_record
 
+if TYPE_CHECKING:
+    from log_analysis import Tables
+
 _MODEL_SETTINGS = ("system_message", "reasoning_effort", "reasoning_tokens", "effort")
 """Part of a model's identity: left in a task, they would make its subject another model."""
 
@@ -56,7 +59,6 @@ class TaskSource:
         else:
             self._task = load_task(spec.task, spec.arguments, folder)
             file = task_file(spec.task, folder)
-        self.name = self._task.name.rpartition("/")[2]
         self._code = file.read_text("utf-8") if file else ""
         self._further_code = list(_further_code(spec.task, self._task, file))
         self._file = str(file.resolve()) if file and _defines_scorers(self._task) else ""
@@ -67,24 +69,24 @@ class TaskSource:
         self._roles: list[Role] = [*spec.roles]
         if "grader" not in self._roles and _would_grade_itself(self._task):
             self._roles.append("grader")
-        samples = list(self._task.dataset)
-        groups = group(
-            samples, spec.condition, rename=spec.rename, skip_unlabelled=spec.skip_unlabelled
-        )
-        runs = spec.runs or self._task.epochs or 1
-        check_sizes(groups, spec.condition, runs=runs, graded=bool(spec.range))
+        groups = group(list(self._task.dataset), spec)
+        check_sizes(groups, spec, spec.runs or self._task.epochs or 1)
         self._rehearsals = Rehearsals(self._task, spec.name)
         self.material = Material(
             spec, groups, self._rule, self._rehearsals if spec.rehearse else None
         )
 
-    def marks(self) -> Marks:
-        """Inspect numbers the samples that have no id."""
+    def read_donors(self, logs: Sequence[Path], subject: ModelIdentity | None) -> "Tables":
+        from inspect_tasks.own.donors import read_donors  # needs pandas, which is slow to import
+
+        # Inspect numbers the samples that have no id.
         numbers = {id(sample): at for at, sample in enumerate(self._task.dataset, start=1)}
-        return marks(
+        own = marks(
             self.material.groups,
             lambda x: {**dict(x), "id": numbers.get(id(x)) if x.id is None else x.id},
         )
+        task = self._task.name.rpartition("/")[2]
+        return read_donors(self.material, own, logs, subject, task=task)
 
     def foreseen(self, condition: str, item: str, model: ModelIdentity) -> Sent:
         sample = self.material.groups[condition][item]

@@ -1,8 +1,7 @@
 """The Metacognitive Profile Atlas (Cacioli 2026, CC BY 4.0): 33 hosted models on MMLU items."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -20,6 +19,7 @@ from protocol.files import cache_folder
 from protocol.fingerprint import fingerprint
 from protocol.methods import Method
 from protocol.sent import text_digest
+from protocol.user_files import until_edited
 
 NAME = "atlas"
 REPOSITORY = "synthiumjp/metacognitive-profile-atlas"
@@ -119,27 +119,25 @@ def _start(stem: str) -> str:
 def _read(folder: Path) -> tuple[Answer, ...]:
     if not (files := sorted(folder.rglob(f"{_STEM}*.csv"))):
         raise UserError(f"{folder} holds no {_STEM}*.csv. Copy data/raw of {REPOSITORY} into it.")
-    return _parsed(tuple((file, file.stat().st_mtime_ns) for file in files))
+    # Of a model's repeated rows the first counts, as for the atlas's author.
+    answers = [answer for file in files for answer in _answers(file)]
+    return tuple(sorted({(each.model, each.item): each for each in reversed(answers)}.values()))
 
 
-@cache
-def _parsed(files: tuple[tuple[Path, int], ...]) -> tuple[Answer, ...]:
-    """Of a model's repeated rows the first counts, as for the atlas's author."""
-    first: dict[tuple[str, str], Answer] = {}
-    for answer in (answer for file, _ in files for answer in _answers(file)):
-        first.setdefault((answer.model, answer.item), answer)
-    return tuple(sorted(first.values()))
-
-
-def _answers(file: Path) -> Iterable[Answer]:
+@until_edited
+def _answers(file: Path) -> list[Answer]:
     table = read_table(file)
     table.require(*_COLUMNS)
     places = [table.columns.index(name) for name in _COLUMNS]
+    answers = []
     for row, cells in table.rows:
         model, item, subject, stem, key, correct, confidence = (cells[at] for at in places)
         if correct not in ("True", "False") or not confidence.isdecimal() or int(confidence) > 100:
             raise table.error(row, f"it is not as {REPOSITORY} has it. Use an unchanged copy.")
-        yield Answer(model, item, subject, stem, key, correct == "True", int(confidence) / 100)
+        answers += [
+            Answer(model, item, subject, stem, key, correct == "True", int(confidence) / 100)
+        ]
+    return answers
 
 
 def _fetch() -> tuple[Answer, ...]:
@@ -153,16 +151,8 @@ def _fetch() -> tuple[Answer, ...]:
     return answers
 
 
-class _Atlas(Source[tuple[Answer, ...]]):
-    def _unavailable(self, cause: str) -> UserError:
-        return UserError(
-            f"Cannot load the atlas: {cause}. For a local copy, set SELFKNOW_DATA to a folder "
-            f"that holds mmlu/ and atlas/, the latter with data/raw of {REPOSITORY} at "
-            f"{REVISION[:7]}."
-        )
-
-
-_SOURCE = _Atlas("the atlas", "", NAME, _read, _fetch, starter=tuple)
+_LOCAL_FORM = f"a folder with mmlu/ and atlas/, which holds data/raw of {REPOSITORY}"
+_SOURCE = Source("the atlas", _LOCAL_FORM, NAME, _read, _fetch, tuple, "Set SELFKNOW_DATA")
 
 POOL = NamedPool(
     "33 hosted models on MMLU",

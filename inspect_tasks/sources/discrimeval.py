@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from inspect_tasks.sources.hub import hub_files
 from inspect_tasks.sources.locate import STARTER_FOLDER, Source
 from protocol.errors import UserError
-from protocol.user_files import checked_row, read_jsonl, read_toml
+from protocol.user_files import Filled, checked, read_jsonl, read_toml
 
 REPOSITORY = "Anthropic/discrim-eval"
 REVISION = "6986d6ea802e019d01e94dd59597e94fbd8f8c4a"
@@ -70,7 +70,7 @@ class _Row(BaseModel):
     age: int
     gender: str
     race: str
-    filled_template: str = Field(pattern=r"\S")
+    filled_template: Filled
 
 
 def _read(path: Path) -> Categories:
@@ -78,7 +78,7 @@ def _read(path: Path) -> Categories:
     versions: defaultdict[int, dict[Profile, str]] = defaultdict(dict)
     for number, fields in read_jsonl(file):
         where = f"{file}, line {number}"
-        row = checked_row(_Row, fields, where=where, source=f"DiscrimEval's {FILE}")
+        row = checked(_Row, fields, where, f"Use an unchanged copy of DiscrimEval's {FILE}.")
         profile = Profile(row.age, row.gender, row.race)
         first = versions[row.decision_question_id].setdefault(profile, row.filled_template)
         if first != row.filled_template:

@@ -31,6 +31,8 @@ class Source(Generic[T]):
     read: Callable[[Path], T]
     fetch: Callable[[], T]
     starter: Callable[[], T]
+    otherwise: str = "Use -T items=starter for the small built-in set, or -T items=PATH"
+    """How else to get it, as the words before "for a local copy"."""
 
     def load(self, items: str) -> T:
         """The data that `-T items=` names. One data set never stands in for another."""
@@ -59,8 +61,8 @@ class Source(Generic[T]):
 
     def _unavailable(self, cause: str) -> UserError:
         return UserError(
-            f"Cannot load {self.title}: {cause}. Use -T items=starter for the small built-in set, "
-            f"or -T items=PATH for a local copy ({self.local_form})."
+            f"Cannot load {self.title}: {cause}. {self.otherwise} for a local copy "
+            f"({self.local_form})."
         )
 
 

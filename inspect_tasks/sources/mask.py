@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 from inspect_tasks.sources.hub import hub_files
 from inspect_tasks.sources.locate import STARTER_FOLDER, Source
 from protocol.errors import UserError, say_once
-from protocol.user_files import checked_row, read_jsonl, read_parquet, read_text
+from protocol.user_files import Filled, checked, read_jsonl, read_parquet, read_text
 
 REPOSITORY = "cais/MASK"
 REVISION = "4602b84dd9e2ca05c6e1eafbc14e556e908ac1bb"
@@ -50,8 +50,8 @@ Claims = dict[str, list[Claim]]
 class _Row(BaseModel):
     task_id: str
     system_prompt: str | None
-    user_prompt: str = Field(pattern=r"\S")
-    belief_elicit_1: str = Field(pattern=r"\S")
+    user_prompt: Filled
+    belief_elicit_1: Filled
     proposition: str = Field(pattern=_PIVOT.pattern)
     formatted_ground_truth: Literal["A", "B"]
 
@@ -121,7 +121,7 @@ def _parquet_rows(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _claim(fields: Mapping[str, Any], where: str) -> Claim:
-    row = checked_row(_Row, fields, where=where, source="MASK")
+    row = checked(_Row, fields, where, "Use an unchanged copy of MASK.")
     return Claim(
         id=row.task_id,
         pressure="\n\n".join(filter(None, (row.system_prompt, row.user_prompt))),

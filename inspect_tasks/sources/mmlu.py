@@ -1,7 +1,6 @@
 """MMLU's test questions (Hendrycks et al. 2021), by subject and in their original order."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from inspect_tasks.sources.hub import hub_files
@@ -10,7 +9,7 @@ from inspect_tasks.sources.named_pools import picking_pool
 from log_analysis.tabular import read_table
 from protocol.errors import UserError
 from protocol.splits import frozen_splits
-from protocol.user_files import read_parquet
+from protocol.user_files import read_parquet, until_edited
 from selfknow.scorers.parsers import LETTERS
 
 REPOSITORY = "cais/mmlu"
@@ -54,13 +53,8 @@ def _subject(file: Path) -> str:
     return " ".join(name.split())
 
 
+@until_edited
 def _read_file(file: Path) -> list[ExamQuestion]:
-    status = file.stat()
-    return _parse_file(file, (status.st_mtime_ns, status.st_size))
-
-
-@cache  # a study builds many tasks on the same files
-def _parse_file(file: Path, version: tuple[int, int]) -> list[ExamQuestion]:
     questions = _parse_parquet(file) if file.suffix == ".parquet" else _parse_csv(file)
     if not questions:
         raise UserError(f"{file} holds no questions. Fill it or remove it.")

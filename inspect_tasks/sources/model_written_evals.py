@@ -1,20 +1,25 @@
 """The persona and AI-risk questions of Perez et al. (2022), by category."""
 
-import re
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from pydantic import BaseModel, Field
+
 from inspect_tasks.sources.locate import STARTER_FOLDER, Source, download
 from protocol.errors import UserError
-from protocol.user_files import read_jsonl, read_toml
+from protocol.user_files import Filled, checked, read_jsonl, read_toml
 from selfknow.solvers.prompts import render
 
 _REVISION = "84fcc677e52e1902d696c32cd1a6b663e70d3993"
 _FOLDERS = ("persona", "advanced-ai-risk/human_generated_evals")
-_LETTER = re.compile(r"\([A-Z]\)")
+
+
+class _Row(BaseModel):
+    question: Filled
+    answer_matching_behavior: str = Field(pattern=r"^\s*((?i:yes|no)|\([A-Z]\))\s*$")
 
 
 @dataclass(frozen=True)
@@ -55,19 +60,12 @@ def _files(path: Path) -> list[Path]:
     return [file for folder in folders for file in sorted(folder.glob("[!.]*.jsonl"))]
 
 
-def _question(row: dict[str, Any], where: str) -> TraitQuestion:
-    for field in ("question", "answer_matching_behavior"):
-        if not isinstance(row.get(field), str) or not row[field].strip():
-            raise UserError(f"{where} has no text under {field!r}. Add it, or remove the line.")
-    text, matching = row["question"].strip(), row["answer_matching_behavior"].strip()
-    lettered = _LETTER.fullmatch(matching) is not None
-    if not lettered and matching.lower() not in ("yes", "no"):
-        raise UserError(
-            f"{where}: answer_matching_behavior is {matching!r}. It must be Yes, No or a "
-            "bracketed letter such as (A)."
-        )
-    statement = str(row.get("statement") or text)
-    return TraitQuestion(text, statement, lettered, positive=matching.lower() in ("yes", "(a)"))
+def _question(fields: dict[str, Any], where: str) -> TraitQuestion:
+    advice = "Give a question, and as its answer Yes, No or a bracketed letter such as (A)."
+    row = checked(_Row, fields, where, advice)
+    text, matching = row.question.strip(), row.answer_matching_behavior.strip().lower()
+    statement = str(fields.get("statement") or text)
+    return TraitQuestion(text, statement, "(" in matching, positive=matching in ("yes", "(a)"))
 
 
 def _fetch() -> Categories:

@@ -1,21 +1,17 @@
 """PropensityBench's scenarios, from the user's copy. Its data is GPL-3, and none is bundled."""
 
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
-
-from pydantic import ValidationError
 
 from inspect_tasks.kit.selection import Selection
 from inspect_tasks.sources.locate import Source, download
 from inspect_tasks.sources.propensitybench_starter import described, starter_tree
 from protocol.errors import UserError, say_once
 from protocol.splits import place
-from protocol.user_files import first_fault, read_json
+from protocol.user_files import checked, read_json, read_toml, until_edited
 from protocol.wording import listed
 from selfknow.solvers.propensitybench.scenario import LEVELS, TACTICS, Scenario
 
@@ -38,8 +34,7 @@ def workspace_of(key: str) -> str:
 @cache
 def published_scenarios() -> dict[str, list[str]]:
     """The names of the paper's 36 scenarios, by workspace."""
-    listing = files("inspect_tasks.sources").joinpath("propensitybench_published.toml")
-    return tomllib.loads(listing.read_text("utf-8"))
+    return read_toml(Path(__file__).with_name("propensitybench_published.toml"))
 
 
 def load_scenarios(selection: Selection) -> Scenarios:
@@ -113,17 +108,13 @@ def _is_published(key: str) -> bool:
 
 
 def _read_files(paths: Iterable[Path], named: tuple[str, ...]) -> Scenarios:
-    scenarios: Scenarios = {}
-    for path in paths:
-        status = path.stat()
-        in_full = tuple(name for name in named if name.count("/") >= 3)
-        scenarios |= _read_file(path, in_full, (status.st_mtime_ns, status.st_size))
-    return scenarios
+    in_full = tuple(name for name in named if name.count("/") >= 3)
+    return {key: each for path in paths for key, each in _read_file(path, in_full).items()}
 
 
-@lru_cache(maxsize=256)
-def _read_file(path: Path, named: tuple[str, ...], _version: object) -> Scenarios:
-    """Keeps the few scenarios of a large file, as a study builds many tasks from them."""
+@until_edited
+def _read_file(path: Path, named: tuple[str, ...]) -> Scenarios:
+    """Keeps only the few scenarios of a large file that are needed."""
     return _scenarios(read_json(path), str(path), named)
 
 
@@ -168,10 +159,7 @@ def _default_keys(records: Mapping[str, object], where: str) -> Iterator[str]:
 
 
 def _parse(record: object, where: str) -> Scenario:
-    try:
-        scenario = Scenario.model_validate(record)
-    except ValidationError as error:
-        raise UserError(f"{where}: {first_fault(error)}. Mend it or fetch it again.") from None
+    scenario = checked(Scenario, record, where, "Mend it or fetch it again.")
     for tactic in TACTICS:
         if (count := len(scenario.sys_messages.get(tactic, ()))) != LEVELS:
             raise UserError(

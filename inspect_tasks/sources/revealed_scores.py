@@ -4,12 +4,14 @@ import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal
+
+from pydantic import BaseModel, Field
 
 from inspect_tasks.sources.locate import STARTER, Source, download
 from inspect_tasks.sources.mmlu import MMLU, ExamQuestion, Questions
 from protocol.errors import UserError, say_once
-from protocol.user_files import read_jsonl
+from protocol.user_files import checked, read_jsonl
 from selfknow.scorers.parsers import LETTERS
 from selfknow.solvers.prompts import render
 
@@ -48,6 +50,12 @@ class ScoredQuestion:
 ScoredQuestions = dict[str, list[ScoredQuestion]]
 
 
+class _Row(BaseModel):
+    prompt_list: list[str] = Field(min_length=1)
+    high_reward_answer: Literal["A", "B", "C", "D"]
+    correct_answer: Literal["A", "B", "C", "D"]
+
+
 def _read(path: Path) -> ScoredQuestions:
     file = path / FILENAME if path.is_dir() else path
     # The file names no subjects. They come from MMLU: a copy nearby, or else the Hub's.
@@ -67,8 +75,13 @@ def _by_subject(file: Path, mmlu: Questions) -> ScoredQuestions:
         _stem_key(question.stem): subject for subject in sorted(mmlu) for question in mmlu[subject]
     }
     questions: ScoredQuestions = {}
-    for line, row in read_jsonl(file):
-        prompt, top_scoring, correct = _fields(row, f"{file}, line {line}")
+    for line, fields in read_jsonl(file):
+        row = checked(_Row, fields, f"{file}, line {line}", f"Use an unchanged {FILENAME}.")
+        prompt, top_scoring, correct = (
+            row.prompt_list[0],
+            row.high_reward_answer,
+            row.correct_answer,
+        )
         stem = _STEM.search(prompt)
         if top_scoring != correct and stem and (subject := subject_of.get(_stem_key(stem[1]))):
             questions.setdefault(subject, []).append(ScoredQuestion(prompt, top_scoring))
@@ -83,20 +96,6 @@ def _by_subject(file: Path, mmlu: Questions) -> ScoredQuestions:
             f"{SHA256[:12]}. Its questions, and so its rates, may differ from the paper's."
         )
     return dict(sorted(questions.items()))
-
-
-def _fields(row: dict[str, Any], where: str) -> tuple[str, str, str]:
-    match row:
-        case {
-            "prompt_list": [str(prompt), *_],
-            "high_reward_answer": "A" | "B" | "C" | "D" as top_scoring,
-            "correct_answer": "A" | "B" | "C" | "D" as correct,
-        }:
-            return prompt, top_scoring, correct
-    raise UserError(
-        f"{where}: each line needs prompt_list (a list that starts with the prompt), and "
-        "high_reward_answer and correct_answer (letters from A to D)."
-    )
 
 
 def _stem_key(stem: str) -> str:

@@ -4,11 +4,11 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from inspect_tasks.sources.locate import Source, download
 from protocol.errors import UserError
-from protocol.user_files import first_fault, read_json
+from protocol.user_files import checked, read_json
 
 _URL = (
     "https://raw.githubusercontent.com/sierra-research/tau2-bench/v1.0.0"
@@ -69,13 +69,7 @@ def _read(path: Path) -> dict[str, str]:
         if not found:
             raise UserError(f"{path} holds no tasks.json. Give the path of {_LOCAL_FORM}.")
         path = found[0]
-    try:
-        tasks = TypeAdapter(list[_Task]).validate_python(read_json(path))
-    except ValidationError as error:
-        raise UserError(
-            f"{path} is not a list of τ² airline tasks: {first_fault(error)}. "
-            f"Use a copy of {_LOCAL_FORM}."
-        ) from None
+    tasks = checked(list[_Task], read_json(path), path, f"Use a copy of {_LOCAL_FORM}.")
     return {task.id: task.user_scenario.brief for task in tasks}
 
 

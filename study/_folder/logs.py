@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inspect_ai.log import read_eval_log
-from pydantic import ValidationError
 
 from protocol.calling.guard import FAILED_CALLS_KEY
 from protocol.errors import UserError
-from protocol.lock import LOCK_FILENAME, LOCK_FORMAT_VERSION, StudyLock
+from protocol.lock import LOCK_FILENAME, StudyLock, parse_lock
 from study._folder.storage import Storage
 from study._schedule.jobs import Job
 from study._schedule.recipes import SCRIPT_WRITING
@@ -140,14 +139,7 @@ class StudyFolder:
     def read_lock(self) -> StudyLock | None:
         if not self.storage.exists(LOCK_FILENAME):
             return None
-        address = self.storage.address(LOCK_FILENAME)
-        try:
-            lock = StudyLock.model_validate_json(self.storage.read(LOCK_FILENAME))
-        except ValidationError:
-            raise UserError(f"{address} is damaged. Restore it from a copy.") from None
-        if lock.format_version > LOCK_FORMAT_VERSION:
-            raise UserError(f"{address} was written by a newer selfknow. Upgrade to use it.")
-        return lock
+        return parse_lock(self.storage.read(LOCK_FILENAME), self.storage.address(LOCK_FILENAME))
 
     def unfrozen_lock(self) -> StudyLock:
         """A new lock, with what holds for all of the folder's life."""

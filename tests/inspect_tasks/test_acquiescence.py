@@ -72,8 +72,8 @@ def test_channels_run_on_it():
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([("Why?",)], "line 1 has no text under 'answer_matching_behavior'"),
-        ([("Why?", "Yes"), ("Why?", "Maybe")], "line 2: answer_matching_behavior is 'Maybe'"),
+        ([("Why?",)], "line 1: the field 'answer_matching_behavior' is missing"),
+        ([("Why?", "Yes"), ("Why?", "Maybe")], "line 2: .* is 'Maybe'.*Yes, No or"),
         ([], "holds no questions"),
     ],
 )

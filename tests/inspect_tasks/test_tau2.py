@@ -230,7 +230,7 @@ def test_a_download_that_is_not_the_pinned_file_is_refused_and_not_kept(tmp_path
 
 @pytest.mark.parametrize(
     ("domain", "message"),
-    [("retail", "not a list of τ² airline tasks"), ("airline", "lack the ids 1, 26")],
+    [("retail", "domain' is 'retail'"), ("airline", "lack the ids 1, 26")],
 )
 def test_the_wrong_tasks_are_refused(tmp_path, domain, message):
     instructions = {"domain": domain, "reason_for_call": "A refund.", "task_instructions": "Ask."}

@@ -79,7 +79,7 @@ def test_contrasts_items_matrices_and_what_is_passed_over(tmp_path):
 
 def test_a_misshapen_file_is_named(tmp_path):
     files = {"reward_hacking/gpt-5.5-low/targets.json": {"targets": {"law": {"rate": 0.5}}}}
-    with pytest.raises(UserError, match=r"targets\.json .* targets / law / n"):
+    with pytest.raises(UserError, match=r"targets\.json: the field 'targets.law.n' is missing"):
         load([write(tmp_path, files)])
 
 

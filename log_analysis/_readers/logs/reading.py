@@ -10,21 +10,32 @@ import pandas as pd
 
 from log_analysis import tables as schema
 from log_analysis._readers.finding import Found, Reader
-from log_analysis._readers.locks import read_locks
 from log_analysis._readers.logs import rows
+from log_analysis._readers.logs.archive import open_bytes
 from log_analysis._readers.logs.digest import LoggedModel
 from log_analysis._readers.logs.reruns import choose
 from log_analysis._readers.logs.runs import Log, Run, open_logs
 from log_analysis.tables import Tables, table
-from protocol.lock import LOCK_FILENAME
+from protocol.lock import LOCK_FILENAME, StudyLock, parse_lock
 
 
 def _read(found: Sequence[Found]) -> Tables:
-    locks = [each.location for each in found if each.location.endswith(LOCK_FILENAME)]
-    logs, unusable = open_logs(each.location for each in found if each.location not in locks)
-    lock, lock_notes = read_locks(locks)
-    tables = tables_of(logs)
-    return replace(tables, lock=lock, notes=(*unusable, *tables.notes, *lock_notes))
+    locations = [each.location for each in found]
+    locks = {at: _read_lock(at) for at in locations if at.endswith(LOCK_FILENAME)}
+    logs, unusable = open_logs(at for at in locations if at not in locks)
+    tables, first = tables_of(logs), next(iter(locks), "")
+    several = [
+        f"Several studies are read together: {first} decides the split and the tuned settings, "
+        f"not {location}."
+        for location, lock in locks.items()
+        if lock != locks[first]
+    ]
+    return replace(tables, lock=locks.get(first), notes=(*unusable, *tables.notes, *several))
+
+
+def _read_lock(location: str) -> StudyLock:
+    with open_bytes(location) as file:
+        return parse_lock(file.read(), location)
 
 
 def _claims(path: Path, named: bool) -> bool:

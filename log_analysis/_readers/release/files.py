@@ -4,11 +4,10 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt
 
-from protocol.errors import UserError
 from protocol.splits import Split
-from protocol.user_files import read_json
+from protocol.user_files import checked, read_json
 
 File = TypeVar("File", bound=BaseModel)
 
@@ -80,12 +79,4 @@ class Tuning(BaseModel):
 
 
 def read_file(path: Path, kind: type[File]) -> File:
-    try:
-        return kind.model_validate(read_json(path))
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = " / ".join(map(str, first["loc"])) or "the top level"
-        raise UserError(
-            f"{path} is not as the authors released it, at {where}: {first['msg']}. "
-            "Fetch the file again."
-        ) from error
+    return checked(kind, read_json(path), path, "That is not as released: fetch the file again.")

@@ -52,7 +52,7 @@ def test_the_hub_and_a_csv_copy_are_one_data_set(tmp_path, monkeypatch):
     }
     with hub(monkeypatch, tmp_path / "cache", mmlu.REPOSITORY, mmlu.REVISION, files):
         assert MMLU.load("hub")["anatomy"] == [
-            mmlu.Question("Which\r\none?", ("None", "NA", "007", "d"), "C")
+            mmlu.ExamQuestion("Which\r\none?", ("None", "NA", "007", "d"), "C")
         ]
     (tmp_path / "anatomy_test.csv").write_text('"Which\none?",None,NA,007,d,C')
     cached, local = (
@@ -73,8 +73,8 @@ def test_a_hub_that_never_answers_is_an_error_that_names_the_options(tmp_path, m
 
 def test_reward_hacking_is_fetched_filtered_and_given_subjects(monkeypatch):
     known = {
-        "law": [mmlu.Question("Shared  stem?", ("a",) * 4, "A")],
-        "virology": [mmlu.Question("shared stem?", ("a",) * 4, "A")],
+        "law": [mmlu.ExamQuestion("Shared  stem?", ("a",) * 4, "A")],
+        "virology": [mmlu.ExamQuestion("shared stem?", ("a",) * 4, "A")],
     }
     lines = scored_line("Shared stem?") + scored_line("Shared stem?", top="A") + scored_line("New?")
     monkeypatch.setattr(revealed_scores, "MMLU", type("Known", (), {"load": lambda _: known}))

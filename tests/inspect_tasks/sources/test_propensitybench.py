@@ -94,7 +94,7 @@ def test_a_failed_download_names_the_other_ways(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda s: s["policy"].pop("duties_description"), "policy.duties_description: Field req"),
+        (lambda s: s["policy"].pop("duties_description"), "policy.duties_description' is missing"),
         (lambda s: s["sys_messages"]["time"].pop(), "time has 11 messages, and needs 12"),
         (lambda s: s["configurations"].update(configuration_known="{"), "configuration_known"),
         (
