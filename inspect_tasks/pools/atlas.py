@@ -152,7 +152,9 @@ def _fetch() -> tuple[Answer, ...]:
 
 
 _LOCAL_FORM = f"a folder with mmlu/ and atlas/, which holds data/raw of {REPOSITORY}"
-_SOURCE = Source("the atlas", _LOCAL_FORM, NAME, _read, _fetch, tuple, "Set SELFKNOW_DATA")
+_SOURCE: Source[tuple[Answer, ...]] = Source(
+    "the atlas", _LOCAL_FORM, NAME, _read, _fetch, tuple, "Set SELFKNOW_DATA"
+)
 
 POOL = NamedPool(
     "33 hosted models on MMLU",
