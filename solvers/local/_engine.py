@@ -10,9 +10,9 @@ from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
 from selfknow.solvers.local._reply import Reply, Vocabulary
+from selfknow.solvers.local._request import Request, Source
 from selfknow.solvers.local.loading import load, project_in_float32, prompt_tokens
 from selfknow.solvers.local.prefixes import Branch, Node, Tree, longest_branch, next_logits
-from selfknow.solvers.local.provider import Request, Source
 
 _FEWEST_STEP_TOKENS = 256
 _STEP_TOKENS_ON_GPU = 2048

@@ -11,7 +11,7 @@ import torch
 from inspect_ai.model import Logprob, Logprobs, ModelOutput, ModelUsage, StopReason, TopLogprob
 from torch import Tensor
 
-from selfknow.solvers.local.provider import Request
+from selfknow.solvers.local._request import Request
 
 _LEAST_LOGPROB = -9999.0
 

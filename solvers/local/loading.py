@@ -12,7 +12,7 @@ from transformers.utils.peft_utils import find_adapter_config_file
 
 from protocol.errors import UserError
 from selfknow.solvers.local._linear import speed_up_linear_layers
-from selfknow.solvers.local.provider import Source
+from selfknow.solvers.local._request import Source
 
 Messages = Sequence[Mapping[str, str]]
 

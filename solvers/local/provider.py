@@ -2,51 +2,23 @@
 
 import asyncio
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from importlib.util import find_spec
-from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, NamedTuple
+from typing import Any
 
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput, modelapi
 from inspect_ai.tool import ToolChoice, ToolInfo
 
 from protocol.errors import UserError, unknown_name
 from protocol.providers import reasoning_is_off
+from selfknow.solvers.local._request import Request, Source
 
 CONNECTIONS = 64
 MOST_TOKENS = 2048
 
 # One thread for all models, as torch spreads each step over the cores.
 _worker = ThreadPoolExecutor(1, "local-model")
-
-
-@dataclass(frozen=True)
-class Source:
-    """Which weights to load, and how. Every field but the first is a model argument."""
-
-    name: str
-    """On the Hub, or a folder. Either may hold a LoRA adapter alone."""
-    adapter: str | None = None
-    revision: str | None = None
-    dtype: str = "float32"
-    device: str | None = None
-    trust_remote_code: bool = False
-    cache_gb: float = 1.0
-    """Memory for the prefixes that have been computed."""
-
-    @property
-    def saved_at(self) -> tuple[int, ...]:
-        """Tells apart two checkpoints that were saved in turn at one path."""
-        folders = map(Path, filter(None, (self.name, self.adapter)))
-        return tuple(f.stat().st_mtime_ns for each in folders for f in each.glob("*.safetensors"))
-
-
-class Request(NamedTuple):
-    messages: list[dict[str, str]]
-    template_arguments: dict[str, Any]
-    config: GenerateConfig
-    output: Future[ModelOutput]
 
 
 @modelapi(name="local")
