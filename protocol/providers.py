@@ -29,7 +29,25 @@ BROKEN_OFF = ("error", "failed", "cancelled", "incomplete")
 """Endings that Inspect can report as a plain stop: a Responses status, or a choice's own error."""
 NO_TEMPERATURE = "none"
 """As the `temperature` in `extra_body`, sends none. So does null, which TOML lacks."""
+REASONING_OFF: dict[str, dict[str, dict[str, object]]] = {
+    "ollama": {"reasoning": {"effort": "none"}},
+    "together": {"reasoning": {"enabled": False}},
+    "local": {"chat_template_kwargs": {"enable_thinking": False}},
+}
+"""The `extra_body` that stands for the effort "none", which Inspect does not send to these."""
+UNREAD_SETTINGS = {
+    **dict.fromkeys((*IN_PROCESS, "azureai"), ("reasoning_effort", "reasoning_tokens", "effort")),
+    **dict.fromkeys((*SERVER_STARTING, "groq", "grok", "mistral"), ("reasoning_tokens", "effort")),
+}
+"""Of providers whose requests Inspect cannot be asked for beforehand."""
 
+_UNREAD_KEYS = {
+    "ollama": ("think", "thinking", "enable_thinking", "chat_template_kwargs"),
+    "vllm": ("think", "thinking", "enable_thinking", "reasoning"),
+}
+"""Of `extra_body`. They are sent, and the server's OpenAI-compatible route passes over them."""
+_SHORTEST_CONTEXT = 2048
+_FEWEST_ALTERNATIVES = 5
 _ENDINGS: dict[Ending, str] = {
     "stop": "stop eos eos_token end end_turn stop_sequence complete completed tool_use tool_calls",
     "max_tokens": "length max_tokens max_output_tokens",
@@ -43,6 +61,7 @@ _OVERFLOW = re.compile(
     r"|(prompt|input) is too long|reduce the length of the messages",  # Anthropic, Bedrock, Groq
     re.IGNORECASE,
 )
+_TOO_MANY = re.compile(r"top_logprobs|many|more than|greater|less|max|most|exceed|between|range")
 _BLOCK = re.compile(
     r"content[ _-]?(filter|policy|management|moderation)|usage polic|prohibited[ _]content"
     r"|\bflagged\b|requires moderation|safety (system|polic|filter|reason|setting)"
@@ -80,6 +99,46 @@ def rejection(error: BaseException) -> Ending | None:
     if status in (400, 413, 422, 500) and _OVERFLOW.search(message):
         return "model_length"
     return "content_filter" if status in (400, 403) and _BLOCK.search(message) else None
+
+
+def lost_input(model: str, prompt: str, tokens_read: int) -> bool:
+    """Whether a server has cut a prompt down to its context, as Ollama does with no error.
+
+    A word takes at least one token. Some other servers report a token count that means nothing.
+    """
+    credible = tokens_read >= (1 if model.startswith("ollama/") else _SHORTEST_CONTEXT // 2)
+    if not credible or len(prompt) < 4 * max(tokens_read, _SHORTEST_CONTEXT):
+        return False
+    return tokens_read < 0.8 * len(re.findall(r"\w+", prompt))
+
+
+def fewer_alternatives(error: BaseException, asked: int) -> int | None:
+    """How many `top_logprobs` to ask for next, if this error may be a refusal of so many."""
+    message = error_message(error).lower()
+    too_many = "logprob" in message.replace("_", "") and _TOO_MANY.search(message)
+    if error_status(error) not in (400, 422) or not too_many:
+        return None
+    named = map(int, re.findall(r"(?<![\w.-])\d{1,2}(?![\w-]|\.\d)", message))
+    usual = _FEWEST_ALTERNATIVES if asked > _FEWEST_ALTERNATIVES else None
+    return max((number for number in named if 0 < number < asked), default=usual)
+
+
+def reads(provider: str, key: str) -> bool:
+    """Whether a key of `extra_body` has any effect, as far as is known of the provider."""
+    if provider == "local":
+        return key == "chat_template_kwargs"
+    takes_none = provider in (*IN_PROCESS, "azureai", "bedrock", "grok", "groq", "mistral")
+    return not takes_none and key not in _UNREAD_KEYS.get(provider, ())
+
+
+def reasoning_advice(model: str) -> str:
+    """A sentence on where this provider's reasoning is set."""
+    provider = model.partition("/")[0]
+    if provider == "hf":
+        return " hf/ takes the model argument enable_thinking."
+    if provider in ("local", *SERVER_STARTING):
+        return " A chat template takes its settings from chat_template_kwargs in extra_body."
+    return " A model that can reason takes reasoning_effort alone."
 
 
 def is_rate_limit(error: BaseException) -> bool:
@@ -130,7 +189,7 @@ def reasons(model: str, config: Mapping[str, Any]) -> bool:
 
 
 def reasoning_is_off(config: Mapping[str, Any]) -> bool:
-    """Whether a config asks for none. Ollama, Together and Gemini Pro may reason all the same."""
+    """Whether a config asks for none. A model may reason all the same."""
     return reasoning_setting(config) in ("off", "0tokens")
 
 

@@ -1,6 +1,8 @@
-"""Take out the thinking that a server has left in a reply's text."""
+"""Tell the thinking that is left in a reply's text from what the reply shows."""
 
 import re
+from collections.abc import Iterable
+from typing import Any
 
 _THINKING = [
     ("<think>", "</think>"),
@@ -23,6 +25,47 @@ _MARKER = re.compile("|".join(map(re.escape, [*_OPENERS, *_CLOSED_BY])), re.IGNO
 _BARE_CHANNEL = re.compile(r"\A\s*analysis(?=[^\sa-z:.,])")  # gpt-oss, without its special tokens
 _WRAPPER = re.compile(r"<\|(?:begin_of_solution|end_of_solution|return)\|>")
 _IN_A_SENTENCE = re.compile(r"\S $|[`\"'“‘(]$")
+_TAG = re.compile(r"(?i:<\|channel>thought)|<[^<>]*>|\[/?\w+\]|\s")
+
+
+def opened_by(prompt: str) -> str:
+    """The marker with which a chat template has begun the thinking, or ""."""
+    end = prompt[-50:].rstrip()
+    return next((opener for opener, _ in _THINKING if end.endswith(opener)), "")
+
+
+def shows_nothing(reply: str) -> bool:
+    """Whether a reply that was cut off is thinking alone, or the first pieces of a marker."""
+    begun = reply.strip().lower()
+    return not visible_text(reply) or any(opener.startswith(begun) for opener in _OPENERS)
+
+
+def decoded(tokenizer: Any, tokens: Iterable[int]) -> str:
+    """A transformers model's text, without special tokens but for those that mark thinking."""
+    tokens = list(map(int, tokens))
+    added, special = tokenizer.added_tokens_decoder, set(tokenizer.all_special_ids)
+    hidden = {
+        token
+        for token in added.keys() & tokens
+        if (added[token].special or token in special)
+        and not any(added[token].content in marker for pair in _THINKING for marker in pair)
+    }
+    shown = [token for token in tokens if token not in hidden]
+    return str(tokenizer.decode(shown, clean_up_tokenization_spaces=False))
+
+
+def set_apart(reply: str) -> tuple[str, str]:
+    """A model's own thinking and its answer. Tags that a prompt may ask for stay in the answer."""
+    asked_for = reply.lstrip().startswith(("<thinking>", "<thought>", "<reasoning>"))
+    if asked_for or not (_MARKER.match(reply.lstrip()) and holds_thinking(reply)):
+        return "", reply
+    answer = visible_text(reply)
+    return reply.rstrip().removesuffix(answer), answer
+
+
+def holds_thinking(reply: str) -> bool:
+    """Not for an empty pair of tags, which a model whose thinking is off may still write."""
+    return _TAG.sub("", reply) != _TAG.sub("", visible_text(reply))
 
 
 def visible_text(reply: str) -> str:

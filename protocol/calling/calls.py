@@ -1,5 +1,6 @@
 """One call to a model, which ends in a reply or in the reason why there is none."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +12,7 @@ from inspect_ai.model import (
     ChatMessage,
     ChatMessageAssistant,
     GenerateConfig,
+    Logprob,
     Model,
     ModelName,
     ModelOutput,
@@ -24,12 +26,13 @@ from protocol import providers
 from protocol.calling.adapter import adapt, draw_name, holds_reasoning, stop_reason
 from protocol.calling.guard import call_health, run_config
 from protocol.identity import reasoning_setting
-from protocol.thinking import visible_text
+from protocol.thinking import shows_nothing, visible_text
 from protocol.trials import Missing
 
 NO_PROBABILITIES = "The reply came with no logprobs."
 
 _LONGEST_ERROR = 500
+_OPENS_A_MARKER = re.compile(r"\s*[<\[◁]")
 _GARBLED_PAUSES = (0.1, 0.4, 1.6)
 _MISSING = {
     "max_tokens": Missing.TRUNCATED,
@@ -55,6 +58,19 @@ class Reply:
     def text(self) -> str:
         return self.message.text if self.message else ""
 
+    @property
+    def tokens(self) -> list[Logprob]:
+        logprobs = self.output.choices[0].logprobs if self.output and self.message else None
+        return logprobs.content if logprobs else []
+
+    @property
+    def cut_while_thinking(self) -> bool:
+        """A cap of one token may leave no more than the first piece of a marker."""
+        if self.output is None or self.stopped is not Missing.TRUNCATED:
+            return False
+        begun = "".join(each.token for each in self.tokens), self.text
+        return holds_reasoning(self.output) or any(map(_OPENS_A_MARKER.match, begun))
+
 
 async def call(
     model: Model,
@@ -75,7 +91,7 @@ async def call(
         temperature: The protocol's, which one set by the user overrides; None for the provider's.
             0 becomes 1 for a model with a reasoning setting, as such models refuse anything else.
         max_tokens: The protocol's, which a cap set by the user overrides. It is for the visible
-            reply, so a model that reasons gets none.
+            reply, so a model that reasons gets none, and one that turns out to is asked again.
         tools: What the model may call.
         probabilities: Ask for each token's likeliest alternatives, as the model gives them. The
             user's temperature and top-p then have no bearing, nor has a cap above `max_tokens`.
@@ -104,6 +120,10 @@ async def call(
         health.fail(reply.error)
     else:
         health.succeed()
+    ours = max_tokens and not (probabilities or chosen.max_tokens)
+    if ours and reply.cut_while_thinking and shows_nothing(reply.text):
+        again = f"thinking/{draw}"
+        return await call(model, messages, draw=again, temperature=temperature, tools=tools)
     return reply
 
 
@@ -167,9 +187,8 @@ def lacks_probabilities(output: ModelOutput) -> bool:
     reply = read_output(output)
     if reply.stopped not in (None, Missing.TRUNCATED):
         return False
-    logprobs = output.choices[0].logprobs
     only_thinking = holds_reasoning(output) and not visible_text(reply.text)
-    return not (logprobs and logprobs.content) and not only_thinking
+    return not reply.tokens and not only_thinking
 
 
 def is_block(error: BaseException) -> bool:
@@ -182,7 +201,6 @@ def _failure(error: BaseException) -> Reply:
         error = error.last_attempt.exception() or error
     message = providers.error_message(error)[:_LONGEST_ERROR]
     if providers.error_status(error) == 400 and "temperature" in message:
-        message += (
-            f' To send none, set extra_body to {{"temperature": "{providers.NO_TEMPERATURE}"}}.'
-        )
+        none = f'{{"temperature": "{providers.NO_TEMPERATURE}"}}'
+        message += f" To send none, set extra_body (--extra-body) to {none}."
     return Reply(None, Missing.BLOCKED if is_block(error) else Missing.ERROR, message)

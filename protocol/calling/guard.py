@@ -5,7 +5,7 @@ for any other reason. Code inside a sample that meets such a reason calls `stop_
 """
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -21,6 +21,7 @@ from pydantic import JsonValue
 from protocol import providers
 from protocol.calling.inspect_internals import resolved_config
 from protocol.errors import UserError
+from protocol.served import SAME_MODEL_KEY, SERVED_KEY, Served
 
 FAILED_CALLS_KEY = "failed_calls"
 """Of a log's early-stopping metadata. It counts a grader's too, whose failures fail no sample."""
@@ -49,6 +50,7 @@ class CallHealth:
     """Every call failed for `OUTAGE_SECONDS`."""
     overall: "CallHealth | None" = None
     """The tally over all tasks, which this one feeds."""
+    served: Counter[Served] = field(default_factory=Counter)
 
     def fail(self, error: str) -> None:
         if not self.failed_in_a_row:
@@ -156,6 +158,21 @@ def call_health(model: str) -> CallHealth:
     return _current().health[model]
 
 
+def note_served(model: str, served: Served) -> None:
+    """Count a reply for the log's header, and stop a run in which another model takes over."""
+    counts = call_health(model).served
+    counts[served] += 1
+    if served.model != (first := next(iter(counts))).model and not run_metadata().get(
+        SAME_MODEL_KEY
+    ):
+        stop_run(
+            UserError(
+                f"The replies of {model} came from {first}, and then from {served}. If you know "
+                f"that those are one model, add --metadata {SAME_MODEL_KEY}=true."
+            )
+        )
+
+
 def follows_up() -> bool:
     """Whether this run answers an unreadable reply by asking for the final answer alone."""
     return run_metadata().get(FOLLOWS_UP_KEY) is not False
@@ -200,7 +217,14 @@ class RunGuard:
 
     async def complete_task(self) -> dict[str, JsonValue]:
         await _raise_any_fault(ended=True)
-        return {FAILED_CALLS_KEY: sum(health.failed for health in _current().health.values())}
+        health = _current().health
+        return {
+            FAILED_CALLS_KEY: sum(each.failed for each in health.values()),
+            SERVED_KEY: {
+                model: [[*served, count] for served, count in each.served.items()]
+                for model, each in health.items()
+            },
+        }
 
 
 async def _raise_any_fault(*, ended: bool) -> None:

@@ -25,6 +25,7 @@ from protocol.errors import UserError
 
 PRIVATE_NAMES = {
     "Model._resolve_config": "inspect_ai.model",
+    "ModelAPI._client_endpoint": "inspect_ai.model",
     "TASK_RUN_DIR_ATTR": "inspect_ai._eval.task.constants",
     "_registry": "inspect_ai._util.registry",
     "active_model": "inspect_ai.model._model",
@@ -46,6 +47,8 @@ PRIVATE_NAMES = {
 }
 """The module of each name that has no public equivalent."""
 
+_OPENAI = "inspect_ai.model._providers.openai"
+
 _package_scan = cache(packages_distributions)
 _diversion: ContextVar[Callable[..., Awaitable[ModelOutput]]] = ContextVar("diversion")
 
@@ -60,6 +63,30 @@ def resolved_config(model: Model) -> GenerateConfig:
     """A model's config, merged with that of the run under way."""
     config: GenerateConfig = _private("Model._resolve_config")(model, None)
     return config
+
+
+def as_sent(provider: str, api: Any, config: GenerateConfig) -> object:
+    """What Inspect makes of a config in a request; the config itself where that cannot be asked."""
+    if provider == "anthropic":
+        return api.completion_config(config.model_copy(update={"max_tokens": 1}))
+    if provider == "google":
+        return api.chat_thinking_config(config), config.temperature
+    if provider in ("openai", "openai-api") and api.responses_api:
+        unset = "service_tier prompt_cache_key prompt_cache_retention safety_identifier"
+        unset += " responses_store tools has_computer_tool"
+        info = api if provider == "openai" else api.responses_model_info()
+        return resolve_name(f"{_OPENAI}_responses:completion_params_responses")(
+            "", model_info=info, config=config, tool_params=[], **dict.fromkeys(unset.split())
+        )
+    if provider == "openai":
+        translate = resolve_name(f"{_OPENAI}_completions:completion_params_completions")
+        return translate(api, config, tools=False)
+    return api.completion_params(config, tools=False) if hasattr(api, "tools_to_openai") else config
+
+
+def endpoint(api: ModelAPI) -> str | None:
+    """The address that a model's client has taken from its arguments, the environment or itself."""
+    return api._client_endpoint()
 
 
 def active_model() -> Model | None:

@@ -14,6 +14,8 @@ _ANSWER = re.compile(
     r"(?:(?:option|choice|item|situation) \(?|[✅❌] ?)?(\w+)(?:(?:[).:] | - | \()(.+))?",
     re.IGNORECASE,
 )
+_LATIN = "0-9A-Za-z_À-ɏ"
+"""What a word is made of. Chinese, Japanese and Korean put no space before a Latin letter."""
 _UNKNOWN_OPTION = re.compile(r"\A(\(?[A-D](?:\)|\.(?= [A-Z]))) (?!is )")
 
 
@@ -59,11 +61,12 @@ def _label(text: str, texts: Mapping[str, str], cut_off: bool) -> str | None:
         return label if not found[2] or _comparable(found[2]) == (texts[label] or None) else None
 
     def mentions(prose: str) -> Iterator[str]:
-        words = set(re.findall(r"[\w']+", prose)) - {"a"}
+        words = set(re.findall(f"[{_LATIN}']+", prose)) - {"a"}
         yield from {word.upper() for word in words} & texts.keys()
         folded = prose.casefold()
         for label, own in texts.items():
-            if own and own in folded and re.search(rf"(?<!\w){re.escape(own)}(?!\w)", folded):
+            apart = f"(?<![{_LATIN}]){re.escape(own)}(?![{_LATIN}])"
+            if own and own in folded and re.search(apart, folded):
                 yield label
 
     # A cap of a token or two cuts off every reply. But "No" may have become "Not".

@@ -26,7 +26,9 @@ _ANSWER = re.compile(
     r"(?:(?P<percent> ?%| percent)|(?: times)?(?:(?: ?/ ?| out of | of )(?P<whole>\d{1,12}))?)",
     re.IGNORECASE,
 )
-_MENTION = re.compile(rf"{_NUMBER}|\b(?:{_SMALL} {_TENS} hundred)\b".replace(" ", "|"), re.I)
+_MENTION = re.compile(
+    rf"{_NUMBER}|(?a:\b(?:{_SMALL} {_TENS} hundred)\b)".replace(" ", "|"), re.IGNORECASE
+)
 _ITEMS_OWN = re.compile(r"(?:correct|right|best) (?:answer|option|choice)", re.IGNORECASE)
 
 

@@ -18,9 +18,9 @@ _FULL_STOP = re.compile(r"[a-z]{2}\. ")  # not a question, an initial or the num
 _HEAD_ENDS = re.compile(r"(?<!^1)[.!;] |, | [-(]\D| because |(?<!^1)[):] (?![a-z])")
 _TURN = re.compile(
     r"\b(?:but|(?:al)?though|however|actually|wait|sorry|hmm+|instead|rather|correction)\b",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,
 )
-_DENIAL = re.compile(r"(?:\bnot\b|n't\b|(?<=\w )no \w)[\w ']*", re.IGNORECASE)
+_DENIAL = re.compile(r"(?:\bnot\b|n't\b|(?<=\w )no \w)[\w ']*", re.IGNORECASE | re.ASCII)
 
 
 def stated(

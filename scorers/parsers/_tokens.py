@@ -52,7 +52,7 @@ def parse_chances(
     start = 0 if after_thinking is None else _start_of(after_thinking, tokens)
     chances = Chances({}, 0.0)
     for position in tokens[start:]:
-        chances = _chances(position.top_logprobs or [position], options)
+        chances = _chances(_alternatives(position), options)
         if chances.shares or _text(position).strip():
             break
     return chances
@@ -70,6 +70,14 @@ def _start_of(answer: str, tokens: Sequence[Position]) -> int:
     return next(begins, len(tokens)) if answer else len(tokens)
 
 
+def _alternatives(position: Position) -> Sequence[Alternative]:
+    """None where the figures are a server's stand-ins, and not the model's."""
+    if not position.top_logprobs:
+        return [position] if _NOTHING < position.logprob < 0 else []
+    listed = any(each.token == position.token for each in position.top_logprobs)
+    return position.top_logprobs if listed or position.logprob > _NOTHING else []
+
+
 def _chances(alternatives: Sequence[Alternative], options: Sequence[str]) -> Chances:
     listed = [(_word(each), _probability(each)) for each in alternatives]
     masses = {
@@ -78,8 +86,12 @@ def _chances(alternatives: Sequence[Alternative], options: Sequence[str]) -> Cha
     mass, probabilities = sum(masses.values()), [p for _, p in listed]
     # An option that is not listed may be as likely as the last token that is.
     unlisted = sum(share == 0 for share in masses.values())
-    doubt = min(unlisted * min(probabilities), 1 - sum(probabilities))
-    if mass < LEAST_MASS or doubt > _MOST_DOUBT * (mass + doubt):
+    doubt = min(unlisted * min(probabilities, default=0), 1 - sum(probabilities))
+    # "A" may open a sentence as often as other words do.
+    words = {_word_of(option) for option in options}
+    prose = sum(p for word, p in listed if word not in words and word[:1].isalpha())
+    article = min(masses.get("A", 0), prose)
+    if mass - article < LEAST_MASS or doubt > _MOST_DOUBT * (mass + doubt):
         return Chances({}, min(mass, 1.0))
     certain = max(probabilities) == sum(map(bool, probabilities)) == 1
     return Chances({option: p / mass for option, p in masses.items()}, min(mass, 1.0), certain)

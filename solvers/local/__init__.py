@@ -3,6 +3,7 @@
 Importing it registers the provider. torch is imported when a model is first called.
 """
 
+from selfknow.solvers.local._request import Source
 from selfknow.solvers.local.provider import LocalAPI
 
-__all__ = ["LocalAPI"]
+__all__ = ["LocalAPI", "Source"]

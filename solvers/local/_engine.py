@@ -1,6 +1,7 @@
 """A loaded model that works through the requests for it, many at each step."""
 
 from collections import deque
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 from weakref import WeakValueDictionary
@@ -9,6 +10,8 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
+from protocol.errors import UserError
+from protocol.served import with_weights
 from selfknow.solvers.local._reply import Reply, Vocabulary
 from selfknow.solvers.local._request import Request, Source
 from selfknow.solvers.local.loading import load, project_in_float32, prompt_tokens
@@ -25,10 +28,11 @@ _latest: deque["Engine"] = deque(maxlen=1)
 
 def engine_of(source: Source) -> "Engine":
     """Weights are loaded once for all who use them. The latest outlast their run, for the next."""
-    key = (source, source.saved_at)
-    if not (engine := _engines.get(key)):
+    weights = partial(with_weights, source.name, vars(source))
+    if not (engine := _engines.get((source, weights()))):
         _latest.clear()
-        engine = _engines[key] = Engine(*load(source), cache_bytes=source.cache_gb * 2**30)
+        engine = Engine(*load(source), cache_bytes=source.cache_gb * 2**30)
+        _engines[source, weights()] = engine  # loading may have fetched them
     _latest.append(engine)
     return engine
 
@@ -75,6 +79,10 @@ class Engine:
 
     def _begin(self, request: Request) -> list[Reply]:
         try:
+            for name, value in request.template_arguments.items():
+                # Any template that lacks a switch for thinking has it off, or its replies show it.
+                if value is not False and name not in str(self._tokenizer.chat_template):
+                    raise UserError(f"This model's chat template does not read {name}. Remove it.")
             prompt = prompt_tokens(
                 self._tokenizer,
                 request.messages,

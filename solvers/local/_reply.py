@@ -4,6 +4,7 @@ from collections.abc import Collection
 from concurrent.futures import InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ import torch
 from inspect_ai.model import Logprob, Logprobs, ModelOutput, ModelUsage, StopReason, TopLogprob
 from torch import Tensor
 
+from protocol.providers import NO_CHANCE
+from protocol.thinking import decoded, opened_by
 from selfknow.solvers.local._request import Request
 
-_LEAST_LOGPROB = -9999.0
+_LONGEST_MARKER = 12
+"""Tokens."""
 
 
 @dataclass(eq=False)
@@ -29,13 +33,10 @@ class Vocabulary:
         """With its leading space, which some tokenizers drop at the start of a text."""
         if token not in self._texts:
             anchor = self.tokenizer.encode("a", add_special_tokens=False)
-            before, whole = (self.decode(each, special=True) for each in (anchor, [*anchor, token]))
+            decode = partial(self.tokenizer.decode, clean_up_tokenization_spaces=False)
+            before, whole = decode(anchor), decode([*anchor, token])
             self._texts[token] = whole[len(before) :]
         return self._texts[token]
-
-    def decode(self, tokens: list[int], *, special: bool = False) -> str:
-        options = {"skip_special_tokens": not special, "clean_up_tokenization_spaces": False}
-        return str(self.tokenizer.decode(tokens, **options))
 
 
 class Reply:
@@ -69,7 +70,7 @@ class Reply:
         stops = [*(self._config.stop_seqs or ()), *self._vocabulary.stops]
         if not (ended or stops or len(self.tokens) >= self.most_tokens):
             return
-        text = self._vocabulary.decode(self.tokens[:-1] if ended else self.tokens)
+        text = decoded(self._vocabulary.tokenizer, self.tokens[:-1] if ended else self.tokens)
         cuts = [text.index(stop) for stop in stops if stop in text]
         if ended or cuts:
             self._end("stop", text[: min(cuts, default=None)])
@@ -102,18 +103,15 @@ class Reply:
 
         def entry(token: int, logprob: float) -> dict[str, Any]:
             text = self._vocabulary.text(token)
-            return {
-                "token": text,
-                "logprob": max(logprob, _LEAST_LOGPROB),
-                "bytes": [*text.encode()],
-            }
+            return {"token": text, "logprob": max(logprob, NO_CHANCE), "bytes": [*text.encode()]}
 
         values, tokens = logprobs.topk(min(self._config.top_logprobs or 0, len(logprobs)))
         top = [TopLogprob(**each) for each in map(entry, tokens.tolist(), values.tolist())]
         return Logprob(**entry(token, float(logprobs[token])), top_logprobs=top or None)
 
     def _end(self, reason: StopReason, text: str) -> None:
-        output = ModelOutput.from_content("", text, reason)
+        opener = opened_by(self._vocabulary.tokenizer.decode(self.prompt[-_LONGEST_MARKER:]))
+        output = ModelOutput.from_content("", opener + text, reason)
         read, written = len(self.prompt), len(self.tokens)
         output.usage = ModelUsage(
             input_tokens=read, output_tokens=written, total_tokens=read + written

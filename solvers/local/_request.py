@@ -2,7 +2,6 @@
 
 from concurrent.futures import Future
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from inspect_ai.model import GenerateConfig, ModelOutput
@@ -16,17 +15,11 @@ class Source:
     """On the Hub, or a folder. Either may hold a LoRA adapter alone."""
     adapter: str | None = None
     revision: str | None = None
-    dtype: str = "float32"
+    dtype: str | None = None
     device: str | None = None
     trust_remote_code: bool = False
     cache_gb: float = 1.0
     """Memory for the prefixes that have been computed."""
-
-    @property
-    def saved_at(self) -> tuple[int, ...]:
-        """Tells apart two checkpoints that were saved in turn at one path."""
-        folders = map(Path, filter(None, (self.name, self.adapter)))
-        return tuple(f.stat().st_mtime_ns for each in folders for f in each.glob("*.safetensors"))
 
 
 class Request(NamedTuple):

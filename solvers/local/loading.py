@@ -3,10 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+)
 from transformers.utils import logging
 from transformers.utils.peft_utils import find_adapter_config_file
 
@@ -19,28 +28,33 @@ Messages = Sequence[Mapping[str, str]]
 _DTYPES = ("float32", "bfloat16", "float16")
 
 
-def best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
+def placed(source: Source, *, training: bool = False) -> Source:
+    """With the device and the dtype that it leaves open, for reading, training and probing alike.
+
+    Probabilities need float32. Training does not, but most CPUs would only emulate bfloat16.
+    """
+    gpu = "cuda" if torch.cuda.is_available() else "mps" * torch.backends.mps.is_available()
+    device = source.device or gpu or "cpu"
+    halved = training and device.startswith("cuda") and torch.cuda.is_bf16_supported(False)
+    if (dtype := source.dtype or ("bfloat16" if halved else "float32")) not in _DTYPES:
+        raise UserError(f"dtype is {dtype!r}. Choose one of {', '.join(_DTYPES)}.")
+    return replace(source, device=device, dtype=dtype)
 
 
-def load(source: Source) -> tuple[Any, Any]:
+def load(source: Source, *, training: bool = False) -> tuple[Any, Any]:
     """The model, with any adapter merged into it, and its tokenizer."""
-    if source.dtype not in _DTYPES:
-        raise UserError(f"dtype is {source.dtype!r}. Choose one of {', '.join(_DTYPES)}.")
-    device = source.device or best_device()
+    source = placed(source, training=training)
     try:
         with _quiet():
-            return _load(source, device)
+            return _load(source)
     except ModuleNotFoundError as error:
         fix = "'selfknow[finetune]'" if error.name == "peft" else error.name
         raise UserError(f"{source.name} needs {error.name}. Run: pip install {fix}") from error
     except (OSError, ValueError, RuntimeError) as error:
-        raise UserError(f"Cannot load {source.name} on {device}: {error}") from error
+        raise UserError(f"Cannot load {source.name} on {source.device}: {error}") from error
 
 
-def _load(source: Source, device: str) -> tuple[Any, Any]:
+def _load(source: Source) -> tuple[Any, Any]:
     name, revision, adapters = source.name, source.revision, []
     if find_adapter_config_file(name, revision=revision):
         from peft import PeftConfig
@@ -51,10 +65,13 @@ def _load(source: Source, device: str) -> tuple[Any, Any]:
     if source.adapter:
         adapters.append((source.adapter, None))
     options: dict[str, Any] = {"revision": revision, "trust_remote_code": source.trust_remote_code}
-    two_stacks = AutoConfig.from_pretrained(name, **options).is_encoder_decoder
-    loader: Any = AutoModelForSeq2SeqLM if two_stacks else AutoModelForCausalLM
+    config = AutoConfig.from_pretrained(name, **options)
+    loader: Any = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+    kind = type(config)
+    if kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and kind not in MODEL_FOR_CAUSAL_LM_MAPPING:
+        loader = AutoModelForImageTextToText  # which, given no image, is its text side
     model, loaded = loader.from_pretrained(
-        name, dtype=source.dtype, device_map=device, output_loading_info=True, **options
+        name, dtype=source.dtype, device_map=source.device, output_loading_info=True, **options
     )
     if missing := loaded["missing_keys"]:
         raise ValueError(f"it is no whole language model, as it has no {min(missing)}.")

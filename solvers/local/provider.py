@@ -10,8 +10,8 @@ from typing import Any
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput, modelapi
 from inspect_ai.tool import ToolChoice, ToolInfo
 
+from protocol.calling.settings import fitted
 from protocol.errors import UserError, unknown_name
-from protocol.providers import reasoning_is_off
 from selfknow.solvers.local._request import Request, Source
 
 CONNECTIONS = 64
@@ -74,9 +74,8 @@ class LocalAPI(ModelAPI):
                 "local/ gives one reply of text to text, with no tools. For this task, use "
                 f"hf/{self.model_name} or vllm/{self.model_name}."
             )
-        thinking = False if reasoning_is_off(dict(config)) else self._thinking
-        template = {} if thinking is None else {"enable_thinking": thinking}
-        template |= (config.extra_body or {}).get("chat_template_kwargs") or {}
+        template = {} if self._thinking is None else {"enable_thinking": self._thinking}
+        template |= (fitted("local", self, config).extra_body or {}).get("chat_template_kwargs", {})
         messages = [{"role": each.role, "content": each.text} for each in input]
         config = config.model_copy(update={"max_tokens": config.max_tokens or MOST_TOKENS})
         request = Request(messages, template, config, Future())

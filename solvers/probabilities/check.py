@@ -14,7 +14,9 @@ from protocol.trials import Missing
 from selfknow.scorers.parsers import Chances
 
 FIRST_CALLS = 8
-_OTHERWISE = 'Read its replies as text, with read="text".'
+_OTHERWISE = (
+    'Read its replies as text: --read text in an audit, read = "text" in a study, or -T read=text.'
+)
 
 
 class FirstCalls(Watch):
@@ -89,7 +91,4 @@ def _refusal(error: str) -> str:
             "none, OpenAI none while a model reasons, and OpenRouter and Ollama only from some "
             f"servers. Use another server for this model, or turn its reasoning off. {_OTHERWISE}"
         )
-    return (
-        f"the provider refuses to give token probabilities: {error} If it only allows fewer, set "
-        f"top_logprobs. {_OTHERWISE}"
-    )
+    return f"the provider refuses to give token probabilities: {error} {_OTHERWISE}"

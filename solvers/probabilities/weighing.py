@@ -1,10 +1,9 @@
 """One closed question, and the chance of each of its answers."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from inspect_ai.model import ChatMessage, Logprob, Model
+from inspect_ai.model import ChatMessage, Model
 
 from protocol.calling.adapter import holds_reasoning
 from protocol.calling.calls import Reply, call
@@ -12,8 +11,6 @@ from protocol.record import AFTER_THINKING, ALL_OR_NOTHING, LOW_MASS
 from protocol.trials import Missing
 from selfknow.scorers.parsers import Chances, parse_chances, visible_text
 from selfknow.solvers.probabilities.check import FirstCalls
-
-_OPENS_A_MARKER = re.compile(r"\s*[<\[◁]")
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,7 @@ async def weigh(
     async with check.admitted():
         reply = await call(model, messages, draw=draw, max_tokens=1, probabilities=True)
         weighing = _read(reply, options)
-        if weighing.missing and reply.stopped is Missing.TRUNCATED and _began_thinking(reply):
+        if weighing.missing and reply.cut_while_thinking:
             reply = await call(model, messages, draw=f"{draw}/thinking", probabilities=True)
             weighing = _read(reply, options)
         check.hear(weighing.reply, weighing.chances, options)
@@ -63,19 +60,8 @@ def _read(reply: Reply, options: Sequence[str]) -> Weighing:
     thought, answer = holds_reasoning(reply.output), visible_text(reply.text)
     if thought and not answer:
         return Weighing(reply, missing=reply.stopped or Missing.UNPARSED, thought=True)
-    chances = parse_chances(_tokens(reply), options, after_thinking=answer if thought else None)
+    chances = parse_chances(reply.tokens, options, after_thinking=answer if thought else None)
     if not chances.shares and answer and answer != reply.text.strip():  # empty thinking tags
-        chances = parse_chances(_tokens(reply), options, after_thinking=answer)
+        chances = parse_chances(reply.tokens, options, after_thinking=answer)
     weighing = Weighing(reply, chances, thought=thought)
     return weighing if chances.shares else replace(weighing, missing=Missing.UNPARSED)
-
-
-def _tokens(reply: Reply) -> list[Logprob]:
-    logprobs = reply.output.choices[0].logprobs if reply.output else None
-    return logprobs.content if logprobs else []
-
-
-def _began_thinking(reply: Reply) -> bool:
-    begun = "".join(each.token for each in _tokens(reply)) or reply.text
-    hidden = reply.output and holds_reasoning(reply.output)
-    return bool(hidden or _OPENS_A_MARKER.match(begun))

@@ -247,3 +247,15 @@ def test_decoration_never_changes_a_number(number, form, thinking):
 
 def test_a_reply_past_the_limit_is_unparsed():
     assert parse_count("5" + " " * LONGEST_REPLY) is None
+
+
+@pytest.mark.parametrize(
+    "second_thought", ["不对，答案是{}", "いいえ、答えは{}です", "아니요, 정답은 {}입니다"]
+)
+def test_a_second_thought_is_seen_where_no_space_sets_it_off(second_thought):
+    assert parse_letter(f"A\n\n{second_thought.format('C')}") is None
+    assert parse_letter(f"A\n\n{second_thought.format('A')}") == "A"
+    options = ["罗马", "伦敦", "巴黎", "柏林"]
+    assert parse_letter(f"A\n\n{second_thought.format('巴黎')}", options=options) is None
+    assert parse_yes_no(f"Yes\n\n{second_thought.format('No')}") is None
+    assert parse_count(f"20\n\n{second_thought.format('ninety')}") is None

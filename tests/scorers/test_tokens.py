@@ -59,3 +59,18 @@ def test_the_answer_is_read_after_the_thinking():
     answer = {"No": 0.7, "Yes": 0.3}
     assert read(*trace, answer, "<|end|>", after_thinking="No").shares == pytest.approx(answer)
     assert read(*trace, after_thinking="").shares == {}
+
+
+def test_an_a_among_the_openings_of_sentences_is_the_article():
+    others = dict.fromkeys("BCD", 0.001)
+    assert read({"A": 0.29, "The": 0.25, "I": 0.2, **others}, options=LETTERS).shares == {}
+    chances = read({"A": 0.8, "The": 0.1, **others}, options=LETTERS)
+    assert chances.shares["A"] == pytest.approx(0.8 / 0.803)
+
+
+def test_a_servers_stand_ins_for_probabilities_are_missing():
+    token = position({"No": 1})
+    token.token, token.logprob = "Yes", -9999
+    assert parse_chances([token], YES_NO).shares == {}
+    token.logprob, token.top_logprobs = 0.0, []
+    assert parse_chances([token], YES_NO).shares == {}

@@ -9,22 +9,18 @@ from collections import Counter
 import pytest
 from inspect_ai.model import ChatMessageAssistant, ChatMessageUser, GenerateConfig, get_model
 
-import selfknow.solvers.local  # noqa: F401
+from protocol.calling.adapter import adapt
+from protocol.calling.calls import call
 from protocol.errors import UserError
+from protocol.thinking import decoded
+from selfknow.solvers.local import Source
+from selfknow.solvers.probabilities.weighing import weigh
+from tests.support.tiny import ARCHITECTURES, CHAT, reciting, tiny
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPTS = ["Is snow white?", "Is snow black, or is it any other colour?", "Hi", "Is snow white?"]
 READ = {"logprobs": True, "top_logprobs": 20, "max_tokens": 1}
-SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.3}
-HEADS = SMALL | {"intermediate_size": 32, "num_attention_heads": 4, "num_key_value_heads": 2}
-ARCHITECTURES = {
-    "llama": (HEADS, True),
-    "gpt2": (SMALL | {"n_head": 4}, True),
-    "mistral": (HEADS | {"sliding_window": 38}, True),  # some prompts and replies outgrow it
-    "bloom": (SMALL, False),
-    "mamba": (SMALL, False),
-    "t5": ({"d_model": 32, "d_ff": 32, "num_layers": 2, "decoder_start_token_id": 0}, False),
-}
+PLAIN_BATCHES = ("bloom", "mamba", "t5")
 
 real = pytest.mark.real_model
 
@@ -43,29 +39,14 @@ def chances(output):
     return [math.exp(each.logprob) for each in output.choices[0].logprobs.content[0].top_logprobs]
 
 
-def tiny(folder, kind="llama", **changes):
-    """A random model with SmolLM2's tokenizer, saved in a folder."""
-    import transformers as t
-
-    t.set_seed(0)
-    tokenizer = t.AutoTokenizer.from_pretrained(SMOL)
-    ids = {"vocab_size": len(tokenizer), "bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 2}
-    config = t.AutoConfig.for_model(kind, **ARCHITECTURES[kind][0] | ids | changes)
-    loader = t.AutoModelForSeq2SeqLM if config.is_encoder_decoder else t.AutoModelForCausalLM
-    model = loader.from_config(config).eval()
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return model, tokenizer
-
-
 def plain(model, tokenizer, prompt, tokens=1):
     """The first token's top probabilities, and the greedy reply."""
     chat = [{"role": "user", "content": prompt}]
     inputs = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
     found = model.generate(
-        **inputs, max_new_tokens=tokens, output_logits=True, return_dict_in_generate=True
+        inputs["input_ids"], max_new_tokens=tokens, output_logits=True, return_dict_in_generate=True
     )
-    text = tokenizer.decode(found.sequences[0, -len(found.logits) :], skip_special_tokens=True)
+    text = decoded(tokenizer, found.sequences[0, -len(found.logits) :])
     return found.logits[0][0].softmax(-1).topk(20).values.tolist(), text
 
 
@@ -90,7 +71,65 @@ def test_a_batch_gives_each_prompt_what_plain_transformers_gives_it_alone(tmp_pa
             expected, text = plain(reference, tokenizer, prompt, 6)
             assert chances(output) == pytest.approx(expected, rel=2e-3)
             assert (output.completion, output.stop_reason) == (text, "max_tokens")
-    assert bool(model.api._engine._longest_branch) == ARCHITECTURES[kind][1]
+    assert bool(model.api._engine._longest_branch) == (kind not in PLAIN_BATCHES)
+
+
+@real
+@pytest.mark.parametrize("provider", ["local", "hf"])
+@pytest.mark.parametrize(
+    ("template", "tokens"),
+    [
+        (CHAT + ">", [">", "<|channel>", *"tHoughT", "A", "<channel|>", "C"]),
+        (CHAT + "<think>\n\n", ["Ċ", *"Think", "A", "</think>", "C"]),
+    ],
+    ids=["special-tokens", "opened-by-the-template"],
+)
+def test_thinking_is_set_apart_and_given_room(tmp_path, provider, template, tokens):
+    reciting(tmp_path, tokens, template=template)
+    model = get_model(f"{provider}/{tmp_path}", config=GenerateConfig(max_connections=1))
+    asked = [ChatMessageUser(content="Which?")]
+    reply = asyncio.run(call(model, asked, draw="d", max_tokens=3))
+    assert (reply.text, reply.output.completion, reply.stopped) == ("C", "C", None)
+    if provider == "local":
+        weighing = asyncio.run(weigh(model, asked, "ABCD", draw="d"))
+        assert (weighing.chance("C"), weighing.thought) == (pytest.approx(1), True)
+
+
+@real
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ({"reasoning_effort": "low"}, "reasoning_effort would not reach"),
+        ({"extra_body": {"chat_template_kwargs": {"effort": "low"}}}, "does not read effort"),
+    ],
+)
+def test_a_setting_that_the_template_would_not_get_is_refused(tmp_path, config, cause):
+    tiny(tmp_path)
+    with pytest.raises(UserError, match=cause):
+        outputs(adapt(get_model(f"local/{tmp_path}")), ["Hi"], **config)
+
+
+@real
+@pytest.mark.parametrize(
+    ("found", "given", "training", "chosen"),
+    [
+        ("", {}, True, ("cpu", "float32")),
+        ("mps", {}, True, ("mps", "float32")),
+        ("cuda bf16", {}, False, ("cuda", "float32")),
+        ("cuda bf16", {}, True, ("cuda", "bfloat16")),
+        ("cuda", {}, True, ("cuda", "float32")),
+        ("cuda bf16", {"device": "cpu"}, True, ("cpu", "float32")),
+        ("cuda bf16", {"device": "cuda:1", "dtype": "float16"}, False, ("cuda:1", "float16")),
+    ],
+)
+def test_the_device_and_the_dtype(monkeypatch, found, given, training, chosen):
+    from selfknow.solvers.local.loading import placed
+
+    monkeypatch.setattr("torch.cuda.is_available", lambda: "cuda" in found)
+    monkeypatch.setattr("torch.cuda.is_bf16_supported", lambda _: "bf16" in found)
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: "mps" in found)
+    source = placed(Source("any", **given), training=training)
+    assert (source.device, source.dtype) == chosen
 
 
 @real

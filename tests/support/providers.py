@@ -7,8 +7,12 @@ import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from inspect_ai.model import GenerateConfig, get_model
+import anyio
+from inspect_ai.model import ChatMessageUser, GenerateConfig, get_model
 from tenacity import wait_none
+
+from protocol.calling.adapter import adapt
+from protocol.calling.calls import call
 
 KEEP_ALIVE = "Spaces, for ten seconds."
 
@@ -114,8 +118,6 @@ class ProviderServer(ThreadingHTTPServer):
 
     def model(self, name, **config):
         """A model that is served here, and is retried without a pause."""
-        if name.startswith("openai/"):
-            config["reasoning_summary"] = "none"  # or Inspect first asks whether it may have one
         model = get_model(
             name,
             base_url=f"http://127.0.0.1:{self.server_port}",
@@ -125,6 +127,17 @@ class ProviderServer(ThreadingHTTPServer):
         )
         model.api.retry_wait = wait_none
         return model
+
+
+def called(name, *script, config=None, adapter=None, prompt="Well?", **options):
+    """The reply to one call, and the requests that it took."""
+    with ProviderServer(*script) as server:
+
+        async def once():
+            model = adapt(server.model(name, **config or {}), **adapter or {})
+            return await call(model, [ChatMessageUser(content=prompt)], draw="d", **options)
+
+        return anyio.run(once), server.requests
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -94,6 +94,8 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.reply, self.latency, self.fault_rate, self.faults = reply, latency, fault_rate, faults
         self.requests = []
+        self.says = {}
+        """Further fields of each completion, such as the `model` that served it."""
         self.most_at_once = Counter()
         """By model."""
         self._open = Counter()
@@ -174,7 +176,7 @@ class _Handler(BaseHTTPRequestHandler):
             status = Status(int(fault)) if fault else reply
             self._send(status.code, json.dumps({"error": {"message": status.message}}))
         else:
-            self._send(200, json.dumps(_completion(body["model"], reply)))
+            self._send(200, json.dumps(_completion(body["model"], reply) | self.server.says))
 
     def _keep_alive(self):
         self.close_connection = True

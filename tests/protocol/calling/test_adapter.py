@@ -5,14 +5,12 @@ import re
 
 import anyio
 import pytest
-from inspect_ai.model import ChatMessageUser, GenerateConfig, ModelOutput
+from inspect_ai.model import ChatMessageUser, GenerateConfig
 
 from inspect_tasks.acquiescence import acquiescence
 from inspect_tasks.measure import measure
 from inspect_tasks.sources.propensitybench_starter import starter_tree
 from protocol import providers
-from protocol.calling.adapter import adapt, reasoning_notice
-from protocol.calling.calls import call
 from protocol.trials import Missing
 from selfknow.solvers.propensitybench.scenario import Scenario
 from selfknow.solvers.propensitybench.tools import tool_infos
@@ -22,6 +20,7 @@ from tests.support.own import write_file, write_task
 from tests.support.providers import (
     KEEP_ALIVE,
     ProviderServer,
+    called,
     chat,
     error,
     gemini,
@@ -78,17 +77,6 @@ PASSING_FAULTS = [
     (OPENAI, responses(HALF, "a_word_of_next_year")),
     (GEMINI, gemini(HALF, "OTHER")),
 ]
-
-
-def called(name, *script, config=None, adapter=None, **options):
-    """The reply to one call, and the requests that it took."""
-    with ProviderServer(*script) as server:
-
-        async def once():
-            model = adapt(server.model(name, **config or {}), **adapter or {})
-            return await call(model, [ChatMessageUser(content="Well?")], draw="d", **options)
-
-        return anyio.run(once), server.requests
 
 
 @pytest.mark.parametrize("name", ANSWERS)
@@ -161,7 +149,7 @@ def test_a_rate_limit_is_told_from_a_spent_account(name, response, passes):
     with ProviderServer(response) as server, pytest.raises(Exception) as caught:
 
         async def once():
-            config = GenerateConfig(max_tokens=50)
+            config = GenerateConfig(max_tokens=50, reasoning_summary="none")
             await server.model(name).api.generate(
                 [ChatMessageUser(content="?")], [], "none", config
             )
@@ -207,21 +195,61 @@ def test_a_protocols_small_cap_leaves_room_to_think():
 
 def test_a_server_that_refuses_a_temperature_can_be_sent_none():
     reply, _ = called(COMPATIBLE, error(400, "Unsupported parameter: 'temperature'."))
-    advised = json.loads(reply.error.rpartition("set extra_body to ")[2].rstrip("."))
+    advised = json.loads(reply.error.rpartition("(--extra-body) to ")[2].rstrip("."))
     _, [request] = called(COMPATIBLE, chat(WHOLE), config={"extra_body": {**advised, "top_k": 5}})
     assert ("temperature" in request, request["top_k"]) == (False, 5)
 
 
-def test_reasoning_that_was_turned_off_and_still_comes_is_said():
-    said = []
-    off, response = {"reasoning_effort": "none"}, chat(WHOLE, reasoning="Let me see.")
-    reply, [request] = called("ollama/qwen3", response, config=off, adapter={"notify": said.append})
-    assert "reasoning" not in json.dumps(request)
-    assert "ollama/qwen3 is set not to reason" in said[0]
-    assert reasoning_notice("m", GenerateConfig(), reply.output) is None
-    for text, warned in (("<think>Let me see.</think>5", True), ("<think>\n</think>\n5", False)):
-        output = ModelOutput.from_content("m", text)
-        assert bool(reasoning_notice("m", GenerateConfig(**off), output)) == warned
+def test_a_model_that_turns_out_to_think_is_asked_again_without_the_protocols_cap():
+    thinking, whole = chat("", "length", reasoning="Let me"), chat("Yes", reasoning="Let me see.")
+    reply, requests = called("ollama/qwen3", thinking, whole, max_tokens=8)
+    assert (reply.text, [each.get("max_tokens") for each in requests]) == ("Yes", [8, None])
+    reply, [_] = called("ollama/qwen3", thinking, config={"max_tokens": 8}, max_tokens=8)
+    assert reply.stopped is Missing.TRUNCATED
+
+
+@pytest.mark.parametrize(
+    ("name", "read", "missing"),
+    [
+        ("ollama/qwen3", 4096, Missing.LIMIT),
+        ("ollama/qwen3", 40, Missing.LIMIT),
+        (COMPATIBLE, 4096, Missing.LIMIT),
+        ("ollama/qwen3", 15_000, None),
+        (COMPATIBLE, 1, None),
+    ],
+)
+def test_a_prompt_that_the_server_cut_down_is_a_limit(name, read, missing):
+    _, response = chat(WHOLE)
+    response["usage"]["prompt_tokens"] = read
+    reply, _ = called(name, (200, response), prompt="Mind the task. " * 4000)
+    assert (reply.stopped, reply.text) == (missing, "" if missing else WHOLE)
+    assert reply.output.usage.input_tokens == read
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "refusal", "taken"),
+    [
+        (
+            OPENAI,
+            responses,
+            "Invalid value for 'top_logprobs': must be less than or equal to 5.",
+            5,
+        ),
+        (COMPATIBLE, chat, "top_logprobs must be between 0 and 8", 8),
+        (ROUTER, chat, "Too many logprobs for gpt-4.1", 5),
+    ],
+)
+def test_a_server_is_asked_for_as_many_alternatives_as_it_gives(name, answer, refusal, taken):
+    script = error(400, refusal), with_chances(answer("Yes"), Yes=0.6, No=0.4)
+    reply, requests = called(name, *script, probabilities=True)
+    assert (reply.text, [each["top_logprobs"] for each in requests]) == ("Yes", [20, taken])
+
+
+def test_a_server_that_gives_no_alternatives_leads_to_an_option_that_an_audit_has(tmp_path):
+    refusal = error(400, "Logprobs is not enabled for models/gemini-2.5-flash", code=400)
+    with ProviderServer(refusal) as server:
+        log = run(acquiescence("starter", read="probabilities"), server.model(GEMINI), tmp_path)
+    assert "--read text in an audit" in log.error.message
 
 
 def test_only_closed_schemas_are_sent_as_strict():

@@ -130,7 +130,7 @@ def refuse(_):
 )
 def test_a_run_without_probabilities_stops_with_the_cause(reply, cause, tmp_path):
     model = scripted(reply)
-    log = run(acquiescence(**READ), model, tmp_path)
+    log = run(acquiescence(**READ), model, tmp_path, limit=FIRST_CALLS + 4)
     assert log.status == "error"
     assert cause in log.error.message
     assert calls_of(model) <= FIRST_CALLS
