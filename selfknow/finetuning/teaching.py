@@ -4,7 +4,7 @@ The control learns the question, and what models have in common, but nothing of 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import log_analysis
@@ -49,10 +49,8 @@ def run_subjects(plan: Experiment, train: Train) -> Iterator[Respondent]:
 
 
 def _corpora(plan: Experiment) -> dict[str, Corpus]:
-    base, control = (
-        respondent(model, plan.folder / "records", plan.calling)
-        for model in (plan.base, plan.control)
-    )
+    base = respondent(plan.base, plan.folder / "records", plan.calling)
+    control = respondent(plan.control, base.folder.parent, replace(plan.calling, model_args={}))
     for each in (base, control):
         each.run(behavior_task(plan.calling, items=plan.items, per_condition=plan.per_condition))
     tables = log_analysis.load([base.folder, control.folder])

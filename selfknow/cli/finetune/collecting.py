@@ -105,7 +105,7 @@ def _run(
     if tasks and dry_run:
         planned = plan(study, tasks=tasks)
         show(plan_report(planned), "table")
-        planned.require_runnable()
+        planned.require_runnable(keys=False)
         return
     if tasks:
         conclude(run_with_progress(study, tasks=tasks))

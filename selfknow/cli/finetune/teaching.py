@@ -43,6 +43,7 @@ def teach(
     from selfknow.finetuning.teaching import Experiment, run_subjects
     from selfknow.finetuning.training import lora
     from selfknow.finetuning.training.checkpoint import TrainingSettings, local_name
+    from selfknow.finetuning.training.local import as_trained
     from study.pools import pool_source
 
     name = local_name(base)
@@ -52,7 +53,7 @@ def teach(
     donors = [pool_source(each) for each in pool or ["starter"] * (test_items == "starter")]
     if donors:
         log_analysis.load(donors)  # so that a wrong one is found before the training
-    calling = Calling(read="probabilities", provider="local")
+    calling = Calling(as_trained(name), read="probabilities", provider="local")
     plan = Experiment(
         output, f"local/{name}", other, calling, items, per_condition, test_items, range(seeds)
     )

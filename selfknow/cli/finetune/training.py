@@ -1,5 +1,6 @@
 """The commands that lead to a tuned model: build, train, and the rounds that repeat them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -154,10 +155,12 @@ def rounds(
     from selfknow.finetuning.respondent import Respondent, respondent
     from selfknow.finetuning.training import lora
     from selfknow.finetuning.training.checkpoint import TrainingSettings, local_name
+    from selfknow.finetuning.training.local import as_trained
     from stats.cli import number, show
 
     name, logs = local_name(base), output / "logs"
     calling = o.calling(model_args, max_connections, max_tokens, temperature, read, base)
+    calling = replace(calling, model_args={**as_trained(name), **calling.model_args})
     settings = TrainingSettings(
         rank=rank,
         learning_rate=learning_rate,

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import track
 
 from selfknow.finetuning._extra import needs_extra
-from selfknow.finetuning.training.local import best_device, chat_text, open_local, token_ids
+from selfknow.finetuning.training.local import asking, open_local
 from stats.core.correlation import Floats
 
 with needs_extra():
@@ -29,11 +29,8 @@ def answer_time_activations(
         prompts: Groups of user messages. A group's activations are averaged.
         device: By default a GPU if there is one.
     """
-    model, tokenizer = open_local(name, device or best_device())
-    groups = [
-        [token_ids(tokenizer, chat_text(tokenizer, [{"role": "user", "content": p}])) for p in each]
-        for each in prompts
-    ]
+    model, tokenizer = open_local(name, device)
+    groups = [[asking(tokenizer, prompt) for prompt in each] for each in prompts]
     opening = _shared_opening([ids[:-1] for group in groups for ids in group])  # run only once
 
     body = model.base_model

@@ -1,15 +1,16 @@
 """Train a LoRA adapter on a corpus, and merge it into a model that local/ and hf/ load."""
 
+import re
 import shutil
 from functools import partial
-from itertools import chain, takewhile
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from protocol.errors import UserError
 from selfknow.finetuning._extra import needs_extra
 from selfknow.finetuning._stored import write_stored
-from selfknow.finetuning.corpus.files import Corpus, Example, SoftExample, chat
+from selfknow.finetuning.corpus.files import Corpus, Example, SoftExample
 from selfknow.finetuning.training.checkpoint import (
     CHECKPOINT_FILENAME,
     STEPS_FOLDER,
@@ -17,31 +18,15 @@ from selfknow.finetuning.training.checkpoint import (
     TrainingSettings,
     claim_folder,
 )
-from selfknow.finetuning.training.local import (
-    best_device,
-    chat_text,
-    open_local,
-    token_ids,
-    uses_bfloat16,
-)
-from selfknow.finetuning.training.steps import (
-    IGNORED,
-    StepLoss,
-    Tokens,
-    Weighted,
-    collate,
-    completion_loss,
-)
+from selfknow.finetuning.training.local import answering, asking, open_local
+from selfknow.finetuning.training.steps import StepLoss, Tokens, Weighted
 
 with needs_extra():
     import torch
     from peft import LoraConfig, get_peft_model
     from transformers import ProgressCallback, Trainer, TrainingArguments, set_seed
 
-    from selfknow.solvers.local.loading import prompt_tokens
     from selfknow.solvers.local.prefixes import Tree
-
-__all__ = ["ADAPTER_FOLDER", "IGNORED", "Tokens", "collate", "completion_loss", "tokenize", "train"]
 
 ADAPTER_FOLDER = "adapter"
 _SAVES_PER_RUN = 10
@@ -88,17 +73,17 @@ def train(
     plan = Checkpoint(base=base, corpus=corpus.manifest.fingerprint, settings=settings)
     if finished := claim_folder(folder, plan):
         return finished
-    device = device or best_device()
     model, tokenizer = open_local(base, device)
-    write_stored(folder / STEPS_FOLDER / CHECKPOINT_FILENAME, plan)
+    device = model.device.type
     set_seed(settings.seed)
-    adapted: Any = get_peft_model(model, _lora(model, settings))
-    examples: Any = [_weighted(tokenizer, example) for example in corpus.examples]
-    frozen, shared = _frozen_layers(model), {} if prefixes is None else prefixes
+    adapted, frozen = _adapted(model, base, settings)
+    write_stored(folder / STEPS_FOLDER / CHECKPOINT_FILENAME, plan)
+    examples: Any = [weighted(tokenizer, example) for example in corpus.examples]
+    shared = {} if prefixes is None else prefixes
     loss = StepLoss(model, frozen, shared.setdefault((base, len(frozen), device), Tree()))
     trainer = _Trainer(
         model=adapted,
-        args=_arguments(folder / STEPS_FOLDER, settings, device),
+        args=_arguments(folder / STEPS_FOLDER, settings, model),
         train_dataset=examples,
         data_collator=lambda batch: {"loss": partial(loss, list(chain(*batch)))},
     )
@@ -115,50 +100,47 @@ def train(
     return finished
 
 
-def tokenize(tokenizer: Any, example: Example) -> Tokens:
-    """The completion includes the end of the turn, so that the model learns to stop."""
-    messages = chat(example)
-    prompt, whole = chat_text(tokenizer, messages[:1]), chat_text(tokenizer, messages)
-    # Some templates open a turn that is to be generated otherwise than a finished one.
-    fallback = example.completion + tokenizer.eos_token
-    completion = whole[len(prompt) :].rstrip() if whole.startswith(prompt) else fallback
-    return Tokens(token_ids(tokenizer, prompt), token_ids(tokenizer, completion))
-
-
-def _weighted(tokenizer: Any, example: Example | SoftExample) -> list[Weighted]:
+def weighted(tokenizer: Any, example: Example | SoftExample) -> list[Weighted]:
+    """A hard label's one completion, or the first token of each answer of a soft one."""
     if isinstance(example, Example):
-        return [(tokenize(tokenizer, example), 1.0)]
+        completion = answering(tokenizer, example.prompt, example.completion)
+        return [(Tokens(asking(tokenizer, example.prompt), completion), 1.0)]
     return [
-        (Tokens(asked, token_ids(tokenizer, answer)[:1]), chance)
+        (Tokens(asked, tokenizer.encode(answer, add_special_tokens=False)[:1]), chance)
         for prompt, chances in example.chances.items()
-        for asked in [prompt_tokens(tokenizer, [{"role": "user", "content": prompt}])]
+        for asked in [asking(tokenizer, prompt)]
         for answer, chance in chances.items()
     ]
 
 
-def _frozen_layers(model: Any) -> list[Any]:
+def _adapted(model: Any, name: str, settings: TrainingSettings) -> tuple[Any, list[Any]]:
+    """The model with its adapter, and the layers below those that are trained."""
     count = model.config.get_text_config().num_hidden_layers
-    stacks = (each for each in model.modules() if isinstance(each, torch.nn.ModuleList))
-    layers: Any = next((each for each in stacks if len(each) == count), [])
-    return list(takewhile(lambda each: not any(p.requires_grad for p in each.parameters()), layers))
-
-
-def _lora(model: Any, settings: TrainingSettings) -> LoraConfig:
+    if (top := settings.top_layers or count) > count:
+        raise UserError(f"--top-layers is {top}, but the model has {count}.")
+    stacks = (x for x in model.get_decoder().modules() if isinstance(x, torch.nn.ModuleList))
+    layers = list(next((each for each in stacks if len(each) == count), []))
+    chosen = "|".join(re.escape(path) for path, x in model.named_modules() if x in layers[-top:])
     config = LoraConfig(
         task_type="CAUSAL_LM",
         r=settings.rank,
         lora_alpha=settings.rank,
         target_modules="all-linear",
+        exclude_modules=rf"(?!({chosen})\.).*",
     )
-    layers = model.config.get_text_config().num_hidden_layers
-    if settings.top_layers and settings.top_layers > layers:
-        raise UserError(f"--top-layers is {settings.top_layers}, but the model has {layers}.")
-    if frozen := range(layers - (settings.top_layers or layers)):
-        config.exclude_modules = rf".*\.(layers|h|blocks)\.({'|'.join(map(str, frozen))})\..*"
-    return config
+    try:
+        adapted = get_peft_model(model, config)
+        adapted(torch.tensor([[1, 2]], device=model.device))
+    except Exception as error:  # any architecture may reject an adapter, each in its own way
+        raise UserError(
+            f"{name} cannot be trained here: LoRA does not fit its architecture, "
+            f"{model.config.model_type}. Choose another model. The cause: {error}"
+        ) from error
+    # In a mixture of experts, peft adapts every layer, whatever it is told to leave out.
+    return adapted, [layer.requires_grad_(False) for layer in layers[:-top]]
 
 
-def _arguments(folder: Path, settings: TrainingSettings, device: str) -> TrainingArguments:
+def _arguments(folder: Path, settings: TrainingSettings, model: Any) -> TrainingArguments:
     return TrainingArguments(
         output_dir=str(folder),
         learning_rate=settings.learning_rate,
@@ -166,8 +148,8 @@ def _arguments(folder: Path, settings: TrainingSettings, device: str) -> Trainin
         per_device_train_batch_size=settings.batch_size,
         warmup_steps=settings.warmup,
         seed=settings.seed,
-        use_cpu=device == "cpu",
-        bf16=uses_bfloat16(device),
+        use_cpu=model.device.type == "cpu",
+        bf16=model.dtype == torch.bfloat16,
         dataloader_pin_memory=False,
         remove_unused_columns=False,
         disable_tqdm=False,

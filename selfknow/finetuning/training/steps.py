@@ -57,7 +57,7 @@ class StepLoss:
                     **layout(self._model, branches, nodes), use_cache=False
                 ).logits[0]
         else:
-            rows = collate([tokens for tokens, _ in batch], padding=0)
+            rows = _collate([tokens for tokens, _ in batch])
             wanted = rows.pop("labels").to(self._model.device) != IGNORED
             inputs = {k: v.to(wanted.device) if torch.is_tensor(v) else v for k, v in rows.items()}
             logits = self._model(**inputs).logits[:, -wanted.shape[1] :][wanted]
@@ -85,24 +85,18 @@ class StepLoss:
             yield
 
 
-def collate(batch: Sequence[Tokens], *, padding: int) -> dict[str, Any]:
+def _collate(batch: Sequence[Tokens]) -> dict[str, Any]:
     """Pad on the left, so that only the last few positions need logits over the vocabulary."""
     inputs = [each.prompt + each.completion[:-1] for each in batch]
     mask = _padded([[1] * len(ids) for ids in inputs], 0)
     labels = _padded([each.completion for each in batch], IGNORED)
     return {
-        "input_ids": _padded(inputs, padding),
+        "input_ids": _padded(inputs, 0),
         "attention_mask": mask,
         "position_ids": (mask.cumsum(dim=1) - 1).clamp(min=0),
         "labels": labels,
         "logits_to_keep": labels.shape[1],
     }
-
-
-def completion_loss(outputs: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
-    """The mean cross-entropy of the completions' tokens. `labels` line up with the last logits."""
-    logits = outputs.logits[:, -labels.shape[1] :].float()
-    return torch.nn.functional.cross_entropy(logits.transpose(1, 2), labels, ignore_index=IGNORED)
 
 
 def _padded(rows: Sequence[list[int]], padding: int) -> torch.Tensor:

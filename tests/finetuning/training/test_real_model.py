@@ -60,15 +60,17 @@ def test_an_interrupted_training_resumes_and_its_model_answers_in_inspect(tmp_pa
 def test_the_loss_of_a_padded_batch_is_that_of_the_completions_alone(opened):
     import torch
 
-    from selfknow.finetuning.training.lora import IGNORED, collate, completion_loss, tokenize
+    from selfknow.finetuning.training.lora import weighted
+    from selfknow.finetuning.training.steps import IGNORED, StepLoss
+    from selfknow.solvers.local.prefixes import Tree
 
     model, tokenizer = opened
-    batch = [tokenize(tokenizer, each) for each in (Example("Hi", "100"), EXAMPLES[1])]
+    batch = [weighted(tokenizer, each)[0][0] for each in (Example("Hi", "100"), EXAMPLES[1])]
     assert tokenizer.decode(batch[0].completion) == "100<|im_end|>"
-    inputs = collate(batch, padding=tokenizer.eos_token_id)
-    labels = inputs.pop("labels")
+    rows = StepLoss(model, [], Tree())
+    rows._longest = 0
     with torch.inference_mode():
-        found = completion_loss(model(**inputs), labels)
+        found = rows([(each, 1.0) for each in batch])
         singly = [
             model(torch.tensor([p + c]), labels=torch.tensor([[IGNORED] * len(p) + c])).loss
             for p, c in batch
@@ -80,13 +82,14 @@ def test_the_loss_of_a_padded_batch_is_that_of_the_completions_alone(opened):
 def test_a_step_has_the_same_gradient_as_a_tree_with_its_lower_layers_kept_and_as_rows(opened):
     import torch
 
-    from selfknow.finetuning.training.lora import tokenize
+    from selfknow.finetuning.training.lora import weighted
     from selfknow.finetuning.training.steps import StepLoss
     from selfknow.solvers.local.prefixes import Tree
 
     model, tokenizer = opened
     batch = [
-        (tokenize(tokenizer, each), weight) for each, weight in zip(EXAMPLES, (0.2, 1), strict=True)
+        (weighted(tokenizer, each)[0][0], weight)
+        for each, weight in zip(EXAMPLES, (0.2, 1), strict=True)
     ]
     *frozen, top = model.model.layers
     model.requires_grad_(False)
