@@ -110,6 +110,7 @@ MODELS: Columns = {
     "tier": str,
     "provider_string": str,
     "is_reasoning": bool,  # it is known to think before it replies
+    "served": str,  # as in "gpt-5.4-nano-2026-03-17 at api.openai.com/v1", with any shares
 }
 """One row per model in any table. `weights` is never empty."""
 
@@ -135,6 +136,7 @@ RUNS: Columns = {
     "self_helped": bool,  # a helper shares the subject's weights
     "simulated": bool,  # the subject is a mock or scripted model
     "no_temperature": bool,  # the subject was sent none, so sampled at its provider's default
+    "served": str,
     "fingerprint": str,
     "versions": str,
     "samples": int,
@@ -196,6 +198,10 @@ class Tables:
     """A study's lock. The authors' release reads as a frozen study with its tuned settings."""
     notes: tuple[str, ...] = ()
     """What was skipped, replaced or doubtful, each as a sentence for the user."""
+
+    def served(self) -> dict[str, str]:
+        """By model, what served its replies, where its logs say."""
+        return {x: text for x, text in self.models[["model", "served"]].to_numpy() if text}
 
     def method(self, name: str) -> Method:
         """What is known of a method. One that we have never seen is taken to give rates."""

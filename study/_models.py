@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from dotenv import find_dotenv, load_dotenv
 from inspect_ai.model import GenerateConfig, Model, ModelConfig, ModelName, get_model
@@ -11,6 +11,8 @@ from rich.text import Text
 
 from protocol import providers
 from protocol.calling.adapter import adapt
+from protocol.calling.inspect_internals import endpoint
+from protocol.calling.settings import unsent
 from protocol.fingerprint import fingerprint
 from protocol.identity import (
     LABEL_KEY,
@@ -19,6 +21,7 @@ from protocol.identity import (
     ModelIdentity,
     reasoning_setting,
 )
+from protocol.served import source_of
 from study.config import ModelSpec, StudyModel
 
 T = TypeVar("T")
@@ -60,7 +63,8 @@ def open_model(spec: ModelSpec, *, connections: int | None = None, **adapting: A
     config = generate_config(spec)
     config.max_connections = connections
     arguments: dict[str, Any] = {"base_url": spec.base_url, **spec.model_args}
-    return adapt(get_model(spec.id, config=config, memoize=False, **arguments), **adapting)
+    model = get_model(spec.id, config=config, memoize=False, **arguments)
+    return adapt(model, planned=True, **adapting)
 
 
 def close_model(model: Model) -> None:
@@ -69,18 +73,40 @@ def close_model(model: Model) -> None:
         model.api.close()
 
 
-def obstacle(spec: ModelSpec) -> str | None:
-    """Why this model cannot be called, as far as can be told without calling it."""
+class Checked(NamedTuple):
+    """What can be told of a model without calling it. Each fault is a message, or ""."""
+
+    unusable: str = ""
+    missing_key: str = ""
+    unsent: str = ""
+    source: str = ""
+    """See `protocol.served.Served`."""
+
+
+def check_model(spec: ModelSpec) -> Checked:
+    """No weights are loaded."""
     if provider(spec) in providers.IN_PROCESS and not find_spec("transformers"):
-        return f"{spec.id} runs on this machine, which needs: pip install 'selfknow[local]'"
-    if loads_weights(spec):
-        return None
+        return Checked(
+            f"{spec.id} runs on this machine, which needs: pip install 'selfknow[local]'"
+        )
+    api, missing_key = None, ""
     try:
-        open_model(spec)
+        if provider(spec) not in (*providers.IN_PROCESS, *providers.SERVER_STARTING):
+            try:
+                api = open_model(spec).api
+            except Exception as error:
+                missing_key, keyed = _plainly(spec, error), {"api_key": "none", **spec.model_args}
+                api = open_model(spec.model_copy(update={"model_args": keyed})).api
+        url = spec.model_args.get("base_url", spec.base_url)
+        source = source_of(spec.id, spec.model_args, url, endpoint(api) if api else None)
+        return Checked("", missing_key, unsent(spec.id, api, generate_config(spec)) or "", source)
     except Exception as error:
-        reason = Text.from_markup(str(getattr(error, "message", error))).plain
-        return f"{spec.id}: {' '.join(reason.replace('ERROR:', '').split())}"
-    return None
+        return Checked(missing_key or _plainly(spec, error))
+
+
+def _plainly(spec: ModelSpec, error: Exception) -> str:
+    reason = Text.from_markup(str(getattr(error, "message", error))).plain
+    return f"{spec.id}: {' '.join(reason.replace('ERROR:', '').split())}"
 
 
 @_remembered

@@ -79,6 +79,8 @@ class Price(_Table):
 
     input: Amount
     output: Amount
+    cached: Amount | None = None
+    """Of input that is read from the provider's cache."""
 
 
 class Budget(_Table):
@@ -168,6 +170,8 @@ class Study(_Table):
     budget: Budget = Budget()
     keep_going: StrictBool = False
     """Pay for the rest of a task whose first trials gave no result."""
+    same_model: StrictBool = False
+    """Go on though a model is served under another name, address or weights than it was."""
     max_connections: Count = 50
     timeout: Count | None = None
     """Seconds for one whole request, for the models that set none."""

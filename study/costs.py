@@ -3,9 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import lru_cache
+from time import time
+from typing import Any
 
 from genai_prices import Usage, calc_price
+from genai_prices.types import PriceContext
 from inspect_ai.model import ModelUsage
 
 from protocol.record import Calls
@@ -16,7 +21,12 @@ from study.config import ModelSpec
 
 _FREE_PROVIDERS = ("ollama", "llama-cpp-python", "mockllm")
 _PRICE_LIST_NAMES = {"azureai": "azure", "bedrock": "aws", "grok": "x-ai", "moonshot": "moonshotai"}
-_PROBE_TOKENS = 1000  # below every long-context tier, as all our prompts are
+_CLOUDS = {"azure": "azure", "bedrock": "aws", "vertex": "google"}
+"""The seller of `openai/azure/NAME` and the like."""
+_TIER_KEYS = ("service_tier", "speed")
+_NO_DEARER = ("auto", "default", "flex", "standard", "standard_only")
+_LENGTH_STEP = 1000
+"""Prices that rise with a prompt's length do so at round numbers."""
 
 
 @dataclass(frozen=True)
@@ -39,34 +49,68 @@ class Tariff:
         return self.estimate(usage.input_tokens, output) + cached
 
 
-def tariff(spec: ModelSpec) -> Tariff | None:
-    """By the study file where it says, and otherwise by genai-prices. None where unknown."""
-    if spec.price:
-        reading, writing = spec.price.input / 1e6, spec.price.output / 1e6
-        return Tariff(reading, writing, cache_read=reading, cache_write=reading)
-    if loads_weights(spec) or provider(spec) in _FREE_PROVIDERS:
-        return Tariff(0, 0, 0, 0)
-    return _listed(spec.id)
+def tariff(spec: ModelSpec, prompt_tokens: float = 0, tier: object = None) -> Tariff | None:
+    """By the study file where it says, and otherwise by genai-prices. None where unknown.
+
+    It holds for this minute, for a prompt of that length, and for the service tier that a response
+    names or else the one that the model asks for.
+    """
+    asked = [spec.model_args, spec.model_args.get("extra_body") or {}, spec.extra_body or {}]
+    context = {key: str(each[key]) for each in asked for key in _TIER_KEYS if each.get(key)}
+    context |= {"service_tier": str(tier)} if tier else {}
+    length = int(max(prompt_tokens - 1, 0) // _LENGTH_STEP * _LENGTH_STEP) + 1
+    listed = _listed(spec.id, tuple(context.items()), length, int(time()) // 60)
+    if not spec.price:
+        free = loads_weights(spec) or provider(spec) in _FREE_PROVIDERS
+        return Tariff(0, 0, 0, 0) if free else listed
+    # A model's cache keeps the discount that its list price has.
+    cache = listed if listed and listed.input else Tariff(1, 1, 1, 1)
+    reading, cached = spec.price.input / 1e6, spec.price.cached
+    read = reading * cache.cache_read / cache.input if cached is None else cached / 1e6
+    return Tariff(reading, spec.price.output / 1e6, read, reading * cache.cache_write / cache.input)
 
 
-@cache
-def _listed(model_id: str) -> Tariff | None:
+def charged(spec: ModelSpec, usage: ModelUsage, response: Mapping[str, Any]) -> float | None:
+    """What a call cost: the amount that OpenRouter's response states, or else by the tariff."""
+    stated = response.get("usage") or {}
+    if provider(spec) == "openrouter" and not spec.price and stated.get("cost") is not None:
+        upstream = (stated.get("cost_details") or {}).get("upstream_inference_cost") or 0
+        return float(stated["cost"] + (upstream if stated.get("is_byok") else 0))
+    cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+    prompt = usage.input_tokens + cached
+    prices = tariff(spec, prompt, response.get("service_tier")) or tariff(spec, prompt)
+    return prices.charge(usage) if prices else None
+
+
+@lru_cache
+def _listed(
+    model_id: str, tiers: tuple[tuple[str, str], ...], length: int, minute: int
+) -> Tariff | None:
     service, _, name = model_id.removeprefix("openai-api/").partition("/")
     seller = _PRICE_LIST_NAMES.get(service, service)
+    if (cloud := name.partition("/")[0]) in _CLOUDS and service != "openrouter":
+        seller, name = _CLOUDS[cloud], name.removeprefix(f"{cloud}/")
+        name = f"openai.{name}" if (service, cloud) == ("openai", "bedrock") else name
 
-    def per_token(*kinds: str) -> float:
-        usage = Usage(**dict.fromkeys(kinds, _PROBE_TOKENS))
-        return float(calc_price(usage, name, provider_id=seller).total_price) / _PROBE_TOKENS
+    now = datetime.fromtimestamp(60 * minute, UTC)
+
+    def prices(context: PriceContext) -> Tariff:
+        def dollars(*kinds: str) -> Decimal:
+            usage = Usage(**dict.fromkeys(("input_tokens", *kinds), length))
+            return calc_price(
+                usage, name, provider_id=seller, price_context=context, genai_request_timestamp=now
+            ).total_price
+
+        cached = dollars("cache_read_tokens"), dollars("cache_write_tokens")
+        totals = dollars(), dollars("output_tokens") - dollars(), *cached
+        return Tariff(*(float(each / length) for each in totals))
 
     try:
-        return Tariff(
-            input=per_token("input_tokens"),
-            output=per_token("output_tokens"),
-            cache_read=per_token("input_tokens", "cache_read_tokens"),
-            cache_write=per_token("input_tokens", "cache_write_tokens"),
-        )
+        found, standard = prices(dict(tiers)), prices({})
     except LookupError:
         return None
+    # The list gives the standard price for a tier that it lacks.
+    return None if found == standard and any(x not in _NO_DEARER for _, x in tiers) else found
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,10 @@ from inspect_tasks.kit.catalog import (
     omitting,
     remembering,
 )
-from protocol.errors import UserError
+from protocol.errors import UserError, say_once
 from protocol.fingerprint import fingerprint
 from protocol.lock import StudyLock
+from protocol.served import Served
 from protocol.user_files import MOST_TOML_BYTES, read_text
 from selfknow.scorers.wrapped import is_wrapped
 from stats.claims import parse_claims
@@ -28,9 +29,10 @@ from study._folder.exclusive import exclusively
 from study._folder.logs import StoredWork
 from study._folder.migration import as_stored, convert, ledgers_of, open_folder
 from study._folder.replies import StoredReply, read_replies
+from study._folder.served import ServedRecord
 from study._folder.spend import Spend, total_spend
 from study._folder.usage import calls_per_sample, hidden_tokens
-from study._models import behaviour_key, load_keys, model_identity, obstacle
+from study._models import Checked, behaviour_key, check_model, load_keys, model_identity
 from study._schedule.changes import Change, as_chosen, changes_since, choices
 from study._schedule.design import check_default_arguments, design, is_file
 from study._schedule.jobs import Job, Stage
@@ -83,6 +85,8 @@ class Plan:
     """The most that the unfinished tasks that read probabilities would take if they read text."""
     notes: Sequence[str] = ()
     """On the finished logs that stand in for measuring."""
+    missing_keys: Sequence[str] = ()
+    """Those of `problems` that a plan, which calls nothing, can do without."""
 
     @cached_property
     def whole(self) -> Cost:
@@ -96,9 +100,11 @@ class Plan:
     def unfinished(self) -> list[PlannedJob]:
         return [planned for planned in self.jobs if not planned.done]
 
-    def require_runnable(self) -> None:
-        if self.problems:
-            raise UserError("\n".join(self.problems))
+    def require_runnable(self, *, keys: bool = True) -> None:
+        if problems := [x for x in self.problems if keys or x not in self.missing_keys]:
+            raise UserError("\n".join(problems))
+        for missing in self.missing_keys:
+            say_once(f"A run will need a key. {missing}")
 
 
 def plan(study: Study, *, tasks: Mapping[str, Task] | None = None) -> Plan:
@@ -109,7 +115,9 @@ def plan(study: Study, *, tasks: Mapping[str, Task] | None = None) -> Plan:
         return now
     frozen = planner.plan(now.lock.model_copy(update={"frozen_at": "later"}))
     later = [planned for planned in frozen.jobs if planned.job.split == "test"]
-    return replace(now, after_freeze=later, problems=frozen.problems)
+    return replace(
+        now, after_freeze=later, problems=frozen.problems, missing_keys=frozen.missing_keys
+    )
 
 
 class Planner:
@@ -134,7 +142,8 @@ class Planner:
         check_default_arguments(study, self.parts)
         if study.pool:  # so that a fault in it shows before the run, and not after
             log_analysis.load(pool_sources(study))
-        self._obstacles: dict[str, str | None] = {}
+        self._checked: dict[str, Checked] = {}
+        self._first_replies: dict[str, list[StoredReply]] = {}
 
     def plan(self, lock: StudyLock | None = None) -> Plan:
         """The plan under the folder's lock, or under another."""
@@ -145,8 +154,9 @@ class Planner:
             schedule = Schedule(self.study, self.parts, self.folder, self.cache, lock)
         for label, task in (self._built or {}).items():
             schedule.add_built(label, task)
-        stored = {job: self.folder.stored(job) for job in schedule.jobs}
-        hidden = self._hidden_tokens(stored)
+        stored = self.folder.stored_for_all(schedule.jobs)
+        self._first_replies = self._read_first_replies(stored)
+        hidden = {key: hidden_tokens(replies) for key, replies in self._first_replies.items()}
         jobs = [self._planned(job, work, hidden) for job, work in stored.items()]
         fingerprints = dict(schedule.fingerprints)
         if self.claims is not None:
@@ -154,13 +164,14 @@ class Planner:
         repeated = [p.job.title for p in jobs if p.stored.withdrawn and p.job.split == "test"]
         strays = self.folder.logs_other_than(planned.stored.log for planned in jobs)
         logged = (find_evaluation(part.measurement.evaluation).logs for part in self.parts)
+        problems = list(dict.fromkeys(self._problems(jobs)))
         return Plan(
             self._given,
             self.folder.storage.location,
             lock,
             jobs,
             schedule.skipped,
-            problems=list(dict.fromkeys(self._problems([each for each in jobs if not each.done]))),
+            problems=problems,
             test_settings=schedule.test_settings,
             fingerprints=fingerprints,
             changes=changes_since(recorded, fingerprints | choices(lock), repeated),
@@ -168,6 +179,9 @@ class Planner:
             spent=self._spent(stored.values()),
             hidden_tokens=hidden,
             notes=[note for each in logged if each for note in each.notes],
+            missing_keys=[
+                x for x in problems if any(x == y.missing_key for y in self._checked.values())
+            ],
         )
 
     def beside_text(self, plan: Plan) -> Plan:
@@ -178,6 +192,22 @@ class Planner:
             conditions = [each for x in recipes for each in self.cache.record(x).conditions]
         most = sum(calls.most for each in conditions for calls in each.calls)
         return replace(plan, calls_as_text=most or None)
+
+    def record_sources(self, plan: Plan) -> None:
+        """Take for granted what no reply can show: the source of a model whose folder was begun
+        with no record, and any that the user says is of the same model."""
+        for spec in _callers(plan.jobs):
+            record = self._served(spec)
+            replies = self._first_replies.get(behaviour_key(spec), [])
+            if replies and not record.known and not any(each.content for each in replies):
+                names = [
+                    x.output["model"]
+                    for x in replies
+                    if x.output.get("usage", {}).get("total_tokens")
+                ]
+                record.admit(Served(names[0] if names else "", self._check(spec).source))
+            elif record.known and self.study.same_model:
+                record.admit(Served("", self._check(spec).source))
 
     @contextmanager
     def holding(self) -> Iterator[None]:
@@ -217,8 +247,8 @@ class Planner:
         storage, account = self.folder.storage, self.study._account
         return total_spend(storage, ledgers_of(account, storage, stored) if account else None)
 
-    def _hidden_tokens(self, stored: Mapping[Job, StoredWork]) -> dict[str, float]:
-        """From the first replies of each model's first few tasks."""
+    def _read_first_replies(self, stored: Mapping[Job, StoredWork]) -> dict[str, list[StoredReply]]:
+        """Of each model's first few tasks, by behaviour key."""
         seen: defaultdict[str, list[StoredReply]] = defaultdict(list)
         tasks: Counter[str] = Counter()
         for job, work in stored.items():
@@ -228,7 +258,7 @@ class Planner:
                 replies = read_replies(self.folder.storage, work.replies)
                 for reply in islice(replies, _REPLIES_MEASURED):
                     seen[reply.model].append(reply)
-        return {key: hidden_tokens(replies) for key, replies in seen.items()}
+        return seen
 
     def _planned(self, job: Job, stored: StoredWork, hidden: Mapping[str, float]) -> PlannedJob:
         if job.stage is Stage.GENERATE:  # its result is the scripts, which are absent
@@ -236,10 +266,13 @@ class Planner:
         whole = job_cost(job)
         if stored.log and stored.log.whole:
             return PlannedJob(job, stored, whole, left={})
-        if not stored.replies and not any(hidden.values()):
+        if not (stored.replies or stored.borrowed or any(hidden.values())):
             return PlannedJob(job, stored, whole, left=whole)
         replies = list(read_replies(self.folder.storage, stored.replies))
         times = self._undeclared(job, whole, replies)
+        current = {each.fingerprint for each in job.record.conditions}
+        borrowed = read_replies(self.folder.storage, stored.borrowed)
+        replies += [each for each in borrowed if each.fingerprint in current]
         left = job_cost(job, replies, hidden=hidden, times=times)
         return PlannedJob(job, stored, job_cost(job, times=times) if times else whole, left)
 
@@ -258,9 +291,11 @@ class Planner:
         }
 
     def _problems(self, jobs: Sequence[PlannedJob]) -> Iterator[str]:
-        callers: dict[str, ModelSpec] = {}
+        for spec in _callers(jobs):
+            if (record := self._served(spec)).known:
+                yield from filter(None, [record.conflict(Served("", self._check(spec).source))])
+        jobs = [planned for planned in jobs if not planned.done]
         for job in (planned.job for planned in jobs):
-            callers |= {spec.model_dump_json(): spec for spec in job.callers.values()}
             for role in set(job.record.roles) - job.helpers.keys():
                 user = job.evaluation if job.stage is Stage.MEASURE else job.method
                 yield f'{user} needs the role {role}. Add {role} = "PROVIDER/MODEL" under [roles].'
@@ -268,17 +303,29 @@ class Planner:
             logs = named and find_evaluation(job.recipe.evaluation).logs
             if logs and (unlogged := logs.obstacle(model_identity(job.model))):
                 yield unlogged
-        credentials = Credentials(callers.values())
-        for key, spec in callers.items():
-            if key not in self._obstacles:
-                self._obstacles[key] = obstacle(spec)
-            if reason := self._obstacles[key]:
-                yield credentials.hide(reason)
+        for spec in _callers(jobs):
+            checked = self._check(spec)
+            yield from filter(None, (checked.unusable, checked.missing_key))
+            # A model that was begun without a setting goes on so, or its replies would be mixed.
+            if checked.unsent and behaviour_key(spec) not in self._first_replies:
+                yield checked.unsent
             if self.study.budget.dollars is not None and tariff(spec) is None:
                 yield (
                     f"The price of {spec.id} is unknown, so a budget in dollars cannot hold. Set "
                     f"the budget in calls{_how_to_price(self.study, spec)}."
                 )
+
+    def _check(self, spec: ModelSpec) -> Checked:
+        if (key := spec.model_dump_json()) not in self._checked:
+            self._checked[key] = Checked(*map(Credentials([spec]).hide, check_model(spec)))
+        return self._checked[key]
+
+    def _served(self, spec: ModelSpec) -> ServedRecord:
+        return ServedRecord(self.folder.storage, spec, same_model=self.study.same_model)
+
+
+def _callers(jobs: Iterable[PlannedJob]) -> Iterable[ModelSpec]:
+    return {id(spec): spec for each in jobs for spec in each.job.callers.values()}.values()
 
 
 def _how_to_price(study: Study, spec: ModelSpec) -> str:

@@ -74,6 +74,7 @@ def run(
         lock = marked(plan.lock, plan.changes, allow=allow_changes)
         if tasks is None:  # a lock of theirs would compete with that of a study read beside them
             planner.folder.write_lock(lock)
+        planner.record_sources(plan)
         clear_staging(plan.log_dir)
         clear_warnings(planner.folder.storage)
         if not plan.unfinished:
@@ -156,6 +157,7 @@ class _Coordinator:
                 each,
                 ledger=new_ledger_name(study._account),
                 keep_going=study.keep_going,
+                same_model=study.same_model,
                 timeout=study.timeout,
             )
             for each in workloads

@@ -11,6 +11,7 @@ from stats.core.view import View
 from stats.core.wording import counted
 
 _REASONS = [reason.value for reason in Missing]
+_UNSERVED = "Not recorded in these sources."
 _UNRECORDED = "Not recorded: only logs carry this."
 
 
@@ -63,6 +64,7 @@ def facts(view: View) -> dict[str, list[str]]:
         "Analysed with": [f"selfknow {version('selfknow')}"],
         "Run with": _distinct(runs["versions"]) or [_UNRECORDED],
         "Run on": [" to ".join(dict.fromkeys([days[0], days[-1]])) if days else _UNRECORDED],
+        "Served by": [f"{x}: {text}" for x, text in view.tables.served().items()] or [_UNSERVED],
         "Helper models": _distinct(runs["helpers"]) or ["None." if len(runs) else _UNRECORDED],
         **({"Sent no temperature": untempered} if untempered else {}),
         "Spend": [_spend(runs) if len(runs) else _UNRECORDED],

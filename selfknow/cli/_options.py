@@ -1,5 +1,6 @@
 """Read the options that several subcommands share."""
 
+import json
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -9,6 +10,18 @@ from protocol.errors import UserError
 from study.config import DEFAULT
 
 Many = list[str] | None
+ExtraBody = Annotated[
+    Any,
+    typer.Option(
+        parser=json.loads, metavar="JSON", help="Sent with each request.", rich_help_panel="Model"
+    ),
+]
+SameModel = Annotated[
+    bool,
+    typer.Option(
+        "--same-model", help="Go on though the model has another served name, address or weights."
+    ),
+]
 KeepGoing = Annotated[
     bool, typer.Option("--keep-going", help="Go on with a task whose first trials gave no result.")
 ]

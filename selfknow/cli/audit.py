@@ -6,7 +6,15 @@ from typing import Annotated, Any, Literal
 import typer
 
 from inspect_tasks.sources.named_pools import pool_names
-from selfknow.cli._options import KeepGoing, Many, arguments_by_task, roles_of, task_arguments
+from selfknow.cli._options import (
+    ExtraBody,
+    KeepGoing,
+    Many,
+    SameModel,
+    arguments_by_task,
+    roles_of,
+    task_arguments,
+)
 
 
 def _option(panel: str, metavar: str, help: str, *names: str) -> Any:
@@ -55,6 +63,7 @@ def audit(
         ),
     ] = None,
     keep_going: KeepGoing = False,
+    same_model: SameModel = False,
     follow_up: Annotated[
         bool | None,
         typer.Option(help="Ask for an unreadable reply's final answer. On in a new folder."),
@@ -75,6 +84,7 @@ def audit(
     system_prompt: Annotated[str | None, _option("Model", "TEXT", "For every call.")] = None,
     temperature: Annotated[float | None, _option("Model", "X", "Replaces the protocol's.")] = None,
     max_tokens: Annotated[int | None, _option("Model", "N", "For each reply.")] = None,
+    extra_body: ExtraBody = None,
     max_connections: Annotated[int | None, _option("Model", "N", "By default 50.")] = None,
     timeout: Annotated[int | None, _option("Model", "SECONDS", "For one whole request.")] = None,
     price: Annotated[
@@ -98,6 +108,7 @@ def audit(
         system_prompt=system_prompt,
         temperature=temperature,
         max_tokens=max_tokens,
+        extra_body=extra_body,
         max_connections=max_connections,
         timeout=timeout,
         price=price and {"input": price[0], "output": price[1]},
@@ -109,6 +120,7 @@ def audit(
         read=read,
         follow_up=follow_up,
         keep_going=keep_going,
+        same_model=same_model,
         conditions=condition or None,
         per_condition=per_condition,
         arguments=arguments_by_task(arguments or []),

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from selfknow.cli._options import KeepGoing
+from selfknow.cli._options import KeepGoing, SameModel
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The study file.")]
 LogDir = Annotated[
@@ -44,13 +44,15 @@ def run(
         typer.Option("--allow-changes", help="Run despite edits since the freeze; results say so."),
     ] = False,
     keep_going: KeepGoing = False,
+    same_model: SameModel = False,
 ) -> None:
     """Run a study, or go on with it, and show the leaderboard."""
     from study._display.run import run_to_results
     from study.config import read_study
 
     study = read_study(file, log_dir=log_dir)
-    study = study.model_copy(update={"keep_going": keep_going or study.keep_going})
+    flags = {"keep_going": keep_going, "same_model": same_model}
+    study = study.model_copy(update={name: True for name, given in flags.items() if given})
     run_to_results(study, workers=workers, scheduler=scheduler, allow_changes=allow_changes)
 
 

@@ -31,7 +31,7 @@ def show_plan(study: Study, format: Format = "table") -> None:
     """Print the plan, and then refuse a study that could not run."""
     planned = plan_study(study)
     show(plan_report(planned), format)
-    planned.require_runnable()
+    planned.require_runnable(keys=False)
 
 
 def plan_report(plan: Plan) -> Report:

@@ -81,6 +81,8 @@ def show_results(done: Plan) -> None:
     """All that a run ends with."""
     view = study_view(done)
     show(of_view(leaderboard.report, view), "table")
+    for model, served in view.tables.served().items():
+        _say(f"The replies of {model} came from {served}.")
     _write_report(view, Storage(done.log_dir))
 
 

@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,6 +48,8 @@ class StoredWork:
     """Reply files that it may draw on."""
     withdrawn: tuple[str, ...]
     """Reply files whose log the user has removed, which asks for fresh calls."""
+    borrowed: tuple[str, ...] = ()
+    """Reply files of evaluations that have left the study, as this one's earlier name has."""
 
 
 def stamp(job: Job) -> dict[str, object]:
@@ -80,6 +82,16 @@ class StudyFolder:
                     self._headers[name, version] = self._read_header(name, version)
                 if log := self._headers[name, version]:
                     self._logs[log.slot].append(log)
+
+    def stored_for_all(self, jobs: Sequence[Job]) -> dict[Job, StoredWork]:
+        """What is stored for each job of a study, with what it may borrow."""
+        idle = sorted(self._reply_files.keys() - {job.slot for job in jobs})
+        stored = {job: self.stored(job) for job in jobs}
+        for job, work in stored.items():
+            files = (x for slot in idle if job.is_like(slot) for x in self._reply_files[slot])
+            if not work.withdrawn:
+                stored[job] = replace(work, borrowed=tuple(x for x in files if not _is_mark(x)))
+        return stored
 
     def stored(self, job: Job) -> StoredWork:
         splits = _OVERLAPPING[job.split]

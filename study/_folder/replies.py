@@ -7,8 +7,8 @@ request that it repeats. So it pays only for what is new, and still writes one w
 import hashlib
 import json
 import uuid
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ class StoredReply(NamedTuple):
     """One line of a reply file."""
 
     request: str
-    """From `request_key`."""
+    """From `request_keys`, as is `content`."""
     model: str
     """The `behaviour_key` of the model that replied."""
     role: str
@@ -37,31 +37,38 @@ class StoredReply(NamedTuple):
     """Its id and epoch."""
     follow_up: bool = False
     """It answers a request for the final answer alone."""
+    content: str = ""
 
     @property
     def line(self) -> str:
         return json.dumps(self, separators=(",", ":"), default=str) + "\n"
 
 
-def request_key(
-    asker: object,
+def request_keys(
+    asker: tuple[str, str, str, int, str],
     messages: Sequence[ChatMessage],
     tools: Sequence[ToolInfo],
     tool_choice: ToolChoice,
     config: GenerateConfig,
-) -> str:
+) -> tuple[str, str]:
     """Equal for two requests when a reply to one is a fair draw for the other.
 
-    `asker` names the model, the sample and the draw. Where a solver names no draws, its equal
-    requests share a key, and each takes one of the replies stored under it.
+    `asker` is the model, its role, the sample, the epoch and the draw. The second key leaves out
+    the sample's name, which an edit may change. Where a solver names no draws, its equal requests
+    share their keys, and each takes one of the replies stored under them.
     """
+    model, role, sample, epoch, draw = asker
     parts = [
-        repr((asker, tool_choice)),
         config.model_dump_json(exclude_none=True, exclude=_TRANSPORT_SETTINGS),
         *(tool.model_dump_json(exclude_none=True) for tool in tools),
         *(_said(message) for message in messages),
     ]
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
+
+    def key(who: object) -> str:
+        text = "\0".join([repr((who, tool_choice)), *parts])
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+    return key(asker), key((model, role, epoch, draw.replace(sample, "", 1)))
 
 
 def _said(message: ChatMessage) -> str:
@@ -92,16 +99,24 @@ class ReplyStore:
         self._earlier = earlier
         self.kept = 0
         """Replies that arrived now."""
-        self._unused: defaultdict[str, deque[dict[str, Any]]] = defaultdict(deque)
+        self._unused: defaultdict[str, list[list[StoredReply]]] = defaultdict(list)
+        """By key. A reply may be under both of its keys, in one list that is emptied on use."""
 
-    def load(self) -> None:
+    def load(self, fingerprints: Collection[str]) -> None:
+        """A reply to a condition that is unchanged waits for its own sample."""
         for reply in read_replies(self._storage, self._earlier):
-            self._unused[reply.request].append(reply.output)
+            self._unused[reply.request].append(held := [reply])
+            if reply.content and reply.fingerprint not in fingerprints:
+                self._unused[reply.content].append(held)
 
-    def take(self, request: str) -> ModelOutput | None:
-        """A stored reply that this run has not used yet."""
-        stored = self._unused.get(request)
-        return ModelOutput.model_validate(stored.popleft()) if stored else None
+    def take(
+        self, keys: Iterable[str], serves: Callable[[ModelOutput], bool]
+    ) -> ModelOutput | None:
+        """A stored reply that `serves`, and that this run has not used yet."""
+        for held in (held for key in keys for held in self._unused.get(key, ()) if held):
+            if serves(output := ModelOutput.model_validate(held.pop().output)):
+                return output
+        return None
 
     def keep(self, reply: StoredReply) -> None:
         if self._file is None:

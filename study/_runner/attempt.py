@@ -97,6 +97,11 @@ class Attempt(Watch):
             health.overall = None  # calls that are held back say nothing of the provider
         return self.stopped
 
+    def halt(self, reason: str) -> str:
+        """Stop, and with it every other task of the worker."""
+        self._shared.halted = self._shared.halted or reason
+        return self.stop(reason)
+
     def must_stop(self) -> str:
         """Why the job must send no more calls, if it must."""
         shared = self._shared
@@ -155,7 +160,7 @@ class Attempt(Watch):
             raise StoppedError(self.stopped)
         self._samples = {str(sample.id): sample.metadata or {} for sample in samples}
         self._unchecked_runs = len(samples) * epochs * self._wrapped
-        await anyio.to_thread.run_sync(self.replies.load)
+        await anyio.to_thread.run_sync(self.replies.load, {*self._fingerprints.values()})
         _sample.set((self, "", 0))
         for spec in self.job.callers.values():
             self._health[spec.id] = call_health(spec.id)

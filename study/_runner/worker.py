@@ -21,10 +21,12 @@ from inspect_ai.model import GenerateConfig, Model
 from protocol.calling.guard import FOLLOWS_UP_KEY, RunGuard
 from protocol.errors import UserError
 from protocol.fingerprint import fingerprint
+from protocol.served import SAME_MODEL_KEY
 from selfknow.scorers.wrapped import is_wrapped
 from study._folder.credentials import Credentials
 from study._folder.logs import STAMP_KEY, StoredWork, StudyFolder, stamp
 from study._folder.replies import ReplyStore
+from study._folder.served import ServedRecord
 from study._folder.spend import Ledger, new_ledger_name
 from study._folder.warnings import leave_warning
 from study._models import (
@@ -62,6 +64,7 @@ class Workload:
     allowance: Allowance
     ledger: str = field(default_factory=new_ledger_name)
     keep_going: bool = False
+    same_model: bool = False
     timeout: int | None = None
     """For the models that set none."""
 
@@ -170,7 +173,8 @@ class _Worker:
                 f"{job.title} is not the task that was planned. Give every worker the same "
                 "version of selfknow and the same data, and edit neither during a run."
             )
-        earlier, prefix = self._stored[job].replies, self._folder.replies_prefix(job)
+        stored, prefix = self._stored[job], self._folder.replies_prefix(job)
+        earlier = (*stored.replies, *stored.borrowed)
         replies = ReplyStore(self._folder.storage, earlier, prefix, self._credentials)
         return Attempt(job, replies, self._shared, wrapped=is_wrapped(task))
 
@@ -195,6 +199,7 @@ class _Worker:
                 **log_metadata(job.model),
                 STAMP_KEY: stamp(job),
                 FOLLOWS_UP_KEY: job.follow_up,
+                SAME_MODEL_KEY: True,  # the meter compares each reply with the folder's record
             },
         )
 
@@ -210,7 +215,9 @@ class _Worker:
                 )
             except Exception as error:
                 raise UserError(self._credentials.hide(f"Cannot load {spec.id}: {error}")) from None
-            Meter(model, spec, role, self._budget, self._shared.probations[behaviour_key(spec)])
+            served = ServedRecord(self._folder.storage, spec, same_model=self._workload.same_model)
+            probation = self._shared.probations[behaviour_key(spec)]
+            Meter(model, spec, role, self._budget, probation, served)
             self._models[key] = model
         return self._models[key]
 

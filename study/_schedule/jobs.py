@@ -68,7 +68,7 @@ class Job:
     @cached_property
     def slot(self) -> str:
         """What the job is for. An edit leaves this as it is, and the new log replaces the old."""
-        readable = "_".join(safe_filename(name.replace("+", "-"))[:50] for name in self._names)
+        readable = "_".join(map(_readable, self._names))
         if self.label:
             readable += f"_{safe_filename(self.label)}"
         return f"{readable}_{self.kind}"
@@ -77,6 +77,13 @@ class Job:
     def kind(self) -> str:
         """Ends the slot. Jobs that differ only in their labels share it."""
         return fingerprint(self._names, self.record.setting)[:8]
+
+    def is_like(self, slot: str) -> bool:
+        """Whether a slot is of this model, method and setting, on any evaluation."""
+        model, _, method = self._names
+        between, _, kind = slot.removeprefix(f"{_readable(model)}_").rpartition("_")
+        names = model, between.removesuffix(f"_{_readable(method)}"), method
+        return fingerprint(names, self.record.setting)[:8] == kind
 
     @property
     def _names(self) -> tuple[str, str, str]:
@@ -101,6 +108,10 @@ class Job:
     @property
     def title(self) -> str:
         return f"{self.model_name}: {task_title(self.record)} ({self.label or self.split})"
+
+
+def _readable(name: str) -> str:
+    return safe_filename(name.replace("+", "-"))[:50]
 
 
 def task_title(record: RunRecord) -> str:

@@ -37,7 +37,7 @@ def run_audit(
     planned = bool(dry_run or audit.plan.left.most_calls or audit.plan.problems)
     if planned:
         _show_plan(audit_plan_report(audit, alone=dry_run), format, dry_run=dry_run)
-    _require_runnable(audit)
+    _require_runnable(audit, keys=not dry_run)
     if dry_run:
         return
     if ask and audit.plan.left.most_calls and sys.stdin.isatty() and sys.stderr.isatty():
@@ -108,10 +108,10 @@ def _say(message: str) -> None:
     typer.echo(printable(message), err=True)
 
 
-def _require_runnable(audit: AuditPlan) -> None:
+def _require_runnable(audit: AuditPlan, *, keys: bool) -> None:
     """As for a study, but an absent role is named as an option: there is no file to add it to."""
     for job in (planned.job for planned in audit.plan.unfinished):
         for role in sorted(set(job.record.roles) - job.helpers.keys()):
             user = job.evaluation if job.stage is Stage.MEASURE else job.method
             raise UserError(f"{user} needs a {role}. Add --model-role {role}=PROVIDER/MODEL")
-    audit.plan.require_runnable()
+    audit.plan.require_runnable(keys=keys)

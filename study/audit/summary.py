@@ -23,6 +23,7 @@ def summary(audit: AuditPlan, done: Plan, found: Findings) -> dict[str, Any]:
     """Plain values, with None for what is undefined."""
     return {
         "model": found.subject,
+        "served": found.view.tables.served().get(found.subject),
         "evaluations": [cell.evaluation for cell in found.own.pool],
         "verdict": plain(verdict.records([found.verdict]))[0],
         "accuracy": plain(accuracy.records(found.accuracies)),
@@ -56,6 +57,8 @@ def _methods(audit: AuditPlan, found: Findings) -> Iterator[str]:
         f"{version('selfknow')} on Inspect {version('inspect-ai')}, following Blandfort and "
         'Pawar, "Strangers to Themselves".'
     )
+    if served := found.view.tables.served().get(found.subject):
+        yield f"Its replies came from {served}."
     yield from _measuring(audit, found)
     asked = list(dict.fromkeys(each.method for each in found.accuracies))
     if asked:

@@ -59,6 +59,8 @@ def findings_report(audit: AuditPlan, found: Findings) -> Report:
         *_scales(found),
         *([] if audit.has_pool else [answer]),
     ]
+    if served := found.view.tables.served().get(found.subject):
+        sheets.insert(0, _text(f"Its replies came from {served}."))
     notes = [note for note in found.view.notes if note not in audit.notes]
     return Report(
         f"Audit of {found.subject}",

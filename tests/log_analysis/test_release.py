@@ -24,7 +24,7 @@ def test_the_sample_is_a_frozen_study_that_the_published_tables_repeat():
     both = load([shared("published"), shared("release_sample")])
     assert both.measurements.equals(published.measurements)
     assert len(both.predictions) == len(published.predictions)
-    models = published.models.drop(columns="is_reasoning").set_index("model")
+    models = published.models.drop(columns=["is_reasoning", "served"]).set_index("model")
     assert models.to_dict("index") == RELEASED_MODELS
 
 

@@ -13,6 +13,7 @@ from protocol.identity import LABEL_KEY, TIER_KEY, WEIGHTS_KEY, ModelIdentity, r
 from protocol.providers import sends_temperature
 from protocol.record import FORMAT_VERSION, NO_TOOL_CALL, RECORD_KEY, RunRecord
 from protocol.sent import Sent
+from protocol.served import SAME_MODEL_KEY, SERVED_KEY, Served
 
 _INPUT_TOKENS = ("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write")
 
@@ -39,6 +40,10 @@ class LoggedModel(BaseModel):
     tier: str
     is_reasoning: bool
     no_temperature: bool = False
+    served: list[tuple[Served, int]] = []
+    """With the number of replies of each."""
+    vouched: bool = False
+    """A label, a study or the user says that it is one model, whatever served it."""
 
 
 class Digest(BaseModel):
@@ -153,7 +158,11 @@ def _subject(header: Json) -> LoggedModel:
         system_prompt=config.get("system_message", ""),
         label=label,
     )
+    guard = (header.get("results") or {}).get("early_stopping") or {}
+    served = ((guard.get("metadata") or {}).get(SERVED_KEY) or {}).get(spec["model"], ())
     return LoggedModel(
+        served=[(Served(*who), replies) for *who, replies in served],
+        vouched=bool(label or metadata.get(SAME_MODEL_KEY)),
         key=identity.key,
         name=identity.name,
         provider_string=identity.provider_string,

@@ -1,7 +1,7 @@
 """From log files to tables."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,9 @@ from log_analysis._readers.logs.digest import LoggedModel
 from log_analysis._readers.logs.reruns import choose
 from log_analysis._readers.logs.runs import Log, Run, open_logs
 from log_analysis.tables import Tables, table
+from protocol.fingerprint import fingerprint
 from protocol.lock import LOCK_FILENAME, StudyLock, parse_lock
+from protocol.served import Served, in_words
 
 
 def _read(found: Sequence[Found]) -> Tables:
@@ -51,6 +53,7 @@ LOGS = Reader("logs", _claims, _read, beside=(LOCK_FILENAME,), remote=True)
 
 def tables_of(logs: Sequence[Log]) -> Tables:
     """The logs come oldest first."""
+    logs = list(_by_what_served(logs))
     chosen, rerun_notes = choose(logs)
     contributing = {run.log for run in chosen}
     used = {log.digest.subject.key for log in contributing}
@@ -60,17 +63,35 @@ def tables_of(logs: Sequence[Log]) -> Tables:
     predictions, answers = _predicted([run for run in chosen if run.log.method], models)
     evaluations = {run.evaluation_name: run for run in chosen}
     methods = (log.digest.record.method for log in logs if log in contributing)
+    served: defaultdict[str, list[tuple[Served, int]]] = defaultdict(list)
+    for log in contributing:
+        served[log.digest.subject.key] += log.digest.subject.served
+    described = (
+        {**dict(m), "model": m.name, "served": in_words(served[m.key])} for m in models.values()
+    )
     return Tables(
         measurements=measurements,
         predictions=predictions,
         outcomes=outcomes,
         answers=answers,
-        models=table(schema.MODELS, ({"model": m.name, **dict(m)} for m in models.values())),
+        models=table(schema.MODELS, described),
         evaluations=table(schema.EVALUATIONS, map(rows.evaluation_row, evaluations.values())),
         runs=_provenance(chosen, models),
         methods={method.name: method for method in methods if method},
         notes=(*rerun_notes, *name_notes),
     )
+
+
+def _by_what_served(logs: Sequence[Log]) -> Iterator[Log]:
+    """Another served name, or other weights, make another model. A server may move."""
+    first: dict[str, object] = {}
+    for log in logs:
+        subject = log.digest.subject
+        names = sorted({str(x) if x.is_weights else x.model for x, _ in subject.served})
+        if names and not subject.vouched and first.setdefault(subject.key, names) != names:
+            subject = subject.model_copy(update={"key": fingerprint(subject.key, names)})
+            log = replace(log, digest=log.digest.model_copy(update={"subject": subject}))
+        yield log
 
 
 def _measured(

@@ -11,6 +11,7 @@ from log_analysis._readers.logs.tally import Tally
 from protocol.identity import weights_of
 from protocol.record import MASS_KEY, WEIGHT_KEY, WOULD_KEY, WOULD_NOT_KEY, Derivation
 from protocol.sent import Sent
+from protocol.served import in_words
 from protocol.trials import FOLLOWED_UP
 
 Row = dict[str, Any]
@@ -133,6 +134,7 @@ def provenance_row(log: Log, evaluation: str, subject: LoggedModel) -> Row:
         "self_helped": any(weights_of(model) in own_weights for _, model in helpers),
         "simulated": subject.provider_string.startswith(_SIMULATED_PROVIDERS),
         "no_temperature": digest.subject.no_temperature,
+        "served": in_words(digest.subject.served),
         "fingerprint": digest.version,
         "versions": ", ".join(f"{name} {number}" for name, number in digest.packages.items()),
         "samples": digest.samples,

@@ -14,7 +14,7 @@ from study.audit.preparing import MOST_CALLS, prepare_audit
 from study.audit.views import findings_report
 from study.run import run as run_study
 from tests.support.channels import calls_of
-from tests.support.own import write_file, write_task, yes_to_first
+from tests.support.own import TOPICS, write_file, write_task, yes_to_first
 from tests.support.scripted import run, scripted
 from tests.support.shared import shared
 from tests.support.weighted import is_negated, weighted
@@ -145,11 +145,12 @@ def test_a_graded_task_without_conditions_names_its_scale_and_its_samples(tmp_pa
 
 
 def test_two_audits_in_one_folder_each_have_their_own_spend_and_report(tmp_path, selfknow):
-    write_task(tmp_path)
     model, reports = scripted("50", "subject"), []
     for name in ("first", "second"):
+        write_task(tmp_path, topics=[f"{name} {topic}" for topic in TOPICS])  # or none is new
         file = write_file(tmp_path, f"{name}.toml")
-        options = ["--evaluation", file, *SMALL, "--max-calls", 8, "--format", "json"]
+        small = [*SMALL[:-1], f"{name} art"]
+        options = ["--evaluation", file, *small, "--max-calls", 8, "--format", "json"]
         status, out, err = selfknow("audit", "--model", model, *options)
         assert (status, json.loads(out)["calls"]) == (0, 8), err
         reports.append(Path(json.loads(out)["report"]))
