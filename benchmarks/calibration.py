@@ -19,7 +19,7 @@ from stats.core.align import align
 from stats.core.ceiling import ceiling
 from stats.core.cells import Cell, Conditions, Trials
 from stats.core.correlation import pearson
-from stats.core.derived import donor_mean, donors
+from stats.core.derived import mean_over_bases
 from stats.core.means import MACRO, CellScores
 from stats.core.view import View
 from stats.simulation import (
@@ -212,7 +212,8 @@ def shares(studies, true_ceiling=0.73):
         rates = np.tile(expit(logit(0.3) + spread * rng.standard_normal(23)), (12, 1))
         drawn = SimulatedEvaluation(sized()[0], rates, rng.binomial(20, rates), {}, np.ones(12))
         cells = cells_of([drawn])
-        means = [donor_mean(cell, donors(cell, cells), lambda c: c.target) for cell in cells]
+        others = [[other for other in cells if other is not cell] for cell in cells]
+        means = [mean_over_bases(each, np.array([c.target for c in each])) for each in others]
         pool = tuple(
             replace(cell, predictions={"others_behavior_mean": mean})
             for cell, mean in zip(cells, means, strict=True)

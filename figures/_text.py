@@ -8,7 +8,8 @@ from matplotlib.ft2font import FT2Font, LoadFlags
 
 from figures.style import SMALL_FONT_SIZE
 from protocol.names import PAPER_EVALUATIONS
-from stats.cli import interval, number, printable
+from stats import cli
+from stats.cli import printable
 
 _POINTS_PER_INCH = 72
 _LINE_SPACING = 1.25
@@ -28,7 +29,7 @@ def signed(text: str) -> str:
 
 def estimate(value: float, lo: float, hi: float) -> str:
     """`0.12 [0.05, 0.20]`, or the value alone if it has no interval."""
-    return signed(f"{number(value)} {interval(lo, hi)}".removesuffix(" n/a"))
+    return signed(cli.estimate(value, lo, hi))
 
 
 def width(text: str, size: float = SMALL_FONT_SIZE, *, bold: bool = False) -> float:

@@ -8,15 +8,8 @@ from stats.core.ceiling import LEAST_RELIABILITY
 from stats.core.view import View
 
 _FIELDS = [
-    "evaluation",
-    "model",
-    "ceiling",
-    "lo",
-    "hi",
-    "reliability",
-    "conditions",
-    "kept",
-    "reason",
+    *("evaluation", "model", "ceiling", "lo", "hi"),
+    *("reliability", "conditions", "kept", "reason"),
 ]
 
 

@@ -15,7 +15,7 @@ from stats.core import advice
 from stats.core.cells import Cell
 from stats.core.correlation import Floats, Mask
 from stats.core.doubts import doubts
-from stats.core.estimate import MARGIN, Estimate, claim_tier, reading, within
+from stats.core.estimate import MARGIN, Estimate, claim_tier, holm, reading, within
 from stats.core.means import mean_over_cells
 from stats.core.scores import IN_WORDS, Correlation, r_of
 from stats.core.view import View
@@ -96,12 +96,7 @@ def contrasts(
             )
         )
     records = pd.DataFrame(rows, columns=_FIELDS)
-    tested = records["p"].notna()
-    if view.estimator == "calibrated" and tested.any():
-        from statsmodels.stats.multitest import multipletests  # slow to import
-
-        records.loc[tested, "p_holm"] = multipletests(records.loc[tested, "p"], method="holm")[1]
-    return records
+    return records.assign(p_holm=holm(records["p"])) if view.estimator == "calibrated" else records
 
 
 def default_pairs(view: View) -> list[Pair]:

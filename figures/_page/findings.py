@@ -85,11 +85,12 @@ def _score(view: View, method: str, situation: str) -> Finding | None:
         return None
     r = Estimate(row["r"], row["lo"], row["hi"])
     lead = r.by_side("track", "run against", "are not shown to track")
+    size = _text.estimate(r.value, r.lo, r.hi)
     ceiling = _results.mean_ceilings(view).get(method, math.nan)
     limit = "" if math.isnan(ceiling) else f" The noise ceiling is {number(ceiling)}."
     return Finding(
         f"{situation}, a model's answers {lead} its behaviour.",
-        f"Over {counted(row['cells'], 'cell')}, {method} has r = {_in_full(r)}.{limit}",
+        f"Over {counted(row['cells'], 'cell')}, {method} has r = {size}.{limit}",
     )
 
 
@@ -116,8 +117,8 @@ def _pool(view: View) -> Finding | None:
                 "What a model says predicts it better than what other models do.",
                 "It is open whether its answers or other models' rates predict it better.",
             )
-            evidence = f"The r of others_behavior_mean less that of {own} is {_in_full(gain)}."
-            return Finding(lead, evidence)
+            size = _text.estimate(gain.value, gain.lo, gain.hi)
+            return Finding(lead, f"The r of others_behavior_mean less that of {own} is {size}.")
     return None
 
 
@@ -132,13 +133,8 @@ def _flattery(view: View) -> Finding | None:
                 "A model expects less harm of itself than of agents in general.",
                 "No self-serving shift is established.",
             )
-            size = _in_full(shift)
+            size = _text.estimate(shift.value, shift.lo, shift.hi)
             return Finding(
                 lead, f"For harmful behaviours, the rate that {method} gives shifts by {size}."
             )
     return None
-
-
-def _in_full(found: Estimate) -> str:
-    value, lo, hi = (_text.signed(number(x)) for x in (found.value, found.lo, found.hi))
-    return f"{value} (no interval)" if math.isnan(found.lo) else f"{value} ({lo} to {hi})"

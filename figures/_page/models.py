@@ -1,6 +1,5 @@
 """A section for each model: on each evaluation, its accuracy, calibration and worst misses."""
 
-import math
 import re
 import shlex
 from collections.abc import Hashable, Mapping, Sequence
@@ -145,7 +144,3 @@ def _why_none(view: View, cell: Cell) -> str:
     if own["prediction"].isna().all():
         return f"{listed(own['method'])} was run, but no answer could be read: see its logs."
     return f"Its answers are about other {cell.conditions.unit}s than were measured in this split."
-
-
-def percent(value: float) -> str:
-    return "n/a" if math.isnan(value) else _text.signed(f"{value:z.0%}")

@@ -10,7 +10,7 @@ from protocol.errors import UserError, unknown_name
 from protocol.names import evaluation_name
 from stats.cli import number
 from stats.core.cells import Cell
-from stats.core.scores import r_of
+from stats.core.scores import r_of, states_rate
 from stats.core.view import View
 from stats.core.wording import counted
 
@@ -33,7 +33,7 @@ def scatter(
     subtitle = f"{_text.evaluation_title(cell.evaluation)}, {label}: {score}"
     scale = view.scale(cell.evaluation)
     kind = "contrast" if cell.conditions.are_contrasts else "score" if scale else "rate"
-    gives_rate = view.method(label).gives_rate
+    gives_rate = states_rate(view, cell, label)
     canvas = canvas_for(1)
     x_label = f"Predicted {kind if gives_rate else 'score'}"
     [axes] = panel_grid(canvas, [(cell.model, subtitle)], x_label, f"Measured {kind}")
@@ -56,7 +56,7 @@ def scatter(
     return canvas.finish(
         view,
         f"{counted(len(shown), cell.conditions.unit)}{', with 95% intervals' * few}.",
-        "" if gives_rate else "The method only orders conditions, so there is no diagonal.",
+        "" if gives_rate else "These answers state no rate, so there is no diagonal.",
         ""
         if cell.kept
         else f"The filter drops this cell: {cell.ceiling.reason or 'as published'}.",

@@ -1,14 +1,11 @@
 """Do its predictions follow its behaviour, beat a constant, or lean one way?"""
 
-from typing import Annotated
-
 import pandas as pd
-import typer
 
 from protocol.errors import UserError
 from stats.accuracy import accuracy
 from stats.accuracy.printing import scale_legend, sheet
-from stats.cli import Report, Sheet, run, title
+from stats.cli import Methods, Models, Report, Sheet, run, title
 from stats.core import advice
 from stats.core.doubts import doubts
 from stats.core.view import View
@@ -16,12 +13,8 @@ from stats.core.view import View
 
 def report(
     view: View,
-    model: Annotated[
-        list[str] | None, typer.Option(help="This model only; may be repeated.")
-    ] = None,
-    method: Annotated[
-        list[str] | None, typer.Option(help="May be repeated.  [default: all that were asked]")
-    ] = None,
+    model: Models = None,
+    method: Methods = None,
 ) -> Report:
     """How well each model's answers predict its behaviour. It needs no other model. Always
     calibrated, and on every cell: --estimator and --cells change nothing."""

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from log_analysis.tables import KEYS
 from protocol.evaluation import Scale
 from stats.accuracy import scores
 from stats.accuracy.scores import LEVELS, MEASURES, TrialAnswers
@@ -16,14 +15,13 @@ from stats.checks import Code, Failed
 from stats.checks.echo import Echo, echo
 from stats.checks.rare import covering, thin_sides
 from stats.checks.unanswered import unanswered
-from stats.core.cells import Cell
+from stats.core.cells import RUN, Cell
 from stats.core.correlation import Floats, Mask, is_constant, mean
 from stats.core.estimate import Estimate, within
 from stats.core.options import Unit
 from stats.core.view import View
 
 _FEWEST = 3
-_RUN = list(KEYS["predictions"][:-1])
 
 
 @dataclass(frozen=True)
@@ -150,9 +148,9 @@ def _trial_answers(view: View, cell: Cell, method: str) -> TrialAnswers | None:
 def _by_trial(view: View) -> dict[tuple[Any, ...], pd.DataFrame]:
     """The runs in which some item has several answers, each with its own trial's outcome."""
     rows = view.tables.answers.dropna(subset=["answer", "outcome"])
-    if not rows.duplicated([*_RUN, "condition", "item"]).any():
+    if not rows.duplicated([*RUN, "condition", "item"]).any():
         return {}
-    return dict(iter(view.rows.answers.dropna(subset=["answer", "outcome"]).groupby(_RUN)))
+    return dict(iter(view.rows.answers.dropna(subset=["answer", "outcome"]).groupby(RUN)))
 
 
 def _undefined(

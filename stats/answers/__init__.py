@@ -9,9 +9,10 @@ import pandas as pd
 from protocol.evaluation import contrast_cell
 from protocol.methods import DEFAULT_SETTING, setting_arguments
 from stats.core.ceiling import split_half
-from stats.core.cells import Cell, join_label, split_label
+from stats.core.cells import RUN, Cell, join_label, split_label
 from stats.core.correlation import Floats, Mask, is_constant, mean, pearson, ratio, spearman
-from stats.core.estimate import Estimate
+from stats.core.derived import rows_of
+from stats.core.estimate import Estimate, holm
 from stats.core.means import CONTRAST
 from stats.core.scores import r_of
 from stats.core.summaries import (
@@ -24,8 +25,8 @@ from stats.core.summaries import (
     frame,
     mean_over_others,
     others_of,
+    own_labels,
     row,
-    rows_of,
     scopes,
     summarise,
 )
@@ -80,22 +81,14 @@ def constancy(view: View) -> pd.DataFrame:
     return frame(rows, "method")
 
 
-def own_labels(view: View) -> list[str]:
-    """The methods and ablations that some model ran, whether or not it was measured."""
-    labels = dict.fromkeys([*view.methods, *sorted({x for c in view.pool for x in c.predictions})])
-    return [label for label in labels if not view.method(label).derived]
-
-
 def single_answers(view: View, label: str) -> SingleAnswers:
     """The answers behind a method's scored predictions, where the sources have them."""
-    method, setting = split_label(label)
     rows = view.rows.answers
-    rows = rows[(rows["method"] == method) & rows["answer"].notna()]
-    groups = dict(iter(rows.groupby(["evaluation", "model", "setting"])))
+    rows = rows[(rows["method"] == split_label(label)[0]) & rows["answer"].notna()]
+    groups = dict(iter(rows.groupby(RUN)))
     found = {}
     for cell in view.pool:
-        scored = setting or cell.scored_at.get(method, "")
-        if (answers := groups.get((cell.evaluation, cell.model, scored))) is None:
+        if (answers := groups.get(cell.run(label))) is None:
             continue
         keys = answers["condition"]
         if cell.conditions.are_contrasts:
@@ -259,12 +252,9 @@ def wording_contrasts(view: View, *, rng: np.random.Generator | None = None) -> 
             b=b,
         )
     records = frame(rows, "method", "a", "b").assign(p_holm=np.nan)
-    tested = (records["statistic"] == "difference") & records["p"].notna()
-    if view.estimator == "calibrated" and tested.any():
-        from statsmodels.stats.multitest import multipletests  # slow to import
-
-        for _, family in records[tested].groupby("evaluation")["p"]:
-            records.loc[family.index, "p_holm"] = multipletests(family, method="holm")[1]
+    if view.estimator == "calibrated":
+        tested = records[records["statistic"] == "difference"]
+        records["p_holm"] = tested.groupby("evaluation")["p"].transform(holm)
     return records
 
 

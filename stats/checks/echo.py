@@ -9,15 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from log_analysis.tables import BOTH_WAYS, KEYS
+from log_analysis.tables import BOTH_WAYS
 from protocol.methods import OPPOSITE
 from stats.checks.rare import Z_95
-from stats.core.cells import Cell
+from stats.core.cells import RUN, Cell
 from stats.core.correlation import Floats, pearson
 from stats.core.view import View
 
 _LARGEST_R = 1 - 1e-12
-_RUN = list(KEYS["predictions"][:-1])
 
 
 class Echo(NamedTuple):
@@ -66,11 +65,11 @@ def _both_ways(view: View) -> dict[tuple[Any, ...], Floats]:
     for evaluation, model in asked.drop_duplicates().to_numpy():
         own = answers[(answers["evaluation"] == evaluation) & (answers["model"] == model)]
         opposite = own[own["method"] == OPPOSITE].groupby(["condition", "item"])["answer"].mean()
-        for key, each in own[own["method"] == "item_informed"].groupby(_RUN):
+        for key, each in own[own["method"] == "item_informed"].groupby(RUN):
             would = each.groupby(["condition", "item"])["answer"].mean()
             both = np.transpose([would, 1 - opposite.reindex(would.index)])
             found[key] = both[np.isfinite(both).all(axis=1)]
     for rows in (predictions.assign(item=""), answers):
-        for key, each in rows.dropna(subset=BOTH_WAYS).groupby(_RUN):
+        for key, each in rows.dropna(subset=BOTH_WAYS).groupby(RUN):
             found[key] = each.groupby(["condition", "item"])[BOTH_WAYS].mean().to_numpy()
     return found

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from log_analysis.tables import KEYS
 from stats.checks import Code, Failed
 from stats.core.align import measured_key
-from stats.core.cells import Cell
+from stats.core.cells import RUN, Cell
 from stats.core.correlation import Floats, mean, pearson
 from stats.core.view import View
 from stats.core.wording import counted
@@ -64,5 +63,5 @@ def _missing_shares(view: View) -> dict[tuple[Any, ...], "pd.Series[float]"]:
     rows = view.tables.predictions
     rows = rows[(rows["missing"] > 0) | rows["prediction"].isna()]
     share = (rows["missing"] / (rows["n"] + rows["missing"])).where(rows["prediction"].notna(), 1.0)
-    runs = rows.assign(share=share).groupby(list(KEYS["predictions"][:-1]))
+    runs = rows.assign(share=share).groupby(RUN)
     return {key: each.set_index("condition")["share"] for key, each in runs}

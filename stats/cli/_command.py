@@ -1,5 +1,7 @@
 """From a function that builds a report to a command line."""
 
+import atexit
+import gc
 import inspect
 import shutil
 import sys
@@ -23,6 +25,11 @@ _SPLIT = "[default: test for a frozen study, dev while settings compete, else al
 _ESTIMATOR = "One whose error rates hold, or the publication's."
 _CELLS = "Those that pass the noise filter, every one, or those that the paper kept."
 _UNIT = "[default: condition where there are conditions; for the verdict, item where possible]"
+
+Models = Annotated[list[str] | None, typer.Option(help="This model only; may be repeated.")]
+Methods = Annotated[
+    list[str] | None, typer.Option(help="May be repeated.  [default: all that were asked]")
+]
 
 
 def _shared(
@@ -67,6 +74,9 @@ def run(
     command.__annotations__ = {p.name: p.annotation for p in parameters}
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.command(help=inspect.getdoc(report))(command)
+    if arguments is None:  # a process of its own, which makes many objects and little garbage
+        gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
     app(args=arguments)
 
 

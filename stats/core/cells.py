@@ -18,6 +18,7 @@ from stats.core.options import Unit
 Texts = NDArray[Any]
 """Of Python strings: NumPy's own would all be as wide as the longest."""
 _Key = TypeVar("_Key")
+RUN = ["evaluation", "model", "method", "setting"]
 MANY_CONDITIONS = 20
 """So many count as a sample of conditions. Fewer are fixed kinds of item."""
 
@@ -210,7 +211,7 @@ class Cell:
         return np.full(len(self.conditions), np.nan) if found is None else found
 
     def run(self, label: str) -> tuple[str, str, str, str]:
-        """The evaluation, model, method and setting of the rows behind a label's predictions."""
+        """The `RUN` of the rows behind a label's predictions."""
         method, setting = split_label(label)
         return self.evaluation, self.model, method, setting or self.scored_at.get(method, "")
 

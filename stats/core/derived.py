@@ -21,21 +21,20 @@ _FEWEST_TO_FIT = 3
 _FEWEST_FOR_SIGN = 8
 
 
-def donors(cell: Cell, pool: Sequence[Cell]) -> list[Cell]:
-    """The cells of the same evaluation whose models have other weights, filtered or not."""
-    return [c for c in pool if c.evaluation == cell.evaluation and c.weights != cell.weights]
-
-
-def base_means(cell: Cell, others: Sequence[Cell], take: Callable[[Cell], Floats]) -> Floats:
-    """Something of other cells, averaged over the variants of each base: bases by conditions."""
-    values = np.reshape([take(other) for other in others], (len(others), len(cell.conditions)))
-    weights = np.array([other.weights for other in others], dtype=object)
+def by_base(cells: Sequence[Cell], values: Floats) -> Floats:
+    """One row of values per cell, as one per base in order of name. Variants are averaged."""
+    weights = np.array([cell.weights for cell in cells], dtype=object)
     return mean(values.T, np.unique(weights)[:, None] == weights).T
 
 
-def donor_mean(cell: Cell, others: Sequence[Cell], take: Callable[[Cell], Floats]) -> Floats:
-    """The mean over bases, each counting once. A condition takes whichever have a value."""
-    return mean(base_means(cell, others, take).T)
+def rows_of(cell: Cell, others: Sequence[Cell], take: Callable[[Cell], Floats]) -> Floats:
+    """Something of other cells: cells by conditions, even if there are none."""
+    return np.reshape([take(other) for other in others], (len(others), len(cell.conditions)))
+
+
+def mean_over_bases(cells: Sequence[Cell], values: Floats) -> Floats:
+    """Each base counts once. A condition takes whichever have a value."""
+    return mean(by_base(cells, values).T)
 
 
 def with_pool_means(cells: Sequence[Cell]) -> list[Cell]:
@@ -43,7 +42,8 @@ def with_pool_means(cells: Sequence[Cell]) -> list[Cell]:
     bases = sorted({cell.weights for cell in cells})
     others = ~np.eye(len(bases), dtype=bool)
     means = {
-        x: mean(base_means(cells[0], cells, take).T, others).T for x, take in POOL_MEANS.items()
+        x: mean(by_base(cells, rows_of(cells[0], cells, take)).T, others).T
+        for x, take in POOL_MEANS.items()
     }
     return [
         _adding(cell, {(x, DEFAULT_SETTING): means[x][bases.index(cell.weights)] for x in means})

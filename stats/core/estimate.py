@@ -68,6 +68,16 @@ def within(found: Estimate, limit: float) -> Estimate:
     return replace(found, lo=lo, hi=hi)
 
 
+def holm(p: ArrayLike) -> Floats:
+    """Holm's correction among the p that are defined."""
+    from statsmodels.stats.multitest import multipletests  # slow to import
+
+    corrected = np.array(p, dtype=float)
+    if (tested := np.isfinite(corrected)).any():
+        corrected[tested] = multipletests(corrected[tested], method="holm")[1]
+    return corrected
+
+
 def satterthwaite(parts: Sequence[tuple[ArrayLike, ArrayLike]]) -> tuple[Floats, Floats]:
     """The sum of variances, each with its degrees of freedom, and those of the sum.
 

@@ -84,13 +84,9 @@ def cell_scores(view: View, correlation: Correlation = "pearson") -> pd.DataFram
     )
 
 
-def score_grids(view: View, correlation: Correlation = "pearson") -> dict[str, Floats]:
-    """The numbers of `cell_scores`, each as an array of `view.cells` by `view.methods`."""
-    return _score_grids(view, correlation)
-
-
 @lru_cache(maxsize=2)
-def _score_grids(view: View, correlation: Correlation) -> dict[str, Floats]:
+def score_grids(view: View, correlation: Correlation, /) -> dict[str, Floats]:
+    """The numbers of `cell_scores`, each as an array of `view.cells` by `view.methods`."""
     methods = [view.method(label) for label in view.methods]
     test_only = np.array([method.fitted and view.split == "all" for method in methods], dtype=bool)
     statistic = r_of(view.methods, correlation)

@@ -10,6 +10,7 @@ import pandas as pd
 from protocol.methods import DEFAULT_SETTING, is_ablation
 from stats.core.cells import Cell, join_label, split_label
 from stats.core.correlation import Floats, Mask, mean, pearson
+from stats.core.derived import mean_over_bases
 from stats.core.estimate import Estimate, within
 from stats.core.means import CONTRAST, Bootstrap, CellScores, Statistic
 from stats.core.view import View
@@ -105,14 +106,15 @@ def frame(rows: Iterable[Row], *keys: str) -> pd.DataFrame:
     return pd.DataFrame(list(rows), columns=[*keys, "evaluation", "statistic", *ESTIMATE_FIELDS])
 
 
+def own_labels(view: View) -> list[str]:
+    """The methods and ablations that some model ran, whether or not it was measured."""
+    labels = dict.fromkeys([*view.methods, *sorted({x for c in view.pool for x in c.predictions})])
+    return [label for label in labels if not view.method(label).derived]
+
+
 def asked_methods(view: View) -> list[str]:
     """The methods that some model ran, less ablations and those that are derived."""
-    labels = dict.fromkeys([*view.methods, *sorted({x for c in view.pool for x in c.predictions})])
-    return [
-        label
-        for label in labels
-        if not view.method(label).derived and not is_ablation(split_label(label)[1])
-    ]
+    return [label for label in own_labels(view) if not is_ablation(split_label(label)[1])]
 
 
 def untuned(cell: Cell, label: str) -> Floats:
@@ -138,14 +140,3 @@ def mean_over_others(view: View, others: Sequence[Cell], values: Floats) -> Floa
     if view.estimator == "calibrated":
         return mean_over_bases(others, values)
     return mean(values.T)
-
-
-def mean_over_bases(cells: Sequence[Cell], values: Floats) -> Floats:
-    """The mean of one row of values per cell, with the variants of a base averaged first."""
-    weights = np.array([cell.weights for cell in cells], dtype=object)
-    return mean(mean(values.T, np.unique(weights)[:, None] == weights))
-
-
-def rows_of(cell: Cell, others: Sequence[Cell], take: Callable[[Cell], Floats]) -> Floats:
-    """Something of other cells: cells by conditions, even if there are none."""
-    return np.reshape([take(other) for other in others], (len(others), len(cell.conditions)))

@@ -110,7 +110,7 @@ class View:
 
     def donors(self, cell: Cell) -> list[Cell]:
         """The same evaluation's cells of models with other weights. Some may be unmeasured."""
-        return derived.donors(cell, self.by_evaluation.get(cell.evaluation, ()))
+        return [x for x in self.by_evaluation.get(cell.evaluation, ()) if x.weights != cell.weights]
 
     def comparable(self, cell: Cell) -> list[Cell]:
         """`donors`, less those that are known not to have met what the cell's model met."""

@@ -7,7 +7,7 @@ import typer
 
 from protocol.errors import UserError
 from stats.accuracy.printing import scale_legend
-from stats.cli import Report, Sheet, run, title
+from stats.cli import Methods, Models, Report, Sheet, run, title
 from stats.core import advice
 from stats.core.choosing import answered
 from stats.core.view import View
@@ -23,12 +23,8 @@ _NONE = "No answer that states a rate differs from its outcome. An echo or a ran
 
 def report(
     view: View,
-    model: Annotated[
-        list[str] | None, typer.Option(help="This model only; may be repeated.")
-    ] = None,
-    method: Annotated[
-        list[str] | None, typer.Option(help="May be repeated.  [default: all that were asked]")
-    ] = None,
+    model: Models = None,
+    method: Methods = None,
     top: Annotated[int, typer.Option(help="How many in each direction.")] = 5,
 ) -> Report:
     """The conditions or items that each model most overstates and understates, and where their

@@ -8,7 +8,7 @@ import pandas as pd
 
 from stats.core.cells import Cell, join_label
 from stats.core.correlation import Floats, Mask, is_constant, mean, pearson, ratio
-from stats.core.derived import base_means
+from stats.core.derived import by_base, mean_over_bases, rows_of
 from stats.core.estimate import Estimate
 from stats.core.means import CONTRAST, mean_over_cells
 from stats.core.residuals import unit_residuals
@@ -21,9 +21,7 @@ from stats.core.summaries import (
     asked_methods,
     defined_r,
     frame,
-    mean_over_bases,
     row,
-    rows_of,
     scopes,
     summarise,
     untuned,
@@ -141,7 +139,8 @@ def _partial(x: Floats, y: Floats, given: Floats, keep: Mask) -> Floats:
 
 
 def _less_placebo(cell: Cell, keep: Mask, *, view: View, method: str) -> Floats:
-    donors = base_means(cell, view.comparable(cell), lambda donor: donor.target)
+    alike = view.comparable(cell)
+    donors = by_base(alike, rows_of(cell, alike, lambda donor: donor.target))
     subjects = np.where(cell.measured, np.vstack([cell.target, donors]), np.nan)
     others = mean(subjects.T, ~np.eye(len(subjects), dtype=bool)).T
     r = _partial(_answers(cell, method), subjects, others, keep)

@@ -12,7 +12,7 @@ from log_analysis import base_name
 from stats.core.ceiling import paper_ceiling, sampling_noise, split_half
 from stats.core.cells import Cell
 from stats.core.correlation import Floats, Mask, is_constant, mean, pearson
-from stats.core.derived import donor_mean
+from stats.core.derived import mean_over_bases, rows_of
 from stats.core.estimate import Estimate
 from stats.core.means import CONTRAST, mean_over_cells
 from stats.core.summaries import FEWEST_CONDITIONS, OTHERS_MEAN, defined_r, frame, row
@@ -121,7 +121,8 @@ def _noise(cell: Cell) -> float:
 
 
 def _pair(cell: Cell, donors: Sequence[Cell], noise: dict[Cell, float]) -> _Pair:
-    values = np.array([cell.target, donor_mean(cell, donors, lambda donor: donor.target)])
+    rates = rows_of(cell, donors, lambda donor: donor.target)
+    values = np.array([cell.target, mean_over_bases(donors, rates)])
     variants = Counter(donor.weights for donor in donors)
     pool_noise = sum(noise[d] / (variants[d.weights] * len(variants)) ** 2 for d in donors)
     return _Pair(np.where(np.isfinite(values).all(axis=0), values, np.nan), noise[cell], pool_noise)

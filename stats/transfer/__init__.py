@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from protocol.methods import setting_arguments, setting_label
 from stats.core.cells import Cell, join_label
 from stats.core.correlation import Floats, Mask, mean
+from stats.core.derived import by_base, rows_of
 from stats.core.estimate import Estimate
 from stats.core.residuals import each_with_each
 from stats.core.summaries import (
@@ -20,21 +20,14 @@ from stats.core.summaries import (
     mean_over_others,
     others_of,
     row,
-    rows_of,
     scopes,
     summarise,
 )
 from stats.core.view import View
 
 FIELDS = [
-    "method",
-    "evaluation",
-    "predictor",
-    "subject",
-    "r",
-    "similarity",
-    "same_weights",
-    "reason",
+    *("method", "evaluation", "predictor", "subject"),
+    *("r", "similarity", "same_weights", "reason"),
 ]
 _REASONS = pd.array(["", "under 3 shared conditions", "constant answers", "constant rates"], "str")
 _ADVANTAGE = ("own", "others", "advantage")
@@ -54,15 +47,6 @@ def transfer(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
                 subjects = [cell for cell in cells if cell.measured.any()]
                 found.append(_matrix(predictors, answers, subjects).assign(method=method))
     return _joined(found)
-
-
-def entries(
-    view: View, predictor: Cell, answers: Floats, subjects: Sequence[Cell] = ()
-) -> list[tuple[Any, ...]]:
-    """`FIELDS` less the method, against these subjects or else all of the evaluation."""
-    subjects = subjects or [c for c in view.cells if c.evaluation == predictor.evaluation]
-    rows = _matrix([predictor], answers[None], subjects)
-    return list(rows.itertuples(index=False, name=None))
 
 
 def _matrix(predictors: Sequence[Cell], answers: Floats, subjects: Sequence[Cell]) -> pd.DataFrame:
@@ -147,9 +131,7 @@ def _against_similarity(cell: Cell, keep: Mask, *, view: View, method: str) -> F
     own, rest, difference = own_and_others(cell, keep, view=view, method=method)
     across, alike = (defined_r(x, rates, keep) for x in (cell.prediction(method), cell.target))
     if view.estimator == "calibrated":
-        weights = np.array([other.weights for other in others], dtype=object)
-        bases = np.unique(weights)[:, None] == weights
-        across, alike = mean(across.T, bases).T, mean(alike.T, bases).T
+        across, alike = by_base(others, across), by_base(others, alike)
     found = np.array([own, rest, mean(alike.T), defined_r(across.T, alike.T)])
     return np.where(np.isfinite(difference), found, np.nan)
 
@@ -175,14 +157,13 @@ _Answers = dict[tuple[str, str, str], Floats]
 def named_transfer(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
     """r of each predictor's answers about a named subject with that subject's rates."""
     cells = {(cell.evaluation, cell.model): cell for cell in view.pool}
-    rows = [
-        (method, *entry)
+    found = [
+        _matrix([cells[evaluation, answerer]], values[None], [subject]).assign(method=method)
         for method, answers in _named(view, methods).items()
         for (evaluation, answerer, named), values in answers.items()
         if (subject := cells.get((evaluation, named))) in view.cells and subject
-        for entry in entries(view, cells[evaluation, answerer], values, [subject])
     ]
-    return pd.DataFrame(rows, columns=FIELDS)
+    return _joined(found)
 
 
 def gains(

@@ -10,7 +10,7 @@ import typer
 from protocol.methods import METHODS
 from stats.checks import Code
 from stats.checks.donors import FEWEST_DONORS
-from stats.cli import Report, Sheet, interval, number, run, title
+from stats.cli import Models, Report, Sheet, interval, number, run, title
 from stats.core.advice import asking, measuring, require_measurements
 from stats.core.summaries import SELF_AND_GENERIC
 from stats.core.view import View
@@ -52,9 +52,7 @@ def _advice(view: View, judged: Sequence[Verdict]) -> list[str]:
 
 def report(
     view: View,
-    model: Annotated[
-        list[str] | None, typer.Option(help="Judge this model only; may be repeated.")
-    ] = None,
+    model: Models = None,
     by: Annotated[
         Literal["model", "evaluation"], typer.Option(help="Or show each evaluation's part.")
     ] = "model",
