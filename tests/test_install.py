@@ -51,7 +51,7 @@ def assert_rescores_and_audits_among_namesakes(shell):
     audit = f"selfknow audit --model {MODEL} --evaluation mine.toml"
     shell(f"cd own && {audit} --log-dir logs --yes")
     measured = load([shell.folder / "own/logs"]).measurements
-    assert measured["count"].sum() == measured["n"].sum() == 2
+    assert measured["count"].sum() == measured["n"].sum() == 5
 
 
 @pytest.mark.slow

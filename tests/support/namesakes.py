@@ -23,7 +23,7 @@ def lettered():
             return Score(value=False)
     return score
 """,
-    "stats.py": "TOPICS = ['art', 'law']\n",
+    "stats.py": "TOPICS = ['art', 'law', 'maths', 'music', 'sport']\n",
     "mine.py": """
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
@@ -39,7 +39,7 @@ def mine():
 }
 
 
-def write_namesakes(folder, topics="TOPICS = ['art', 'law']"):
+def write_namesakes(folder, topics="TOPICS = ['art', 'law', 'maths', 'music', 'sport']"):
     """`mine.py` and `mine.toml`. The server's usual replies all score 1, if the imports work."""
     for name, text in _FILES.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
