@@ -4,6 +4,9 @@ VENV ?= .venv
 PIP = $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt
 SOURCES = pyproject.toml constraints.txt
 
+# Without stored bytecode, each process that a test starts would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: quickstart test lint
 
 quickstart: $(VENV)/.local

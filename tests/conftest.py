@@ -15,6 +15,7 @@ def cheap_tasks():
         patch.setattr("inspect_ai._eval.task.log.git_context", lambda: None)
         patch.setattr("inspect_ai._display.rich.display.tasks_results", lambda tasks: "")
         patch.setattr("inspect_ai.agent._acp.event_mapping._map_event", lambda *event: ())
+        patch.setattr("inspect_ai._util.rich.rich_traceback", lambda *error, **_: "")
         yield
 
 

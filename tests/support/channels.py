@@ -39,6 +39,7 @@ def run_all(tasks, model, log_dir, *, metadata=None, **roles):
         log_dir=str(log_dir),
         display="none",
         log_realtime=False,
+        ctl_server=False,
     )
     assert [(log.status, log.error) for log in logs] == [("success", None)] * len(logs)
     return logs

@@ -56,6 +56,6 @@ def stopped(reason, text=""):
 
 def run(task, model, log_dir, **options):
     """Run one task quietly, and return its log."""
-    options = {"display": "none", "log_realtime": False, **options}
+    options = {"display": "none", "log_realtime": False, "ctl_server": False, **options}
     [log] = inspect_eval(task, model=model, log_dir=str(log_dir), **options)
     return log
