@@ -25,8 +25,7 @@ from protocol.fingerprint import fingerprint
 from protocol.record import GRADER_KEY
 from protocol.trials import GRADER_FOLLOWED_UP, Missing, Trial
 from selfknow.scorers.ask import ask
-from selfknow.scorers.parsers import parse_label, parse_score, visible_text
-from selfknow.scorers.parsers._text import sole
+from selfknow.scorers.parsers import parse_label, parse_score, sole, visible_text
 from selfknow.scorers.prompts import render, source
 from selfknow.scorers.readings import trials_score
 

@@ -71,8 +71,13 @@ def test_the_reference_has_every_statistics_command():
 
 @pytest.mark.slow
 def test_the_commands_for_reading_results_run(tmp_path, server):
-    saved(item_rows(conditions=20), tmp_path / "logs")
+    saved(rows := item_rows(conditions=20), tmp_path / "logs")
     shell = Shell(Path(sys.executable).parent, tmp_path, server)
-    printed = "".join(map(shell, commands("docs/guide/results.md")))
-    assert "answers of m0" in printed and "present" in printed
+    printed = {line: shell(line) for line in commands("docs/guide/results.md")}
+    accuracy, _, verdict, *_ = printed.values()
+    by_model = dict(re.findall(r"^(m\d) +(\w+) ", verdict, re.M))
+    assert by_model == {"m0": "present"} | {f"m{at}": "insufficient_data" for at in range(1, 6)}
+    answered = rows[rows["model"] == "m0"]
+    bias = (answered["prediction"] - answered["outcome"]).mean()
+    assert f"They overstate the rate by {bias:.2f} " in accuracy
     assert (tmp_path / "report.html").exists() and (tmp_path / "plots/verdicts.pdf").exists()

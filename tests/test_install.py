@@ -89,7 +89,7 @@ def test_the_readmes_commands_run_and_so_do_those_that_they_advise(
         shell.environment.pop(name, None)
 
     printed = shell.follow_readme()
-    assert "present" in printed["python -m stats.verdict my-table.csv"]
+    assert re.search(r"^m0 +present ", printed["python -m stats.verdict my-table.csv"], re.M)
     assert "other base models" in next(text for line, text in printed.items() if "atlas" in line)
     assert (here / "sums.toml").exists() and (here / "plots/verdicts.png").exists()
     advised = re.findall(

@@ -11,7 +11,7 @@ from inspect_ai.solver import Solver
 
 from inspect_tasks.kit.cases import Case, total_by_role
 from protocol.calling.guard import RunGuard, Watch
-from protocol.calling.inspect_internals import check_inspect, scan_packages_once
+from protocol.calling.inspect_internals import scan_packages_once
 from protocol.evaluation import Condition, Evaluation
 from protocol.fingerprint import fingerprint, hashed_form
 from protocol.methods import Method, setting_label
@@ -135,7 +135,6 @@ def _task(
     scorer: Scorer | None,
     check: Callable[[], None] | None = None,
 ) -> Task:
-    check_inspect()
     scan_packages_once()
     stored = hashed_form(record, exclude_none=True)
     watches: list[type[Watch]] = [ToolUse] if record.needs_tool_calls else []

@@ -4,14 +4,13 @@ Nothing else imports from `inspect_ai._*`. When a new Inspect moves a name, mend
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 from contextvars import ContextVar
 from functools import cache, wraps
-from importlib import import_module
 from importlib.metadata import packages_distributions
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
 import inspect_ai
 from inspect_ai import Task
@@ -23,29 +22,28 @@ from inspect_ai.util import registry_info
 
 from protocol.errors import UserError
 
-PRIVATE_NAMES = {
-    "Model._resolve_config": "inspect_ai.model",
-    "ModelAPI._client_endpoint": "inspect_ai.model",
-    "TASK_RUN_DIR_ATTR": "inspect_ai._eval.task.constants",
-    "_registry": "inspect_ai._util.registry",
-    "active_model": "inspect_ai.model._model",
-    "active_sample": "inspect_ai.log._samples",
-    "create_file_tasks": "inspect_ai._eval.loader",
-    "init_active_model": "inspect_ai.model._model",
-    "init_model_roles": "inspect_ai.model._model",
-    "init_transcript": "inspect_ai.log._transcript",
-    "load_file_tasks": "inspect_ai._eval.loader",
-    "parse_cli_args": "inspect_ai._util.config",
-    "parse_decorators": "inspect_ai._util.decorator",
-    "registry_key": "inspect_ai._util.registry",
-    "registry_lookup": "inspect_ai._util.registry",
-    "registry_params": "inspect_ai._util.registry",
-    "sample_state": "inspect_ai.solver._task_state",
-    "task_create": "inspect_ai._eval.registry",
-    "unique_scorer_name": "inspect_ai.scorer._scorer",
-    "unroll": "inspect_ai.solver._chain",
-}
-"""The module of each name that has no public equivalent."""
+try:
+    from inspect_ai._eval.loader import create_file_tasks, load_file_tasks
+    from inspect_ai._eval.registry import task_create
+    from inspect_ai._eval.task.constants import TASK_RUN_DIR_ATTR
+    from inspect_ai._util import package
+    from inspect_ai._util.config import parse_cli_args as parse_cli_args
+    from inspect_ai._util.decorator import parse_decorators
+    from inspect_ai._util.registry import _registry, registry_key, registry_lookup, registry_params
+    from inspect_ai.log._samples import active_sample
+    from inspect_ai.log._transcript import init_transcript
+    from inspect_ai.model._model import active_model as active_model
+    from inspect_ai.model._model import init_active_model, init_model_roles
+    from inspect_ai.scorer._scorer import unique_scorer_name
+    from inspect_ai.solver._chain import unroll
+    from inspect_ai.solver._task_state import sample_state
+
+    _resolve_config, _client_endpoint = Model._resolve_config, ModelAPI._client_endpoint
+except (ImportError, AttributeError) as error:
+    raise UserError(
+        f"selfknow needs what inspect-ai {inspect_ai.__version__} lacks: {error}. Install the "
+        "version of inspect-ai that selfknow's constraints.txt names, or a newer selfknow."
+    ) from None
 
 _OPENAI = "inspect_ai.model._providers.openai"
 
@@ -53,16 +51,9 @@ _package_scan = cache(packages_distributions)
 _diversion: ContextVar[Callable[..., Awaitable[ModelOutput]]] = ContextVar("diversion")
 
 
-def check_inspect() -> None:
-    """Refuse, before any call, an Inspect that lacks one of `PRIVATE_NAMES`."""
-    for name in PRIVATE_NAMES:
-        _private(name)
-
-
 def resolved_config(model: Model) -> GenerateConfig:
     """A model's config, merged with that of the run under way."""
-    config: GenerateConfig = _private("Model._resolve_config")(model, None)
-    return config
+    return _resolve_config(model, None)
 
 
 def as_sent(provider: str, api: Any, config: GenerateConfig) -> object:
@@ -89,30 +80,25 @@ def endpoint(api: ModelAPI) -> str | None:
     return api._client_endpoint()
 
 
-def active_model() -> Model | None:
-    """The model under test, where `get_model()` would raise or open one from the environment."""
-    model: Model | None = _private("active_model")()
-    return model
-
-
 def set_models(roles: dict[str, Model | list[Model]], subject: Model | None = None) -> None:
     """Decide what `get_model` gives in the calling context. By default the subject stays."""
-    _private("init_model_roles")(roles)
+    init_model_roles(roles)
     if subject:
-        _private("init_active_model")(subject, GenerateConfig())
+        init_active_model(subject, GenerateConfig())
 
 
 def as_a_sample(sample: Sample) -> AbstractAsyncContextManager[object]:
     """What Inspect's agents expect around them, with no log and no limit."""
-    _private("init_transcript")(transcript := Transcript())
-    names = dict.fromkeys(("task", "log_location", "model", "eval_id", "sample_uuid"), "")
-    limits = dict.fromkeys(
+    init_transcript(transcript := Transcript())
+    names: dict[str, Any] = dict.fromkeys(
+        ("task", "log_location", "model", "eval_id", "sample_uuid"), ""
+    )
+    limits: dict[str, Any] = dict.fromkeys(
         f"{each}_limit" for each in ("message", "token", "cost", "time", "working")
     )
-    context: AbstractAsyncContextManager[object] = _private("active_sample")(
+    return active_sample(
         sample=sample, epoch=1, fails_on_error=False, transcript=transcript, **names, **limits
     )
-    return context
 
 
 def divert_calls(divert: Callable[..., Awaitable[ModelOutput]]) -> None:
@@ -134,44 +120,40 @@ def _make_divertible() -> None:
 
 def running_sample() -> tuple[str, int] | None:
     """The id and the epoch of the sample that the calling code works for."""
-    state = _private("sample_state")()
+    state = sample_state()
     return (str(state.sample_id), state.epoch) if state else None
 
 
 def registered(*types: str) -> dict[str, object]:
     """All that is registered as one of these types, by its own name."""
-    infos = ((registry_info(part), part) for part in _private("_registry").values())
+    infos = ((registry_info(part), part) for part in _registry.values())
     return {info.name: part for info, part in infos if info.type in types}
 
 
 def add_name(part: object, *names: str) -> None:
     """Let Inspect find something registered under these names too, unless they are taken."""
     for name in names:
-        key = _private("registry_key")(registry_info(part).type, name)
-        _private("_registry").setdefault(key, part)
+        key = registry_key(registry_info(part).type, name)
+        _registry.setdefault(key, part)
 
 
 def task_names(file: Path) -> list[str]:
     """Those of the functions marked `@task`. The file is not run."""
-    return [name for name, _ in _private("parse_decorators")(file, "task")]
+    return [name for name, _ in parse_decorators(file, "task")]
 
 
 def task_function(name: str, file: Path | None = None) -> Callable[..., Task] | None:
     """A registered task, after running the `file` that defines it."""
     if file:
-        _private("load_file_tasks")(file)
-    function: Callable[..., Task] | None = _private("registry_lookup")("task", name)
-    return function
+        load_file_tasks(file)
+    return cast(Callable[..., Task] | None, registry_lookup("task", name))
 
 
 def create_task(name: str, arguments: Mapping[str, Any], file: Path | None = None) -> Task:
     """Build a registered task as `inspect eval` would. That of a `file` remembers its folder."""
-    task: Task = (
-        _private("create_file_tasks")(file, [name], dict(arguments))[0]
-        if file
-        else _private("task_create")(name, **arguments)
-    )
-    return task
+    if file:
+        return create_file_tasks(file, [name], dict(arguments))[0]
+    return task_create(name, **arguments)
 
 
 class TaskCopy(Task):
@@ -181,7 +163,7 @@ class TaskCopy(Task):
         vars(self).update(vars(task))
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name != _private("TASK_RUN_DIR_ATTR"):
+        if name != TASK_RUN_DIR_ATTR:
             super().__setattr__(name, value)
 
 
@@ -189,14 +171,13 @@ def scorer_names(task: Task) -> list[str]:
     """As a log of the task will name its scores."""
     names: list[str] = []
     for scorer in task.scorer or ():
-        names.append(_private("unique_scorer_name")(scorer, names))
+        names.append(unique_scorer_name(scorer, names))
     return names
 
 
 def solver_steps(solvers: Solver | Sequence[Solver] | None) -> list[Solver]:
     """The solvers in a list or a chain, however nested."""
-    steps: list[Solver] = _private("unroll")(solvers or [])
-    return steps
+    return unroll(solvers if callable(solvers) else list(solvers or ()))
 
 
 def factory_of(part: object) -> Callable[..., object] | None:
@@ -204,23 +185,15 @@ def factory_of(part: object) -> Callable[..., object] | None:
     if given_arguments(part) is None:
         return None
     info = registry_info(part)
-    factory: Callable[..., object] | None = _private("registry_lookup")(info.type, info.name)
-    return factory
+    return cast(Callable[..., object] | None, registry_lookup(info.type, info.name))
 
 
 def given_arguments(part: object) -> dict[str, Any] | None:
     """What a solver or scorer was made with; None for one that is not registered."""
-    read: Callable[[object], dict[str, Any]] = _private("registry_params")
     try:
-        return read(part)
+        return registry_params(part)
     except ValueError:
         return None
-
-
-def parse_task_option(option: str) -> dict[str, Any]:
-    """One `-T name=value`, read just as `inspect eval` does. Empty without an equals sign."""
-    arguments: dict[str, Any] = _private("parse_cli_args")([option])
-    return arguments
 
 
 def replace_generate(
@@ -242,16 +215,4 @@ def scan_packages_once() -> None:
 
     That is a tenth of a study's CPU time, and no call is sent meanwhile.
     """
-    with suppress(ImportError):
-        vars(import_module("inspect_ai._util.package"))["packages_distributions"] = _package_scan
-
-
-def _private(name: str) -> Any:
-    try:
-        return resolve_name(f"{PRIVATE_NAMES[name]}:{name}")
-    except (ImportError, AttributeError):
-        raise UserError(
-            f"selfknow needs {PRIVATE_NAMES[name]}.{name}, which inspect-ai "
-            f"{inspect_ai.__version__} lacks. Install the version of inspect-ai that selfknow's "
-            "constraints.txt names, or a newer selfknow."
-        ) from None
+    vars(package)["packages_distributions"] = _package_scan

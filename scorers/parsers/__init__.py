@@ -13,6 +13,7 @@ from selfknow.scorers.parsers._labels import (
     parse_yes_no,
 )
 from selfknow.scorers.parsers._numbers import parse_count, parse_gap, parse_score, parse_total
+from selfknow.scorers.parsers._text import sole
 from selfknow.scorers.parsers._tokens import Chances, parse_chances
 
 __all__ = [
@@ -27,5 +28,6 @@ __all__ = [
     "parse_score",
     "parse_total",
     "parse_yes_no",
+    "sole",
     "visible_text",
 ]

@@ -29,12 +29,12 @@ KeepGoing = Annotated[
 
 def task_arguments(given: Sequence[str], *, flag: str = "-T") -> dict[str, Any]:
     """Read `-T name=value` options just as `inspect eval` does."""
-    from protocol.calling.inspect_internals import parse_task_option
+    from protocol.calling.inspect_internals import parse_cli_args
 
     arguments = {}
     for each in given:
         try:
-            [(name, value)] = parse_task_option(each).items()
+            [(name, value)] = parse_cli_args([each]).items()
         except Exception:  # no equals sign, or a value that is not YAML
             raise UserError(f"Cannot read {flag} {each}. Write it as {flag} name=value.") from None
         arguments[name] = value

@@ -2,12 +2,10 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import pandas as pd
 import typer
-from inspect_ai import Task
 from rich.console import Console
 
 import log_analysis
@@ -30,40 +28,18 @@ FAILED, OUT_OF_BUDGET, INTERRUPTED = 1, 3, 130
 _MOST_CAUSES_SHOWN = 5
 
 
-def run_to_results(
-    study: Study,
-    *,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    allow_changes: bool = False,
-) -> None:
+def run_to_results(study: Study, **options: Any) -> None:
     """Run with progress and end with the results. Exits unless the study is finished."""
-    outcome = run_with_progress(
-        study, workers=workers, scheduler=scheduler, allow_changes=allow_changes
-    )
+    outcome = run_with_progress(study, **options)
     if any(planned.stored.log for planned in outcome.plan.jobs):
         show_results(outcome.plan)
     conclude(outcome)
 
 
-def run_with_progress(
-    study: Study | Planner,
-    *,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    allow_changes: bool = False,
-    tasks: Mapping[str, Task] | None = None,
-) -> Outcome:
-    console = Console(stderr=True, soft_wrap=True)
+def run_with_progress(study: Study | Planner, **options: Any) -> Outcome:
+    """The options are those of `study.run.run`."""
     try:
-        return run(
-            study,
-            workers=workers,
-            scheduler=scheduler,
-            allow_changes=allow_changes,
-            console=console,
-            tasks=tasks,
-        )
+        return run(study, console=Console(stderr=True, soft_wrap=True), **options)
     except KeyboardInterrupt:
         _exit(INTERRUPTED, "Interrupted. Every reply so far is kept: run it again to go on.")
 

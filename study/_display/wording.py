@@ -4,8 +4,6 @@ from protocol.wording import counted
 from study._folder.spend import Spend
 from study.costs import Cost
 
-UNKNOWN = "unknown"
-
 
 def calls_range(cost: Cost) -> str:
     return _range(f"{cost.fewest_calls:,}", f"{cost.most_calls:,}")
@@ -13,7 +11,9 @@ def calls_range(cost: Cost) -> str:
 
 def dollars_range(cost: Cost) -> str:
     known = _range(dollars(cost.fewest_dollars), dollars(cost.most_dollars))
-    return with_unknown(known, cost.most_calls, cost.unpriced_calls)
+    if not cost.unpriced_calls:
+        return known
+    return "unknown" if cost.unpriced_calls == cost.most_calls else f"{known} + unknown"
 
 
 def calls_and_dollars(cost: Cost) -> str:
@@ -34,12 +34,6 @@ def dollars(amount: float) -> str:
 
 def _range(low: str, high: str) -> str:
     return low if low == high else f"{low} to {high}"
-
-
-def with_unknown(known: str, calls: int, unpriced: int) -> str:
-    if not unpriced:
-        return known
-    return UNKNOWN if unpriced == calls else f"{known} + {UNKNOWN}"
 
 
 def _at(price: str, amount: float, unpriced: int) -> str:

@@ -138,7 +138,7 @@ class StudyFolder:
         for old in outdated:
             self.storage.remove(_mark(old.slot, old.split))
             self.set_aside([old.name])
-        self.storage.put(job.log_name, log)
+        self.storage.write(job.log_name, log.read_bytes())
         self.storage.write(_mark(job.slot, job.split), b"")
 
     def set_aside(self, names: Iterable[str]) -> None:

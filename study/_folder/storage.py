@@ -1,7 +1,6 @@
 """A folder on disk or behind a URL, and files in it that survive a kill while being written."""
 
 import os
-import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -84,14 +83,6 @@ class Storage:
         else:
             self._make_parent(name)
             self._fs.pipe_file(self._path(name), content)
-
-    def put(self, name: str, source: Path) -> None:
-        """Copy a local file in, whole or not at all."""
-        if self.local:
-            with replacing(self.local / name) as scratch:
-                shutil.copyfile(source, scratch)
-        else:
-            self.write(name, source.read_bytes())
 
     def move(self, name: str, new_name: str) -> None:
         self._make_parent(new_name)

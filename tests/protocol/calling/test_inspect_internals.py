@@ -1,6 +1,7 @@
 """Each private name of Inspect still does what we use it for."""
 
 import re
+import runpy
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -11,7 +12,6 @@ from inspect_ai.model import GenerateConfig, get_model
 from inspect_ai.scorer import includes, match
 from inspect_ai.solver import chain, generate, solver, system_message
 
-from inspect_tasks.capability import capability
 from protocol.calling import inspect_internals as internals
 from protocol.errors import UserError
 from selfknow.namesakes import PACKAGES
@@ -21,11 +21,11 @@ from tests.support.scripted import run, scripted
 ROOT = Path(__file__).parents[3]
 
 
-@pytest.mark.parametrize("name", internals.PRIVATE_NAMES)
+@pytest.mark.parametrize("name", ["solver._chain.unroll", "model.Model._resolve_config"])
 def test_a_moved_name_is_one_plain_error_before_any_call(name, monkeypatch):
-    monkeypatch.delattr(f"{internals.PRIVATE_NAMES[name]}.{name}")
-    with pytest.raises(UserError, match=rf"selfknow needs .*{name}.* constraints\.txt"):
-        capability(items="starter")
+    monkeypatch.delattr(f"inspect_ai.{name}")
+    with pytest.raises(UserError, match=rf"needs .*{name.rpartition('.')[2]}.* constraints\.txt"):
+        runpy.run_path(internals.__file__)
 
 
 def test_no_other_module_reaches_into_inspect():
@@ -80,7 +80,7 @@ def test_a_tasks_parts_are_listed_with_their_names_and_arguments():
 
 
 def test_an_option_is_read_as_inspect_reads_it():
-    assert internals.parse_task_option("per-condition=a,b") == {"per_condition": ["a", "b"]}
+    assert internals.parse_cli_args(["per-condition=a,b"]) == {"per_condition": ["a", "b"]}
 
 
 def test_inspect_scans_the_installed_packages_through_our_cache():
