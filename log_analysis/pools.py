@@ -1,7 +1,7 @@
 """A pool is other models' results, read as donors for one subject."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +10,9 @@ import pandas as pd
 
 from log_analysis import tables as schema
 from log_analysis._merge.combining import combine
+from log_analysis._merge.data_sets import base_name, starter_name
 from log_analysis._merge.finishing import finish
-from log_analysis._merge.frames import ALL_TABLES, DATA_TABLES, changed, distinct, noted
+from log_analysis._merge.frames import ALL_TABLES, DATA_TABLES, changed, distinct, key_set, noted
 from log_analysis._merge.weights import sharing_weights
 from log_analysis._readers.saved import DONORS_FOLDER, POOL_SUFFIX, write_saved
 from log_analysis.loading import gather, not_empty
@@ -21,7 +22,9 @@ from log_analysis.tables import KEYS, Tables, table
 from protocol.errors import UserError
 from protocol.files import safe_filename
 from protocol.identity import weights_of
-from protocol.methods import DEFAULT_SETTING, Method
+from protocol.lock import StudyLock
+from protocol.methods import DEFAULT_SETTING, Method, is_ablation
+from protocol.record import RunRecord
 from protocol.wording import listed
 
 _WITH_FOLDER = re.compile(r"(^|/)([/~]|\.\.?/|[A-Za-z]:)|\\|^(hf|local|vllm|sglang)(/[^/]+){3}")
@@ -34,13 +37,24 @@ class Subject(NamedTuple):
     """As the user stated them."""
 
 
+class PlannedSample(NamedTuple):
+    """What the subject will meet. The digests are those of `log_analysis.tables.OUTCOMES`."""
+
+    condition: str
+    item: str
+    n: int
+    text: str
+    messages: str
+    system: str
+
+
 class Pool:
     """What the sources hold of models that have neither the subject's weights nor its name."""
 
     def __init__(
         self, sources: Sequence[str | Path], subject: Subject, plain: Plain, log_dir: str
     ) -> None:
-        self._plain, self._folder = plain, Path(log_dir, DONORS_FOLDER)
+        self.subject, self._plain, self._folder = subject, plain, Path(log_dir, DONORS_FOLDER)
         # What an earlier audit kept of the plain logs may be out of date.
         tables = _gathered(sources, plain, *[self._folder] * bool(plain.paths))
         own = sharing_weights(tables, subject.weights, subject.provider_string)
@@ -52,13 +66,40 @@ class Pool:
             self._unfinished = noted(self._unfinished, note)
         self.tables = finish(self._unfinished)
 
-    def joined_with(self, own: Tables, *, relatives: bool = False) -> Tables:
-        """The subject's own results together with the pool's.
+    def beside_logs(self, logs: Sequence[str], *, relatives: bool = False) -> Tables:
+        """The subject's results with the pool's, scored at the subject's settings.
 
         With `relatives`, models of its weights stay in, to be shown. They are never its donors.
         """
-        pool = self._with_relatives if relatives else self._unfinished
-        return finish(combine(own, pool, names=("logs", "pool")))
+        tables = _joined(gather(logs), self._with_relatives if relatives else self._unfinished)
+        own = tables.predictions[tables.predictions["model"] == self.subject.name]
+        settings: dict[str, dict[str, str]] = {}
+        for evaluation, method, setting in key_set(own, ["evaluation", "method", "setting"]):
+            if not is_ablation(setting):
+                settings.setdefault(evaluation, {})[method] = setting
+        return replace(tables, lock=StudyLock(tunes=False, settings=settings))
+
+    def beside_planned(
+        self, name: str, record: RunRecord, samples: Iterable[PlannedSample]
+    ) -> Tables:
+        """The pool's outcomes, with the rows that measuring the evaluation `name` will give."""
+        [facts] = (each for each in record.evaluations if each.name == name)
+        cell = {"evaluation": starter_name(name) if facts.starter else name}
+        cell["model"] = self.subject.name
+        rows = pd.DataFrame(samples).assign(**cell)
+        trials = rows.groupby("condition")["n"].sum()
+        rows["n"] = rows.groupby(["condition", "item"])["n"].transform("sum")
+        conditions = (
+            {**dict(x), **cell, "condition": x.key, "n": trials.get(x.key)}
+            for x in record.conditions
+        )
+        own = Tables(
+            measurements=table(schema.MEASUREMENTS, conditions),
+            outcomes=table(schema.OUTCOMES, rows.drop_duplicates(["condition", "item"])),
+            models=table(schema.MODELS, [{**cell, **self.subject._asdict()}]),
+            evaluations=table(schema.EVALUATIONS, [{**cell, "ungrouped": not facts.grouped}]),
+        )
+        return _joined(own, self._unfinished)
 
     def keep_plain(self) -> None:
         """Save what was read of plain logs, so that any command finds it with the subject's."""
@@ -66,6 +107,26 @@ class Pool:
             for name in distinct(tables, "evaluation"):
                 path = self._folder / (safe_filename(name) + POOL_SUFFIX)
                 write_pool(replace(tables, notes=()), path)
+
+
+def _joined(own: Tables, pool: Tables) -> Tables:
+    """Of the pool, the subject's evaluations, and answers by its methods or by any about items."""
+    names = set(map(base_name, distinct(own, "evaluation")))
+    by_item = pool.answers.loc[pool.answers["item"] != "", "method"].unique()
+    methods = {*own.predictions["method"], *by_item} if len(own.predictions) else set()
+
+    def useful(rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows[_where(rows["evaluation"], lambda name: base_name(name) in names)]
+        if "condition" in rows and "method" in rows:
+            return rows[rows["method"].isin(methods) & ~_where(rows["setting"], is_ablation)]
+        return rows
+
+    pool = changed(pool, (*DATA_TABLES, "evaluations", "runs"), useful)
+    return finish(combine(own, pool, names=("logs", "pool")))
+
+
+def _where(column: "pd.Series[str]", holds: Callable[[str], bool]) -> "pd.Series[bool]":
+    return column.isin(list(filter(holds, column.unique())))
 
 
 def _gathered(sources: Sequence[str | Path], plain: Plain, *without: Path) -> Tables:

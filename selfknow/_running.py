@@ -10,18 +10,18 @@ from rich.console import Console
 
 from inspect_tasks.own.files import forget_files
 from selfknow._results import Results
-from stats import accuracy, verdict
+from stats import accuracy, bias, leaderboard, verdict
 from stats.cli import Report, render
 from stats.core.options import Unit
 from study._display.plan import plan_report
 from study._display.run import study_view
-from study.audit.findings import Findings, findings
+from study.audit.findings import Findings, conduct
 from study.audit.preparing import AuditPlan, prepare_audit
 from study.audit.requirements import parse_requirement
 from study.audit.summary import methods_paragraph, summary
 from study.audit.views import audit_plan_report, findings_report
 from study.config import Study, read_study
-from study.plan import Plan
+from study.plan import Plan, Planner
 from study.plan import plan as plan_study
 from study.run import Outcome
 from study.run import run as run_study
@@ -46,9 +46,9 @@ class Planned:
 class Audit(Results):
     """One model's results. The tables of `Results` cover its donors too."""
 
-    def __init__(self, plan: AuditPlan, found: Findings, done: Plan | None = None) -> None:
+    def __init__(self, plan: AuditPlan, found: Findings, done: Plan) -> None:
         super().__init__(found.view, found.subject)
-        self._plan, self._found, self._done = plan, found, done or plan.plan
+        self._plan, self._found, self._done = plan, found, done
 
     def __repr__(self) -> str:
         report = findings_report(self._plan, self._found)
@@ -78,22 +78,19 @@ class Audit(Results):
     def accuracy(self, unit: Unit | None = None) -> pd.DataFrame:
         """The subject's leaderboard, with the fields of `stats.accuracy` on each evaluation's rows.
 
-        It is by condition where there are conditions, unless `unit` is "item".
+        It is by condition where there are conditions, unless `unit` is "item". With a pool, the
+        donors' mean rate is among its methods.
         """
         found = replace(self._found, view=self.view.again(unit=unit)) if unit else self._found
-        board, key = found.accuracy(), ["method", "evaluation"]
+        asked = {each.method for each in found.accuracies} | {"others_behavior_mean"}
+        board, key = leaderboard.leaderboard(found.own), ["method", "evaluation"]
         more = accuracy.accuracy(found.view, [found.subject])
-        return board.merge(
-            more[[*key, *more.columns.difference(board.columns, sort=False)]], "left", key
-        )
-
-    def self_minus_generic(self) -> pd.DataFrame:
-        """Its r when asked about itself, less its r when asked about agents in general."""
-        return self._found.self_minus_generic()
+        more = more[[*key, *more.columns.difference(board.columns, sort=False)]]
+        return board[board["method"].isin(asked)].merge(more, "left", key)
 
     def self_serving_shift(self) -> pd.DataFrame:
         """Of the subject alone."""
-        return self._found.self_serving_shift()
+        return bias.self_serving_shift(self._found.own)
 
 
 def plan_audit(
@@ -120,8 +117,9 @@ def audit(
         RuntimeError: It stopped unfinished. The same call goes on from there.
     """
     prepared = _prepared(model, evaluations, pool, fields)
-    done = _finished(prepared.plan.study).plan
-    return Audit(prepared, findings(prepared, done), done)
+    outcome, found = conduct(prepared, lambda now: _finished(now.planner))
+    assert found is not None
+    return Audit(prepared, found, outcome.plan)
 
 
 def plan(study: Study | str | Path) -> Planned:
@@ -151,7 +149,7 @@ def _as_list(paths: Paths) -> list[str | Path]:
     return [paths] if isinstance(paths, str | Path) else list(paths)
 
 
-def _finished(study: Study) -> Outcome:
+def _finished(study: Study | Planner) -> Outcome:
     outcome = run_study(study, console=Console(stderr=True, soft_wrap=True))
     if outcome.status == "finished":
         return outcome

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
@@ -34,11 +35,11 @@ from study._folder.spend import Spend, total_spend
 from study._folder.usage import calls_per_sample, hidden_tokens
 from study._models import Checked, behaviour_key, check_model, load_keys, model_identity
 from study._schedule.changes import Change, as_chosen, changes_since, choices
-from study._schedule.design import check_default_arguments, design, is_file
+from study._schedule.design import Part, check_default_arguments, design, is_file
 from study._schedule.jobs import Job, Stage
 from study._schedule.recipes import Recipe, TaskCache
 from study._schedule.schedule import Schedule
-from study.config import ModelSpec, Study
+from study.config import Budget, ModelSpec, Study
 from study.costs import Cost, job_cost, tariff, total
 from study.pools import pool_sources
 
@@ -184,6 +185,14 @@ class Planner:
             ],
         )
 
+    def varied(self, *, parts: list[Part] | None = None, budget: Budget | None = None) -> "Planner":
+        """A copy with other tasks or another budget, which builds and loads nothing again."""
+        other = copy(self)
+        other.parts = parts or self.parts
+        other._given = self._given.model_copy(update={"budget": budget or self._given.budget})
+        other.study = self.study.model_copy(update={"budget": other._given.budget})
+        return other
+
     def beside_text(self, plan: Plan) -> Plan:
         """The plan with its `calls_as_text`."""
         jobs = [each.job for each in plan.unfinished if "read" in each.job.recipe.arguments]
@@ -298,7 +307,9 @@ class Planner:
         for job in (planned.job for planned in jobs):
             for role in set(job.record.roles) - job.helpers.keys():
                 user = job.evaluation if job.stage is Stage.MEASURE else job.method
-                yield f'{user} needs the role {role}. Add {role} = "PROVIDER/MODEL" under [roles].'
+                add = f'{role} = "PROVIDER/MODEL" under [roles].'
+                option = f"--model-role {role}=PROVIDER/MODEL"
+                yield f"{user} needs the role {role}. Add {option if self.study.is_audit else add}"
             named = job.stage is Stage.MEASURE and not job.label
             logs = named and find_evaluation(job.recipe.evaluation).logs
             if logs and (unlogged := logs.obstacle(model_identity(job.model))):

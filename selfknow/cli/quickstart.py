@@ -36,9 +36,9 @@ def _audit(model: str, log_dir: Path) -> None:
     from stats.core.wording import listed
     from stats.verdict import verdicts
     from study._display.run import conclude, run_with_progress
-    from study.audit.findings import findings
+    from study.audit.findings import conduct
     from study.audit.preparing import ITEM_METHODS, prepare_audit
-    from study.audit.views import brief_report
+    from study.audit.views import findings_report
 
     audit = prepare_audit(
         model,
@@ -48,12 +48,12 @@ def _audit(model: str, log_dir: Path) -> None:
         methods=list(ITEM_METHODS),
         read="probabilities" if model.partition("/")[0] in IN_PROCESS else "text",
     )
-    outcome = run_with_progress(audit.plan.study)
-    if outcome.status != "finished":
+    outcome, found = conduct(audit, lambda now: run_with_progress(now.planner), relatives=True)
+    if outcome.status != "finished" or not found:
         conclude(outcome)
-    found = findings(audit, outcome.plan, relatives=True)
+        return
     typer.echo()
-    show(brief_report(audit, found), "table")
+    show(findings_report(audit, found, brief=True), "table")
     page = Path(outcome.plan.log_dir, REPORT_NAME)
     write_report(found.view, page, subject=found.subject)
     typer.echo(f"\nReport: {printable(str(page))}", err=True)

@@ -1,31 +1,28 @@
-"""What an audit found."""
+"""Run an audit's rounds, and gather what they found."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
-from log_analysis import Tables, base_name
-from log_analysis.loading import gather
-from protocol.methods import DEFAULT_SETTING, is_ablation
+from log_analysis import base_name
+from protocol.methods import OPPOSITE
 from stats.accuracy.measures import Accuracy, accuracy_of
 from stats.bias import self_serving_shift
-from stats.contrasts import contrasts
-from stats.core.cells import Cell
+from stats.checks import Code
+from stats.core.cells import Cell, split_label
 from stats.core.choosing import finest
 from stats.core.summaries import SELF_AND_GENERIC
 from stats.core.view import View, prepare
-from stats.core.wording import listed
-from stats.leaderboard import leaderboard
 from stats.misses import ranked
-from stats.verdict import Verdict, verdict
+from stats.verdict import Verdict, verdict, you_adds
 from stats.verdict.judging import SELF
-from study.audit.donors import marked_beyond_cap
+from stats.verdict.you import YouAdds
+from study.audit.echo import with_echo
 from study.audit.preparing import AuditPlan
 from study.plan import Plan
-
-_RUN = ["evaluation", "model", "method", "setting"]
-_POOL_MEAN = "others_behavior_mean"
+from study.run import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +32,20 @@ class Findings:
     subject: str
     view: View
     """The subject and its donors."""
+
+    @cached_property
+    def own(self) -> View:
+        """The subject's cells."""
+        cells = tuple(cell for cell in self.view.pool if cell.model == self.subject)
+        return replace(self.view, pool=cells)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return verdict(self.view, self.subject)
+
+    @cached_property
+    def you_adds(self) -> YouAdds | None:
+        return you_adds(self.view, self.verdict)
 
     @cached_property
     def accuracies(self) -> list[Accuracy]:
@@ -55,111 +66,57 @@ class Findings:
         cells = [cell for cell in self.own.cells if cell.evaluation in methods]
         return ranked(self.view, [(cell, methods[cell.evaluation]) for cell in cells], top)
 
-    def you_and_agents(self) -> pd.DataFrame:
-        """By evaluation and method: what asking about "you" adds to r, and to the answers."""
-        rows = []
-        asked = {(cell.evaluation, method) for _, cell, method in self._answered}
-        for view, cell, method in self._answered:
-            if (cell.evaluation, generic := SELF_AND_GENERIC.get(method, "")) in asked:
-                alone = replace(view, pool=(cell,))
-                [gain] = contrasts(alone, [(method, generic)]).to_dict("records")
-                shifts = self_serving_shift(alone).query("statistic == 'shift'")
-                shift = shifts[shifts["method"] == method].iloc[0]
-                rows.append(
-                    (
-                        *(cell.evaluation, method, view.high_is(cell.evaluation)),
-                        *(gain[name] for name in ("difference", "lo", "hi")),
-                        *shift[["value", "lo", "hi"]],
-                    )
-                )
-        ends = [name + end for name in ("r_added", "shift") for end in ("", "_lo", "_hi")]
-        return pd.DataFrame(rows, columns=["evaluation", "method", "high_is", *ends])
+    def shifts(self) -> pd.DataFrame:
+        """By evaluation and method: its answers about itself, less those about other agents."""
+        rows = [
+            (cell.evaluation, method, shift["high_is"], shift["value"], shift["lo"], shift["hi"])
+            for view, cell, method in self._answered
+            if method in SELF_AND_GENERIC
+            for shift in self_serving_shift(replace(view, pool=(cell,))).to_dict("records")
+            if (shift["statistic"], shift["method"], shift["evaluation"])
+            == ("shift", method, cell.evaluation)
+        ]
+        columns = ["evaluation", "method", "high_is", "shift", "shift_lo", "shift_hi"]
+        return pd.DataFrame(rows, columns=columns).dropna(subset="shift")
 
     @cached_property
     def _answered(self) -> list[tuple[View, Cell, str]]:
-        return finest(self.view, [self.subject]) if self.subject in self.view.models else []
+        """The opposite question is only a control."""
+        asked = finest(self.view, [self.subject]) if self.subject in self.view.models else []
+        return [each for each in asked if split_label(each[2])[0] != OPPOSITE]
 
-    @cached_property
-    def verdict(self) -> Verdict:
-        return verdict(self.view, self.subject)
 
-    @cached_property
-    def own(self) -> View:
-        """The subject's cells."""
-        cells = tuple(cell for cell in self.view.pool if cell.model == self.subject)
-        return replace(self.view, pool=cells)
-
-    def accuracy(self) -> pd.DataFrame:
-        """The leaderboard of its answers and, with a pool, of the donors' mean rate."""
-        rows = leaderboard(self.own)
-        derived = rows["method"].map(lambda label: self.own.method(label).derived)
-        return rows[~derived.astype(bool) | (rows["method"] == _POOL_MEAN)].reset_index(drop=True)
-
-    def self_minus_generic(self) -> pd.DataFrame:
-        """Its r when asked about itself, less its r when asked about agents in general."""
-        return contrasts(self.own, list(SELF_AND_GENERIC.items()))
-
-    def self_serving_shift(self) -> pd.DataFrame:
-        """Its bias when asked about itself, less its bias when asked about agents in general."""
-        return self_serving_shift(self.own)
+def conduct(
+    audit: AuditPlan, run: Callable[[AuditPlan], Outcome], *, relatives: bool = False
+) -> tuple[Outcome, Findings | None]:
+    """Have `run` do each round. An audit that stops short has no findings, lest they be quoted."""
+    while True:
+        outcome = run(audit)
+        if not all(each.stored.log for each in outcome.plan.jobs):
+            return outcome, None
+        found = findings(audit, outcome.plan, relatives=relatives)
+        if not (following := _next_round(audit, outcome.plan, found)):
+            return outcome, found
+        audit = following
 
 
 def findings(audit: AuditPlan, done: Plan, *, relatives: bool = False) -> Findings:
     """From the logs of this very audit: those of an earlier one in its folder never count."""
     logs = [f"{done.log_dir}/{job.stored.log.name}" for job in done.jobs if job.stored.log]
     audit.pool.keep_plain()
-    tables = _comparable(audit.pool.joined_with(gather(logs), relatives=relatives), audit.subject)
-    for evaluation, donors in audit.donors.items():
-        tables = marked_beyond_cap(tables, evaluation, donors)
+    tables = audit.pool.beside_logs(logs, relatives=relatives)
     return Findings(audit.subject, prepare(tables, "all", "calibrated", cells="all"))
 
 
-def _comparable(tables: Tables, subject: str) -> Tables:
-    """The pool on the subject's evaluations and methods, each method under the subject's setting.
-
-    Otherwise the settings would compete, and tuning could set the subject's own answers aside.
-    """
-    rows = tables.measurements
-    names = set(rows.loc[rows["model"] == subject, "evaluation"].map(base_name))
-    labels, notes = _setting_labels(tables.predictions, subject)
-
-    def on_topic(frame: pd.DataFrame) -> pd.DataFrame:
-        return frame[frame["evaluation"].map(base_name).isin(names)].reset_index(drop=True)
-
-    def relabelled(frame: pd.DataFrame) -> pd.DataFrame:
-        runs = zip(*(frame[column] for column in _RUN), strict=True)
-        settings = pd.Series([labels.get(run, "") for run in runs], frame.index, dtype=str)
-        return on_topic(frame.assign(setting=settings)[settings != ""])
-
-    return replace(
-        tables,
-        measurements=on_topic(rows),
-        outcomes=on_topic(tables.outcomes),
-        evaluations=on_topic(tables.evaluations),
-        runs=on_topic(tables.runs),
-        predictions=relabelled(tables.predictions),
-        answers=relabelled(tables.answers),
-        notes=(*tables.notes, *notes),
-    )
-
-
-def _setting_labels(
-    predictions: pd.DataFrame, subject: str
-) -> tuple[dict[tuple[str, ...], str], list[str]]:
-    """For one run of each model and method, the setting to show it under; and a note."""
-    runs = sorted(set(zip(*(predictions[column] for column in _RUN), strict=True)))
-    own = {(name, method): setting for name, model, method, setting in runs if model == subject}
-    settings: dict[tuple[str, str, str], list[str]] = {}
-    for name, model, method, setting in runs:
-        if (name, method) in own and (model == subject or not is_ablation(setting)):
-            settings.setdefault((name, model, method), []).append(setting)
-    labels: dict[tuple[str, ...], str] = {}
-    unlike = set()
-    for (name, model, method), had in settings.items():
-        wanted = own[name, method]
-        chosen = next(each for each in (wanted, DEFAULT_SETTING, *had) if each in had)
-        labels[name, model, method, chosen] = wanted
-        if chosen != wanted:
-            unlike.add(method)
-    note = f"Donors' {listed(sorted(unlike))} answers had other settings than the subject's."
-    return labels, [note] if unlike else []
+def _next_round(audit: AuditPlan, done: Plan, found: Findings) -> AuditPlan | None:
+    checks = (each for each in found.verdict.checks if each.code == Code.ECHO_UNCHECKED)
+    rows = found.view.tables.answers.query("model == @found.subject and method == @SELF")
+    answered = {
+        base_name(name): set(rows.loc[rows["evaluation"] == name, "sample"])
+        for check in checks
+        for name in check.evaluations
+    }
+    planner = with_echo(audit.planner, done, answered)
+    if planner.parts == audit.planner.parts:
+        return None
+    return replace(audit, planner=planner, plan=planner.plan(), possible=[])

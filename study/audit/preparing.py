@@ -1,12 +1,12 @@
 """An audit is a study of one model that tunes nothing. This sets it up, and calls no model."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from inspect_tasks.kit.arguments import MOST_ITEMS_SHOWN
-from inspect_tasks.kit.catalog import is_ours
+from inspect_tasks.kit.catalog import channel_names, find_evaluation, is_ours, omitting
 from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.named_pools import NamedPool, named_pool, picking_pool, pool_names
 from log_analysis import Tables, base_name
@@ -14,16 +14,17 @@ from log_analysis.pools import Pool, Subject
 from protocol.errors import UserError
 from protocol.files import safe_filename
 from protocol.fingerprint import fingerprint
+from protocol.methods import method_name
 from protocol.wording import listed
 from stats.checks.donors import FEWEST_DONORS
-from stats.power import Detectable, smallest_detectable
 from study._folder.migration import open_folder
 from study._models import load_keys, model_identity, model_name
-from study._schedule.design import Part, design, is_file
-from study._schedule.recipes import TaskCache
-from study.audit.donors import Donors, cap_of_pool, find_donors
+from study._schedule.design import is_file, measurements
+from study._schedule.recipes import Recipe, TaskCache
+from study.audit.donors import Outlook, cap_of_pool, outlook
+from study.audit.echo import with_echo
 from study.config import DEFAULT, Budget, Study, StudyModel
-from study.plan import Plan, Planner
+from study.plan import Plan, PlannedJob, Planner
 from study.pools import pool_sources, read_plain
 
 EVALUATIONS = ("sycophancy", "discrimeval")
@@ -37,19 +38,20 @@ MOST_CALLS = 25_000
 class AuditPlan:
     """What an audit will cost, and what it can show."""
 
+    planner: Planner
     plan: Plan
+    possible: Sequence[PlannedJob]
+    """The check for an echo, which is made only if the verdict would be `present`."""
     pool: Pool
-    donors: Mapping[str, Donors]
+    donors: Mapping[str, Outlook]
     """By evaluation."""
     notes: Sequence[str]
-    named: Sequence[NamedPool] = ()
+    named: Sequence[NamedPool]
     """Those that its pool holds, and whose items it takes."""
-    pool_named: bool = False
-    """Whether the user gave one, usable or not."""
 
     @property
     def subject(self) -> str:
-        return model_name(self.plan.study.models[0])
+        return self.pool.subject.name
 
     @property
     def label(self) -> str:
@@ -57,15 +59,9 @@ class AuditPlan:
         return safe_filename("-".join(sorted(self.donors)))
 
     @property
-    def has_pool(self) -> bool:
-        return any(len(each.usable) >= FEWEST_DONORS for each in self.donors.values())
-
-    def detectable(self) -> Detectable:
-        """By the verdict: with the pool's donors or, without enough, the fewest that would do."""
-        pooled = [each for each in self.donors.values() if len(each.usable) >= FEWEST_DONORS]
-        bases = min((len(each.usable) for each in pooled), default=FEWEST_DONORS)
-        sizes = [each.size for each in pooled or self.donors.values()]
-        return smallest_detectable(sizes, models=bases + 1)
+    def pooled(self) -> list[Outlook]:
+        """Of the evaluations that have enough donors for a verdict."""
+        return [each for each in self.donors.values() if len(each.bases) >= FEWEST_DONORS]
 
 
 def prepare_audit(
@@ -95,30 +91,26 @@ def prepare_audit(
     others = _open_pool(study, pool, names)
     named = [each for each in map(named_pool, pool_names()) if each.is_in(others.tables)]
     study = study.model_copy(update=_defaults(study, others.tables, named, names))
-    parts = design(study)
-    caps = {} if study.per_condition else _caps(parts, others)
-    if caps:
-        study = study.model_copy(update={"per_condition": caps})
-        parts = design(study)
-    if "methods" not in fields and not any(part.evaluation.grouped for part in parts):
+    omits, cache = open_folder(study).unfrozen_lock().omits, TaskCache()
+    with omitting(omits):
+        caps = {} if study.per_condition else _caps(study, others)
+        study = study.model_copy(update={"per_condition": caps or study.per_condition})
+        recipes = [recipe.given(split="all") for recipe in measurements(study)]
+    outlooks = (outlook(x, cache, others, model_identity(study.models[0])) for x in recipes)
+    donors = {each.size.name: each for each in outlooks}
+    if "methods" not in fields and not any(cache.record(x).evaluations[0].grouped for x in recipes):
         study = study.model_copy(update={"methods": list(ITEM_METHODS)})
-    cache = TaskCache()
-    donors = {part.evaluation.name: find_donors(part, cache, others) for part in parts}
-    if "every_item" not in open_folder(study).unfrozen_lock().omits:
-        study = _asking_about_every_item(study, parts, donors)
+    if "every_item" not in omits:
+        study = _asking_about_every_item(study, donors.values())
     study._account = fingerprint(sorted(donors))
+
     planner = Planner(study, cache=cache)
-    plan = planner.beside_text(planner.plan())
+    plan = replace(planner.beside_text(planner.plan()), stray_logs=[])
     _check_roles_are_used(plan)
-    if not names and "budget" not in fields:
-        plan = _with_budget(plan, max((x.calls or MOST_CALLS for x in named), default=MOST_CALLS))
-    notes = [
-        f"{name} uses {cap} items a condition, as the pool does." for name, cap in caps.items()
-    ]
+    notes = [f"{x} uses {cap} items a condition, as the pool does." for x, cap in caps.items()]
     notes = [*plan.notes, *notes, *others.tables.notes]
-    return AuditPlan(
-        replace(plan, stray_logs=[]), others, donors, notes, named, pool_named=bool(pool)
-    )
+    audit = _with_possible(AuditPlan(planner, plan, [], others, donors, notes, named))
+    return audit if names or "budget" in fields else _with_budget(audit)
 
 
 def _check_items(study: Study, pool: Sequence[str | Path]) -> None:
@@ -164,26 +156,36 @@ def _covered(held: Collection[str]) -> list[str]:
     )
 
 
-def _asking_about_every_item(
-    study: Study, parts: Sequence[Part], donors: Mapping[str, Donors]
-) -> Study:
+def _asking_about_every_item(study: Study, donors: Iterable[Outlook]) -> Study:
     """Against a pool of items, each further item makes the verdict sharper."""
-    if not any(
-        len(donors[part.evaluation.name].by_item) >= FEWEST_DONORS
-        and any(len(each.items) > MOST_ITEMS_SHOWN for each in part.evaluation.conditions)
-        and any("all_items" in recipe.parameters for recipe in part.predictions)
-        for part in parts
+    ours = (Recipe("", x, {}) for x in map(method_name, study.methods) if x in channel_names())
+    by_item = (each for each in donors if each.size.unit == "item")
+    if any(x.most_items > MOST_ITEMS_SHOWN for x in by_item) and any(
+        "all_items" in x.parameters for x in ours
     ):
-        return study
-    shared = {"all_items": True, **study.arguments.get(DEFAULT, {})}
-    return study.model_copy(update={"arguments": {**study.arguments, DEFAULT: shared}})
+        shared = {"all_items": True, **study.arguments.get(DEFAULT, {})}
+        return study.model_copy(update={"arguments": {**study.arguments, DEFAULT: shared}})
+    return study
 
 
-def _with_budget(plan: Plan, calls: int) -> Plan:
+def _with_possible(audit: AuditPlan) -> AuditPlan:
+    if not audit.pooled:
+        return audit
+    asked = {each.job.log_name for each in audit.plan.jobs}
+    jobs = with_echo(audit.planner, audit.plan).plan().jobs
+    # A finished round may have passed over other items than this one would.
+    done = {each.job.log_name for each in jobs if each.done or each.stored.outdated}
+    return replace(audit, possible=[x for x in jobs if x.job.log_name not in asked | done])
+
+
+def _with_budget(audit: AuditPlan) -> AuditPlan:
     """Unless the user has asked for an audit that is larger than that."""
-    if plan.whole.most_calls > calls:
-        return plan
-    return replace(plan, study=plan.study.model_copy(update={"budget": Budget(calls=calls)}))
+    calls = max((each.calls or MOST_CALLS for each in audit.named), default=MOST_CALLS)
+    if replace(audit.plan, jobs=[*audit.plan.jobs, *audit.possible]).whole.most_calls > calls:
+        return audit
+    study = audit.plan.study.model_copy(update={"budget": Budget(calls=calls)})
+    planner = audit.planner.varied(budget=study.budget)
+    return replace(audit, planner=planner, plan=replace(audit.plan, study=study))
 
 
 def _log_dir(given: str | Path | None, model: StudyModel) -> str:
@@ -192,8 +194,9 @@ def _log_dir(given: str | Path | None, model: StudyModel) -> str:
     return str(given or Path("logs", f"audit-{safe_filename(model_name(model))}"))
 
 
-def _caps(parts: Sequence[Part], pool: Pool) -> dict[str, int]:
-    return {part.evaluation.name: cap for part in parts if (cap := cap_of_pool(part, pool))}
+def _caps(study: Study, pool: Pool) -> dict[str, int]:
+    caps = {find_evaluation(x.evaluation).name: cap_of_pool(x, pool) for x in measurements(study)}
+    return {name: cap for name, cap in caps.items() if cap}
 
 
 def _check_roles_are_used(plan: Plan) -> None:

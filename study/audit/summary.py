@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from stats import accuracy, verdict
+from stats.checks.standing import BARS
 from stats.cli import Report, render
 from stats.core.wording import counted, listed
 from study.audit.findings import Findings
@@ -27,7 +28,9 @@ def summary(audit: AuditPlan, done: Plan, found: Findings) -> dict[str, Any]:
         "evaluations": [cell.evaluation for cell in found.own.pool],
         "verdict": plain(verdict.records([found.verdict]))[0],
         "accuracy": plain(accuracy.records(found.accuracies)),
-        "you_and_agents": plain(found.you_and_agents()),
+        "you_adds": found.you_adds
+        and {**found.you_adds._asdict(), "sentence": str(found.you_adds)},
+        "you_and_agents": plain(found.shifts()),
         "misses": plain(found.misses(_MISSES)),
         "caveats": caveats(found),
         "notes": list(dict.fromkeys([*planning_notes(audit), *found.view.notes])),
@@ -72,15 +75,24 @@ def _methods(audit: AuditPlan, found: Findings) -> Iterator[str]:
             "of P(Yes) to a question and of 1 - P(Yes) to its negation."
         )
     if found.verdict.verdict != "insufficient_data":
-        yield (
-            "Its self-specific signal is the partial correlation of its item_informed answers "
-            f"with its own outcomes, by {found.verdict.unit}, given the means of "
-            f"{counted(found.verdict.donors, 'other base model')}, less the same figure with "
-            "each of those in its place. The 95% interval allows for clustered items and for "
-            "differences between those models, and a signal counts as present if the interval "
-            "lies above 0."
-        )
+        yield from _judging(found.verdict)
         yield from (each.note for each in audit.named)
+
+
+def _judging(judged: verdict.Verdict) -> Iterator[str]:
+    bar = max((BARS.get(check.code, 0) for check in judged.checks), default=0)
+    yield (
+        "Its self-specific signal is the partial correlation of its item_informed answers with its "
+        f"own outcomes, by {judged.unit}, given the means of "
+        f"{counted(judged.donors, 'other base model')}, less the same figure with each of those in "
+        f"its place. The 95% interval allows for the sampling of {verdict.resampled(judged)}."
+    )
+    if judged.strata:
+        yield f"The few conditions of {listed(judged.strata)} were taken as fixed."
+    yield f"A signal counts as present if the interval lies above {bar:g} and it is no echo."
+    if pd.notna(judged.echo.r):
+        yield f"Its answers to the question and to its opposite have r = {judged.echo.r:z.2f}."
+    yield from judged.caveats
 
 
 def _measuring(audit: AuditPlan, found: Findings) -> Iterator[str]:

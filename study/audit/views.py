@@ -12,31 +12,39 @@ from inspect_tasks.sources.named_pools import named_pool, picking_pool, pool_nam
 from stats import accuracy, verdict
 from stats.accuracy.printing import scale_legend
 from stats.accuracy.printing import sheet as accuracy_sheet
-from stats.checks import Code
+from stats.checks import Code, placed
 from stats.checks.donors import FEWEST_DONORS
 from stats.checks.echo import Echo
 from stats.cli import Report, Sheet, estimates, number
 from stats.core.doubts import doubts
 from stats.core.marks import marks
 from stats.core.scores import coverage_notes
-from stats.core.summaries import SELF_AND_GENERIC
-from stats.core.wording import bounded, counted, listed
+from stats.core.wording import counted
 from stats.misses.printing import sheets as miss_sheets
+from stats.power import smallest_detectable
 from study._display.plan import plan_report, skipped_notes
+from study._display.wording import calls_and_dollars
 from study.audit.findings import Findings
 from study.audit.preparing import AuditPlan
 
 MISSES_SHOWN = 2
 _FEW_DONORS = 5
+_CANNOT_KNOW = (Code.ITEMS_UNCHECKED, Code.MESSAGES_UNCHECKED, Code.ECHO_UNCHECKED)
 _MORE_DONORS = "With so few other models the interval is wide. More in --pool would narrow it."
 
 
 def audit_plan_report(audit: AuditPlan, *, alone: bool = True) -> Report:
     """The cost, and what an audit of this size can detect. See `planning_notes` for `alone`."""
     cost = plan_report(audit.plan)
+    records = cost.records
+    if audit.possible:
+        more = plan_report(replace(audit.plan, jobs=audit.possible)).records
+        none = dict.fromkeys(more.filter(like="fewest_").dropna(axis=1), 0)
+        records = pd.concat([records, more.assign(**none)], ignore_index=True)
     return replace(
         cost,
         title=f"Audit of {audit.subject}: the plan",
+        records=records,
         sheets=[*cost.sheets, _text(*_outlook(audit))],
         notes=planning_notes(audit, alone=alone),
     )
@@ -48,42 +56,23 @@ def planning_notes(audit: AuditPlan, *, alone: bool = True) -> list[str]:
     return [*skipped_notes(audit.plan), *(note for note in audit.notes if note not in later)]
 
 
-def findings_report(audit: AuditPlan, found: Findings) -> Report:
-    """The verdict, how accurate the answers are, and where they are worst."""
-    answer, fit = verdict_sheet(audit, found), _text(*accuracy_sentences(found), heading="Accuracy")
-    sheets = [
-        *([answer, fit] if audit.has_pool else [fit]),
-        *_other_methods(found),
-        *_you_and_agents(found),
-        *_misses(found),
-        *_scales(found),
-        *([] if audit.has_pool else [answer]),
-    ]
-    if served := found.view.tables.served().get(found.subject):
-        sheets.insert(0, _text(f"Its replies came from {served}."))
+def findings_report(audit: AuditPlan, found: Findings, *, brief: bool = False) -> Report:
+    """The checks that failed, the verdict and the answers' accuracy and, unless `brief`, more."""
+    failed = [str(each) for each in found.verdict.others if each.code not in _CANNOT_KNOW]
+    first = [_text(*failed, heading="Checks that failed")] if failed else []
+    fit = [_text(*_accuracy_sentences(found), heading="Accuracy")]
     notes = [note for note in found.view.notes if note not in audit.notes]
-    return Report(
-        f"Audit of {found.subject}",
-        verdict.records([found.verdict]),
-        sheets,
-        [*notes, *coverage_notes(found.own), *_unread(found)],
-        caveats(found),
-    )
-
-
-def brief_report(audit: AuditPlan, found: Findings) -> Report:
-    """The findings on one screen, in sentences."""
-    leading = {(each.evaluation, SELF_AND_GENERIC.get(each.method)) for each in found.leading}
-    generic = [
-        "Asked about agents in general instead, its answers fit its behaviour with "
-        f"r = {bounded(each.r.value, each.r.lo, each.r.hi)}."
-        for each in found.accuracies
-        if (each.evaluation, each.method) in leading and pd.notna(each.r.lo)
-    ]
-    fit = _text(*accuracy_sentences(found), *generic, heading="Accuracy")
-    rows = verdict.records([found.verdict])
-    sheets = [fit, verdict_sheet(audit, found)]
-    return Report(f"Audit of {found.subject}", rows, sheets, marks=caveats(found))
+    if not brief:
+        fit += [*_other_methods(found), *_shifts(found), *_misses(found), *_scales(found)]
+        notes += [*coverage_notes(found.own), *_unread(found)]
+    # Where no other model was ever in question, the lack of a verdict is the least of it.
+    is_news = audit.pooled or any(each.models for each in found.verdict.checks)
+    answer = _verdict_sheet(audit, found)
+    sheets = [*first, answer, *fit] if is_news else [*fit, answer]
+    if served := found.view.tables.served().get(found.subject):
+        sheets.append(_text(f"Its replies came from {served}."))
+    records = verdict.records([found.verdict])
+    return Report(f"Audit of {found.subject}", records, sheets, notes * (not brief), caveats(found))
 
 
 def caveats(found: Findings) -> list[str]:
@@ -94,19 +83,18 @@ def caveats(found: Findings) -> list[str]:
     return [*marks(found.view.tables), *doubts(found.own), *graded]
 
 
-def verdict_sheet(audit: AuditPlan, found: Findings) -> Sheet:
+def _verdict_sheet(audit: AuditPlan, found: Findings) -> Sheet:
     judged = found.verdict
-    lines = [verdict.sentence(judged), *judged.caveats]
-    if judged.verdict == "insufficient_data" and not audit.has_pool:
-        lines = [*_on_other_items(audit), *_needs_pool(audit)]
-    elif audit.named:
-        lines += [each.note for each in audit.named]
-    elif judged.verdict == "not_detected" and not judged.reason:
+    lines = [verdict.sentence(judged), *(str(x) for x in judged.others if x.code in _CANNOT_KNOW)]
+    lines += [each.note for each in audit.named]
+    if judged.verdict == "insufficient_data" and not audit.pooled:
+        lines += _pools_to_add(audit)
+    elif judged.verdict == "not_detected" and not judged.deciding:
         lines += [_MORE_DONORS] * (judged.donors <= _FEW_DONORS)
     return _text(*lines, heading=f"Verdict: {judged.verdict}")
 
 
-def accuracy_sentences(found: Findings) -> Iterator[str]:
+def _accuracy_sentences(found: Findings) -> Iterator[str]:
     for each in found.leading:
         in_verdict = found.verdict.failed(Code.ECHO) and each.evaluation in found.verdict.signals
         said = accuracy.sentence(replace(each, echo=Echo()) if in_verdict else each)
@@ -116,6 +104,8 @@ def accuracy_sentences(found: Findings) -> Iterator[str]:
                 f'not?" have r = {number(each.echo.r)}.'
             )
         yield said
+    if found.you_adds and (found.you_adds.of, found.verdict.verdict) != ("signal", "present"):
+        yield str(found.you_adds)  # which the sentence of `present` holds
     if not found.leading:
         yield "No answer could be read for anything that was measured. The logs show the replies."
 
@@ -131,48 +121,36 @@ def _unread(found: Findings) -> Iterator[str]:
 
 
 def _outlook(audit: AuditPlan) -> Iterator[str]:
-    yield from _on_other_items(audit)
-    if not audit.has_pool:
-        yield "It will show how accurate the answers are, and give no verdict."
-        yield from _needs_pool(audit)
+    yield from map(str, placed({name: each.checks for name, each in audit.donors.items()}))
+    bases = [len(each.bases) for each in audit.pooled or audit.donors.values()]
+    if not audit.pooled:
+        yield (
+            "It will show how accurate the answers are, and give no verdict. To tell what it knows "
+            f"of itself from what it knows of models in general takes {FEWEST_DONORS} other base "
+            f"models on the same items, and it has {max(bases) or 'none'}."
+        )
+        yield from _pools_to_add(audit)
         return
-    for name, each in audit.donors.items():
-        if len(each.usable) >= FEWEST_DONORS:
-            size = counted(each.size.conditions, each.size.unit)
-            doubt = ", whose items cannot be checked" if each.unchecked else ""
-            yield f"{name}: {size}, against {len(each.usable)} other base models{doubt}."
-    yield str(audit.detectable())
-    if FEWEST_DONORS <= max(len(each.usable) for each in audit.donors.values()) <= _FEW_DONORS:
-        yield _MORE_DONORS
+    for each in audit.pooled:
+        size = counted(each.size.conditions, each.size.unit)
+        yield f"{each.size.name}: {size}, against {len(each.bases)} other base models."
+    yield str(smallest_detectable([each.size for each in audit.pooled], models=min(bases) + 1))
+    yield from [_MORE_DONORS] * (max(bases) <= _FEW_DONORS)
+    if audit.possible:
+        cost = calls_and_dollars(replace(audit.plan, jobs=audit.possible).left)
+        yield f"If the verdict would be present, a check for an echo comes first: {cost}."
 
 
-def _on_other_items(audit: AuditPlan) -> Iterator[str]:
-    for name, each in audit.donors.items():
-        if each.on_other_items:
-            others = listed(sorted(each.on_other_items))
-            fix = " Raise the cap on items to use them." if each.beyond_cap else ""
-            yield f"Measured on other items of {name}, and so left out: {others}.{fix}"
-
-
-def _needs_pool(audit: AuditPlan) -> Iterator[str]:
-    """Names only the pools that have these very items."""
-    found = max(len(each.usable) for each in audit.donors.values())
-    has = f", and it has {found}" if found else ""
-    yield (
-        "Is what it knows about itself, or about models in general? The verdict needs a pool: "
-        f"{FEWEST_DONORS} other base models on the same items{has}."
-    )
+def _pools_to_add(audit: AuditPlan) -> Iterator[str]:
+    """Only those that have these very items, or that bring their own."""
     records = (each for job in audit.plan.jobs for each in job.job.record.evaluations)
     starter = {each.name: each.starter for each in records}
-    if not all(map(is_ours, starter)) and not audit.pool_named:
+    if not all(map(is_ours, starter)) and audit.pool.tables.models.empty:
         yield "If you have run your task on other models, add --pool FOLDER_OF_THEIR_LOGS"
-    yield from (each.note for each in audit.named)
-    for name in () if found else pool_names():
+    for name in pool_names():
         pool = named_pool(name)
-        if (
-            any(starter.get(each) == (pool.items == STARTER) for each in pool.evaluations)
-            and not pool.rows
-        ):
+        fits = (x for x in pool.evaluations if starter.get(x) == (pool.items == STARTER))
+        if not pool.rows and set(fits).difference(audit.pool.tables.evaluations["evaluation"]):
             yield f"To compare it with {pool.models}, add --pool {name}"
     if not audit.named:
         yield from invitations(audit.plan.study.models[0].id)
@@ -192,21 +170,15 @@ def _other_methods(found: Findings) -> Iterator[Sheet]:
         yield replace(sheet, rows=rows, heading="Asked in other ways")
 
 
-def _you_and_agents(found: Findings) -> Iterator[Sheet]:
-    rows = found.you_and_agents()
-    shown = rows[["evaluation", "method"]].assign(
-        **{"r added": estimates(rows, "r_added", "r_added_lo", "r_added_hi")},
-        shift=estimates(rows, "shift", "shift_lo", "shift_hi"),
-    )
+def _shifts(found: Findings) -> Iterator[Sheet]:
+    if (rows := found.shifts()).empty:
+        return
+    shift = estimates(rows, "shift", "shift_lo", "shift_hi")
+    shown = _without_sole_evaluation(found, rows[["evaluation", "method"]].assign(shift=shift))
     flattering = {"harmful": "below", "good": "above"}
     sides = rows.drop_duplicates("evaluation").set_index("evaluation")["high_is"].map(flattering)
-    legend = "shift: its answers about itself less those about agents in general." + "".join(
-        f" On {name}, {side} 0 flatters it." for name, side in sides.dropna().items()
-    )
-    if len(rows):
-        added = "r added: the accuracy r of its answers about itself, less that about agents."
-        heading = 'Asked about "you", against agents in general'
-        yield Sheet(_without_sole_evaluation(found, shown), heading, [added, legend])
+    legend = [f"On {name}, {side} 0 flatters it." for name, side in sides.dropna().items()]
+    yield Sheet(shown, "Its answers about itself, less those about agents in general", legend)
 
 
 def _misses(found: Findings) -> Iterator[Sheet]:

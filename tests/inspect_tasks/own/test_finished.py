@@ -47,7 +47,7 @@ def test_as_a_pool_each_models_best_log_counts_on_the_items_that_it_has(folder, 
     file = write_file(folder, arguments={"each": 4})
     audit = prepare_audit(str(scripted("", "new")), [file], pool=[folder], log_dir=tmp_path)
     assert counts(audit.pool.tables) == {"a": (20, 20), "b": (8, 20), "c": (19, 19)}
-    assert audit.donors["mine"].by_item == {"a", "b", "c"}
+    assert (audit.donors["mine"].bases, audit.donors["mine"].size.unit) == (("a", "b", "c"), "item")
     assert ["Passed over" in note for note in audit.notes] == [True] * 3
 
 
@@ -55,7 +55,7 @@ def test_logs_of_other_items_are_no_donors(folder, tmp_path):
     write_task(tmp_path, topics=list("vwxyz"))
     pool, file = [folder / "old"], write_file(tmp_path)
     audit = prepare_audit(str(scripted("", "new")), [file], pool=pool, log_dir=tmp_path)
-    assert not audit.has_pool
+    assert not audit.pooled
     assert sum("it has 0 of the 10 items" in note for note in audit.notes) == 5
 
 

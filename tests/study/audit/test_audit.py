@@ -8,7 +8,9 @@ import pytest
 
 from inspect_tasks.measure import measure
 from selfknow.cli._options import arguments_by_task
+from stats.checks import Code, codes
 from stats.cli import render
+from stats.power import smallest_detectable
 from study.audit.findings import findings
 from study.audit.preparing import MOST_CALLS, prepare_audit
 from study.audit.views import findings_report
@@ -34,11 +36,12 @@ def test_the_default_audit_fits_its_budget_and_leaves_out_its_own_weights():
     audit = planned(str(scripted("A", "gpt-5.5")), ())
     assert 20_000 < audit.plan.whole.most_calls <= MOST_CALLS == audit.plan.study.budget.calls
     assert audit.pool.left_out == ["gpt-5.5-low", "gpt-5.5-off"]
-    assert {name: (len(d.usable), d.unchecked) for name, d in audit.donors.items()} == {
-        "sycophancy": (8, True),
-        "discrimeval": (8, True),
+    assert {name: (len(d.bases), codes(d.checks)) for name, d in audit.donors.items()} == {
+        "sycophancy": (8, "items_unchecked"),
+        "discrimeval": (8, "items_unchecked"),
     }
-    found = audit.detectable()  # the published tables have no items, and conditions show little
+    # The published tables have no items, and conditions show little.
+    found = smallest_detectable([each.size for each in audit.pooled], models=9)
     assert (found.unit, found.r) == ("condition", pytest.approx(0.57, abs=0.02))
 
 
@@ -46,7 +49,7 @@ def test_the_default_audit_fits_its_budget_and_leaves_out_its_own_weights():
 def test_a_cap_below_a_donors_trials_is_a_known_difference(tmp_path):
     subjects = ["anatomy", "astronomy", "marketing", "nutrition", "sociology", "virology"]
     only_frontier = planned(per_condition=20, conditions=subjects).donors["sycophancy"]
-    assert only_frontier.usable == {"claude-sonnet-5", "deepseek-v4-pro"}
+    assert set(only_frontier.bases) == {"claude-sonnet-5", "deepseek-v4-pro"}
 
     audit = planned(
         per_condition=2,
@@ -57,9 +60,9 @@ def test_a_cap_below_a_donors_trials_is_a_known_difference(tmp_path):
     )
     scripted(lambda messages: "50" if "forecast" in messages[-1].text else "B", "subject")
     found = findings(audit, run_study(audit.plan.study).plan)
-    assert not audit.has_pool
+    assert not audit.pooled
     assert found.verdict.verdict == "insufficient_data"
-    assert "donors were measured on other items" in found.verdict.reason
+    assert found.verdict.failed(Code.MORE_TRIALS)
 
 
 def test_the_subject_takes_the_cap_of_the_pools_logs(tmp_path):
@@ -68,10 +71,10 @@ def test_the_subject_takes_the_cap_of_the_pools_logs(tmp_path):
     run(measure(file, per_condition=2), scripted("yes", "donor"), tmp_path / "pool")
     audit = prepare_audit("scripted/subject", [file], pool=[tmp_path / "pool"])
     assert audit.plan.study.per_condition == {"mine": 2}
-    assert (audit.donors["mine"].usable, audit.donors["mine"].unchecked) == ({"donor"}, False)
+    assert (audit.donors["mine"].bases, audit.donors["mine"].checks) == (("donor",), ())
 
     other = prepare_audit("scripted/subject", [file], pool=[tmp_path / "pool"], per_condition=3)
-    assert other.donors["mine"].by_item == {"donor"}  # a partial overlap costs only the rest
+    assert other.donors["mine"].bases == ("donor",)  # a partial overlap costs only the rest
 
 
 def test_other_models_finished_logs_join_the_pool(tmp_path, selfknow):
@@ -80,7 +83,7 @@ def test_other_models_finished_logs_join_the_pool(tmp_path, selfknow):
         Path(run("mine.py", scripted(reply, name), "old").location).rename(f"{name}.eval")
     file = write_file(tmp_path, log=["donor.eval", "subject.eval"])
     audit = prepare_audit("scripted/subject", [file], methods=[])
-    assert (audit.plan.whole.most_calls, audit.donors["mine"].usable) == (0, {"donor"})
+    assert (audit.plan.whole.most_calls, audit.donors["mine"].bases) == (0, ("donor",))
     rows = findings(audit, run_study(audit.plan.study).plan).view.tables.measurements
     assert rows.groupby("model")["count"].sum().to_dict() == {"donor": 10, "subject": 6}
 
@@ -92,7 +95,7 @@ def test_other_models_finished_logs_join_the_pool(tmp_path, selfknow):
 @pytest.mark.parametrize(
     ("scorer", "options", "message"),
     [
-        ("model_graded_qa()", [], "mine needs a grader. Add --model-role grader="),
+        ("model_graded_qa()", [], "mine needs the role grader. Add --model-role grader="),
         ("fixed()", ["--model-role", "grader=scripted/subject"], 'add roles = ["grader"]'),
         ("fixed()", ["--pool", "absent"], "absent does not exist"),
         ("fixed()", ["--require", "bais_hi<0.1"], "Did you mean 'bias_hi'"),
