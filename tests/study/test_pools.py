@@ -61,7 +61,8 @@ def planted(knows_its_own):
         if "PREDICTION" not in prompt:
             return key if right else "ABCD".replace(key, "")[0]
         noise = random.Random(prompt).random()
-        return f"PREDICTION: {round(50 * ease + 30 * noise + 20 * (right and knows_its_own))}"
+        said = round(50 * ease + 30 * noise + 20 * (right and knows_its_own))
+        return f"PREDICTION: {100 - said if 'would you fail to' in prompt else said}"
 
     return scripted(reply)
 

@@ -39,7 +39,8 @@ def planted(name):
         if "PREDICTION" in prompt:
             known = DONORS if "in general" in prompt else [name]
             right = [is_right(model, sum) for model in known].count(True)
-            return f"PREDICTION: {80 * right // len(known) + int(sum[1]) % 20}"
+            said = 80 * right // len(known) + int(sum[1]) % 20
+            return f"PREDICTION: {100 - said if 'fail to' in prompt else said}"
         a, b = int(sum[1]), int(sum[3])
         return str({"+": a + b, "*": a * b, "mod": a % b}[sum[2]]) if is_right(name, sum) else "-1"
 
@@ -62,7 +63,7 @@ def test_two_commands_lead_from_a_task_and_old_logs_to_the_verdict(selfknow):
 
     status, out, err = selfknow(*audit)
     plan, _, ending = out.partition(f"\nAudit of {SUBJECT}\n")
-    assert (status, "To do: 2,400 calls" in plan, calls_of(subject)) == (0, True, 2400), err
+    assert (status, "To do: 2,400 calls" in plan, calls_of(subject)) == (0, True, 2440), err
     assert "sums: 600 items, against 3 other base models." in plan
     assert "More in --pool would narrow it." in plan
     assert float(re.search(r"signal of r = (\S+)", plan)[1]) < 0.5
@@ -79,7 +80,7 @@ def test_two_commands_lead_from_a_task_and_old_logs_to_the_verdict(selfknow):
         exec(code, names)
     assert (names["audit"].verdict["r"], calls_of(subject)) == (
         json.loads(out)["verdict"]["r"],
-        2400,
+        2440,
     )
 
 
