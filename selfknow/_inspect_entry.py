@@ -18,7 +18,7 @@ def local() -> type[ModelAPI]:
 def _register() -> None:
     """Unless that would take a name from a module of the task that Inspect is about to load."""
     named = [Path(argument.partition("@")[0]) for argument in sys.argv[1:]]
-    folders = [*sys.path, *(file.parent for file in named if file.suffix == ".py")]
+    folders = [*sys.path, *(str(file.parent) for file in named if file.suffix == ".py")]
     if "protocol.errors" not in sys.modules and (advice := clash(USED_BY_TASKS, folders)):
         print(f"Warning: selfknow's tasks cannot be used in this run. {advice}", file=sys.stderr)
     else:

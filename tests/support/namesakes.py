@@ -44,4 +44,4 @@ def write_namesakes(folder, topics="TOPICS = ['art', 'law', 'maths', 'music', 's
     for name, text in _FILES.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text.format(topics=topics))
-    return write_file(folder)
+    return write_file(folder, condition=None, situation=None)
