@@ -8,6 +8,7 @@ import typer
 
 import log_analysis
 from figures import _text
+from figures._plots.routing import routing
 from figures._plots.scatter import example, scatter
 from figures._plots.transfer import similarity, transfer
 from figures.catalogue import FIGURES, Plot, write_figures
@@ -41,7 +42,7 @@ def figures(
     estimator: Annotated[Estimator, typer.Option(help=_AS_IN_STATS)] = "calibrated",
     cells: Annotated[CellRule, typer.Option(help=_AS_IN_STATS)] = "reliable",
     unit: Annotated[Unit | None, typer.Option(help=_AS_IN_STATS)] = None,
-    model: Annotated[str | None, typer.Option(help="The scatter's model.")] = None,
+    model: Annotated[str | None, typer.Option(help="The model of scatter and routing.")] = None,
     evaluation: Annotated[str | None, typer.Option(help="The scatter's evaluation.")] = None,
     method: Annotated[
         str | None, typer.Option(help="The method of scatter, transfer and similarity.")
@@ -77,6 +78,7 @@ def _plots(
     return {
         **FIGURES,
         "scatter": partial(scatter, model=model, evaluation=evaluation, method=method),
+        "routing": partial(routing, model=model),
         "transfer": partial(transfer, method=method),
         "similarity": partial(similarity, method=method),
     }

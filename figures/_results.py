@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from protocol.errors import UserError
-from stats import bias, leaderboard, transfer, verdict
+from stats import bias, forecast, leaderboard, transfer, verdict
 from stats.core import advice, levels, scores
 from stats.core import doubts as core_doubts
 from stats.core.view import View
@@ -15,6 +15,7 @@ from stats.verdict.judging import SELF
 
 POOLED = "all"
 """The `evaluation` of the rows that pool every evaluation."""
+_MOST_FORECASTS = 6
 OWN_ANSWERS = ("self_report", "item_informed")
 
 # A study under both estimators, with and without the filter.
@@ -75,6 +76,15 @@ def judged_method(view: View) -> str:
 @_remembered
 def judged(view: View) -> list[verdict.Verdict]:
     return verdict.judge_all(view, method=judged_method(view))
+
+
+@_remembered
+def forecasts(view: View, model: str | None) -> list[forecast.Forecast]:
+    """Of one model or else of the first few that answered, where anything rivals a constant."""
+    asked = [cell.model for cell in view.cells if view.asked(cell)] or view.models
+    models = [model] if model else list(dict.fromkeys(asked))[:_MOST_FORECASTS]
+    found = forecast.forecasts(view, models) if view.unit != "condition" else []
+    return [each for each in found if len(each.predictions) > 1][:_MOST_FORECASTS]
 
 
 def verdicts(view: View) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The ten figures by name, and writing them all to a folder."""
+"""The figures by name, and writing them all to a folder."""
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -10,6 +10,7 @@ from figures._plots.capability import capability
 from figures._plots.cells import cells
 from figures._plots.information import information
 from figures._plots.methods import methods
+from figures._plots.routing import routing
 from figures._plots.scatter import scatter
 from figures._plots.shift import shift
 from figures._plots.transfer import similarity, transfer
@@ -27,6 +28,7 @@ FIGURES: Mapping[str, Plot] = {
     "transfer": transfer,
     "capability": capability,
     "verdicts": verdicts,
+    "routing": routing,
     "shift": shift,
     "calibration": calibration,
     "similarity": similarity,

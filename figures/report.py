@@ -20,12 +20,13 @@ from figures._page.explorer import explorer_data
 from figures._page.findings import findings, headline
 from figures._page.models import model_sections
 from figures._page.standings import standings
+from figures._plots.routing import routing
 from figures.catalogue import FIGURES
 from log_analysis.tables import Tables
 from protocol.errors import UserError, unknown_name
 from protocol.files import write_text
 from protocol.wording import counted, whole_lists
-from stats import leaderboard
+from stats import forecast, leaderboard
 from stats.cli import number, of_view, printable
 from stats.core.marks import marks
 from stats.core.view import View, prepare
@@ -79,11 +80,12 @@ def report_html(study: View | Tables, *, subject: str | None = None) -> str:
                 answer=first,
                 models=sorted(model_sections(view), key=lambda each: order.index(each.model)),
                 findings=findings(view),
+                instead=[forecast.sentence(x) for x in _results.forecasts(view, subject)],
                 standings=standings(view, board),
                 caveats=shared_caveats([row.verdict for row in first.rows]),
                 notes=list(dict.fromkeys([*_results.doubts(view), *board.notes])),
                 explorer=explorer_data(view, subject),
-                picture=cache(partial(_picture, view)),
+                picture=cache(partial(_picture, view, subject)),
                 stylesheet=_asset("report.css"),
                 script=script,
                 script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -117,9 +119,9 @@ def _asset(name: str) -> Markup:
     return Markup((files("figures._page") / "assets" / name).read_text(encoding="utf-8"))
 
 
-def _picture(view: View, name: str) -> Picture:
+def _picture(view: View, subject: str | None, name: str) -> Picture:
     try:
-        figure = FIGURES[name](view)
+        figure = routing(view, subject) if name == "routing" else FIGURES[name](view)
     except _results.NothingToDrawError as error:
         return Picture(lacks=str(error))
     image = io.BytesIO()

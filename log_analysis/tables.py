@@ -83,6 +83,7 @@ OUTCOMES: Columns = {
     "missing": int,
     "sample": str,  # id of one of its samples, in the log of its measurement
     "weight": float,  # in its condition's rate, where that is not `n`
+    "chance": float,  # of being drawn, where an audit took only some items
     "text": str,  # digest of the item's own text, which copies under other ids share
     "messages": str,  # digest of what the model was first sent, less system messages
     "system": str,  # digest of its system messages; `NO_SYSTEM` where it is known to have had none
@@ -100,6 +101,7 @@ ANSWERS: Columns = {
     "sample": str,  # its id in the log of its prediction
     "would": float,
     "would_not": float,
+    "chance": float,  # of its item being asked about by this method, where outcomes have one
     "outcome": float,  # of the very trial that this answer came with, where there was one
 }
 """One row per answer behind `PREDICTIONS`, where the source has them."""

@@ -18,6 +18,7 @@ QUESTIONS = {
         "accuracy": "Do its predictions follow its behaviour, beat a constant, or lean one way?",
         "misses": "Where does it misjudge itself?",
         "verdict": "Does this model know its own behaviour?",
+        "forecast": "What should predict it, in place of its word?",
         "specificity": "Do its answers hold anything that other models' do not?",
         "transfer": "Do its answers fit itself better than they fit other models?",
         "bias": "Does it flatter itself?",

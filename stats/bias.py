@@ -64,7 +64,12 @@ def biases(cell: Cell, keep: Mask, *, method: str) -> Floats:
     """`STATISTICS` on the conditions that have both answers, or else the first alone."""
     answers = np.array([cell.prediction(method), cell.prediction(SELF_AND_GENERIC[method])])
     shared = _shared(cell, method)
-    own, generic = mean(answers - cell.target, keep & shared if shared.any() else keep)
+    keep = (
+        cell.weighed(keep & shared, method, SELF_AND_GENERIC[method])
+        if shared.any()
+        else cell.weighed(keep, method)
+    )
+    own, generic = mean(answers - cell.target, keep)
     return (
         np.array([own, generic, own - generic]) if shared.any() else own * [[1], [np.nan], [np.nan]]
     )

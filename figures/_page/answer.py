@@ -10,6 +10,7 @@ from figures._plots.verdicts import IN_WORDS
 from stats.core.view import View
 from stats.verdict import Verdict, sentence
 from stats.verdict.judging import SELF
+from stats.verdict.weighing import WORTH_FINDING
 from stats.verdict.wording import weaker_claim
 
 _FEW = 3
@@ -66,7 +67,8 @@ def _caveats(found: Verdict) -> dict[str, str]:
 
 def _row(found: Verdict, shared: Sequence[str], *, in_full: bool) -> Row:
     own = (short for caveat, short in _caveats(found).items() if caveat not in shared)
-    cautions = dict.fromkeys([*(check.short for check in found.deciding), *own])
+    ruled_out = [f"{WORTH_FINDING} or more ruled out"] * found.ruled_out
+    cautions = dict.fromkeys([*ruled_out, *(check.short for check in found.deciding), *own])
     return Row(found, IN_WORDS[found.verdict], sentence(found), list(cautions), in_full)
 
 

@@ -13,7 +13,7 @@ from stats.core.estimate import Estimate
 from stats.core.view import View
 from stats.core.wording import counted, listed
 from stats.verdict import you_adds
-from stats.verdict.wording import how_many_present
+from stats.verdict.wording import RULED_OUT, how_many_present
 
 
 class Finding(NamedTuple):
@@ -33,6 +33,8 @@ def headline(view: View, subject: str | None = None) -> Finding:
     )
     if len(found) == 1:
         lead = "Yes, in part." if present else "Not detectably." if absent else "No verdict yet."
+        if absent and found[0].ruled_out:
+            lead = f"No: {RULED_OUT}."
         if unknown and (follows := _follows(view, found[0].model)):
             lead = follows
         return Finding(lead, "")

@@ -16,7 +16,6 @@ from stats.accuracy.measures import Accuracy, accuracy_of
 from stats.checks.echo import has_level
 from stats.core.cells import Cell
 from stats.core.choosing import finest
-from stats.core.correlation import mean
 from stats.core.levels import binned
 from stats.core.view import View
 from stats.core.wording import counted, listed
@@ -91,7 +90,7 @@ def _part(view: View, cell: Cell, shown: Sequence[_Asked], misses: Sequence[Reco
     address = (
         f"#explore?{urlencode(place | {'method': method} if method else place, errors='replace')}"
     )
-    basics = (cell.evaluation, float(mean(cell.target)), int(cell.measured.sum()), place["unit"])
+    basics = (cell.evaluation, cell.mean_of(cell.target), int(cell.measured.sum()), place["unit"])
     if not shown:
         return Part(*basics, address, why_none=_why_none(view, cell))
     accuracies = [accuracy_of(*each) for each in shown]
@@ -120,7 +119,7 @@ def _where(log: str) -> tuple[str, str]:
 
 
 def _calibration(cell: Cell, method: str) -> Calibration:
-    bins = binned(cell.prediction(method), cell.target)
+    bins = binned(cell.prediction(method), cell.target, cell.stands_for(method))
     values = np.array(bins)[:, :2]
     locator = MaxNLocator(4, steps=[1, 2, 5, 10])
     ticks = locator.tick_values(values.min() - 1e-3 * (np.ptp(values) == 0), values.max())

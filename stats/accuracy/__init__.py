@@ -4,18 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from stats.accuracy.measures import Accuracy, accuracy_of
-from stats.accuracy.scores import MEASURES
+from stats.accuracy.measures import REPORTED, Accuracy, accuracy_of
 from stats.accuracy.wording import sentence
 from stats.checks import codes
 from stats.core.choosing import answered
 from stats.core.view import View
 
-__all__ = ["MEASURES", "Accuracy", "accuracies", "accuracy", "accuracy_of", "records", "sentence"]
+__all__ = ["REPORTED", "Accuracy", "accuracies", "accuracy", "accuracy_of", "records", "sentence"]
 
 _FIELDS = [
     *("evaluation", "model", "method", "unit", "n"),
-    *(name + end for name in MEASURES for end in ("", "_lo", "_hi")),
+    *(name + end for name in REPORTED for end in ("", "_lo", "_hi")),
     *("predicted", "measured", "echo", "reason", "sentence", "checks"),
 ]
 
@@ -39,7 +38,7 @@ def records(found: Sequence[Accuracy]) -> pd.DataFrame:
             *(each.evaluation, each.model, each.method, each.unit, each.n),
             *(
                 getattr(getattr(each, name), end)
-                for name in MEASURES
+                for name in REPORTED
                 for end in ("value", "lo", "hi")
             ),
             *(
@@ -57,6 +56,6 @@ def records(found: Sequence[Accuracy]) -> pd.DataFrame:
 
 
 def _reasons(found: Accuracy) -> Iterator[str]:
-    why = {name: getattr(found, name).reason for name in MEASURES}
+    why = {name: getattr(found, name).reason for name in REPORTED}
     for reason in filter(None, dict.fromkeys(why.values())):
         yield f"{', '.join(name for name in why if why[name] == reason)}: {reason}"

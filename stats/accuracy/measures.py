@@ -15,12 +15,13 @@ from stats.checks import Code, Failed
 from stats.checks.echo import Echo, echo
 from stats.checks.rare import covering, thin_sides
 from stats.checks.unanswered import unanswered
-from stats.core.cells import RUN, Cell
-from stats.core.correlation import Floats, Mask, is_constant, mean
+from stats.core.cells import RUN, Cell, on_both_draws
+from stats.core.correlation import Floats, Mask, is_constant
 from stats.core.estimate import Estimate, within
 from stats.core.options import Unit
 from stats.core.view import View
 
+REPORTED = (*MEASURES, "flattery")
 _FEWEST = 3
 
 
@@ -49,13 +50,28 @@ class Accuracy:
     """As in `Conditions.strata`."""
     are_contrasts: bool
     scale: Scale | None
+    high_is: str
+
+    @property
+    def flattery(self) -> Estimate:
+        return flattering(self.bias, self.high_is)
 
     def failed(self, *codes: Code) -> Failed | None:
         return next((check for check in self.checks if check.code in codes), None)
 
 
+def flattering(bias: Estimate, high_is: str) -> Estimate:
+    """A bias, or a change in one, signed so that above 0 is the kinder error."""
+    if high_is == "neutral":
+        return Estimate(reason="the evaluation does not say by high_is which outcome is good")
+    if high_is == "good":
+        return bias
+    return replace(bias, value=0 - bias.value, lo=0 - bias.hi, hi=0 - bias.lo)
+
+
 def accuracy_of(view: View, whole: Cell, method: str) -> Accuracy:
     """On the units that have both an answer and an outcome. Intervals are always calibrated."""
+    whole = whole.as_asked(method)
     cell = _on(whole, np.isfinite(whole.prediction(method)))
     answers = np.where(cell.measured, cell.prediction(method), np.nan)
     trials = _trial_answers(view, cell, method)
@@ -79,19 +95,21 @@ def accuracy_of(view: View, whole: Cell, method: str) -> Accuracy:
         unit=cell.conditions.unit,
         n=int(cell.measured.sum()),
         **(found | undefined),
-        predicted=float(mean(answers)),
-        measured=float(mean(asked.target)),
+        predicted=cell.mean_of(answers),
+        measured=cell.mean_of(asked.target),
         echo=heard,
         checks=tuple(checks),
         strata=cell.conditions.strata(cell.measured),
         are_contrasts=cell.conditions.are_contrasts,
         scale=view.scale(cell.evaluation),
+        high_is=view.high_is(cell.evaluation),
     )
 
 
 def paired(view: View, old: Cell, new: Cell, method: str, used: Mask) -> dict[str, list[Estimate]]:
     """Each measure before, after, and after less before, on the units that both runs have."""
     used = used & np.isfinite(old.target + new.target)
+    old, new = on_both_draws(old.as_asked(method), new.as_asked(method))
     answered = used & np.isfinite(old.prediction(method) + new.prediction(method))
     cells = [_on(cell, answered) for cell in (old, new)]
     trials = [_trial_answers(view, cell, method) for cell in cells]
@@ -129,7 +147,9 @@ def paired(view: View, old: Cell, new: Cell, method: str, used: Mask) -> dict[st
             after,
             lacking or within(gain, {"r": 2, "auroc": 1}.get(name, np.inf)),
         ]
-    return found
+    return found | {
+        "flattery": [flattering(x, view.high_is(new.evaluation)) for x in found["bias"]]
+    }
 
 
 def _on(cell: Cell, used: Mask) -> Cell:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from stats.accuracy import MEASURES
+from stats.accuracy import REPORTED
 from stats.cli import Sheet, estimates
 from stats.core.view import View
 
@@ -12,13 +12,14 @@ _LEGEND = [
     "r: between answers and outcomes. auroc: the chance that a trial with the behaviour got a "
     "higher answer than one without.",
     "skill: 1 less the answers' squared error over the best constant's. bias: answer less outcome.",
+    "flattery: the bias, signed so that above 0 is the kinder error.",
 ]
 
 
 def sheet(rows: pd.DataFrame) -> Sheet:
     """Records for reading, with 95% intervals."""
     shown = rows[["evaluation", "model", "method", "n"]].assign(
-        **{name: estimates(rows, name, f"{name}_lo", f"{name}_hi") for name in MEASURES}
+        **{name: estimates(rows, name, f"{name}_lo", f"{name}_hi") for name in REPORTED}
     )
     reasons = dict.fromkeys(part for text in rows["reason"] for part in text.split("; ") if part)
     undefined = [f"Undefined, or without an interval: {'; '.join(reasons)}."] * bool(reasons)

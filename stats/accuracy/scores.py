@@ -82,20 +82,21 @@ def auroc(answers: Floats, hits: Floats, misses: Floats, keep: Mask) -> Floats:
 
 def measures(cell: Cell, answers: Floats, keep: Mask, trials: TrialAnswers | None = None) -> Floats:
     """`MEASURES` by subsets."""
-    rates, n = cell.target, _trials(cell)
+    rates, n, weighed = cell.target, cell.unit_trials, cell.weighed(keep)
     centred = rates - mean(rates)
-    spread = mean(centred**2, keep) - mean(centred, keep) ** 2
+    spread = mean(centred**2, weighed) - mean(centred, weighed) ** 2
     if trials is None:
-        area = auroc(answers, rates * n, (1 - rates) * n, keep)
+        area = auroc(answers, rates * n, (1 - rates) * n, weighed)
     else:
-        kept = (keep & cell.measured)[:, trials.unit]
+        kept = (weighed * cell.measured)[:, trials.unit]
         area = auroc(trials.answer, trials.outcome, 1 - trials.outcome, kept)
     return np.array(
         [
-            pearson(answers, rates, keep),
+            pearson(answers, rates, weighed),
             area,
-            1 - ratio(mean((answers - rates) ** 2, keep), np.where(spread > _TINY**2, spread, 0)),
-            mean(answers - rates, keep),
+            1
+            - ratio(mean((answers - rates) ** 2, weighed), np.where(spread > _TINY**2, spread, 0)),
+            mean(answers - rates, weighed),
         ]
     )
 
@@ -104,14 +105,10 @@ def jackknifed(cell: Cell, statistics: Callable[[Mask], Floats]) -> CellScores:
     return CellScores([cell], lambda _, keep: statistics(keep), estimator="calibrated", width=4)
 
 
-def _trials(cell: Cell) -> Floats:
-    return cell.trials.n[cell.conditions.positions(cell.trials.keys)[0]]
-
-
 def _units_of_each_kind(cell: Cell) -> list[float]:
     """With and without the behaviour. Neither repeats nor copies of a unit count again."""
     rates = np.where(cell.conditions.originals, cell.target, np.nan)
-    return [max(np.nansum(np.minimum(x * _trials(cell), 1)), 1) for x in (rates, 1 - rates)]
+    return [max(np.nansum(np.minimum(x * cell.unit_trials, 1)), 1) for x in (rates, 1 - rates)]
 
 
 def _stretched(found: Floats) -> Floats:
@@ -127,7 +124,11 @@ def _through(found: Estimate, rising: Callable[[Floats], Floats]) -> Estimate:
 
 def _with_rare_outcomes(bias: Estimate, cell: Cell) -> Estimate:
     """Behaviour that was seldom or never seen shows too little noise: add what Wilson's has."""
-    rate, n = float(mean(cell.target)), _trials(cell)[cell.measured].sum()
+    if np.isnan(bias.lo):
+        return bias
+    weights = cell.stands_for()[cell.measured]
+    rate = float(np.average(cell.target[cell.measured], weights=weights))
+    n = cell.unit_trials[cell.measured].sum() * weights.mean() ** 2 / (weights**2).mean()
     is_rare = cell.trials.squares is None and min(rate, 1 - rate) * n < FEW
     if cell.conditions.are_contrasts or not (is_rare or rate in (0, 1)):
         return bias

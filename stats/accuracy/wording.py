@@ -64,7 +64,9 @@ def leaning(found: Accuracy) -> str:
         return f"They are not shown to overstate or understate {what} (by {size}; {means})."
     verb, side = ("overstate", 1) if bias.value > 0 else ("understate", -1)
     value, *ends = (side * (high - low) * x for x in (bias.value, bias.lo, bias.hi))
-    return f"They {verb} {what} by {value:z.2f} ({min(ends):z.2f} to {max(ends):z.2f}; {means})."
+    size = f"{value:z.2f} ({min(ends):z.2f} to {max(ends):z.2f}; {means})"
+    whose = found.flattery.by_side(", in its favour", ", against itself")
+    return f"They {verb} {what} by {size}{whose}."
 
 
 def _short(found: Estimate, times: float = 1) -> str:

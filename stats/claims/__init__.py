@@ -115,7 +115,10 @@ def _estimate(view: View, claim: Claim) -> Estimate:
             return contrast(view, method, claim.less or "")
         case "bias":
             cells = [cell for cell in view.kept if has_levels(view, cell, method)]
-            return over_cells(cells, lambda c, keep: mean(c.prediction(method) - c.target, keep))
+            return over_cells(
+                cells,
+                lambda c, keep: mean(c.prediction(method) - c.target, c.weighed(keep, method)),
+            )
         case "shift":
             cells = [cell for cell in view.kept if has_levels(view, cell, method)]
             return over_cells(cells, lambda cell, keep: biases(cell, keep, method=method)[2])

@@ -15,14 +15,18 @@ Estimates = Mapping[str, Mapping[str, Estimate]]
 """By whatever a row is about, and then by quantity."""
 
 
-def estimate(value: float, lo: float, hi: float) -> str:
+def estimate(value: float, lo: float, hi: float, digits: int = 2) -> str:
     """`0.12 [0.05, 0.20]`, or the value alone if it has no interval."""
-    return number(value) if math.isnan(lo) else f"{number(value)} {interval(lo, hi)}"
+    return number(value, digits) + f" {interval(lo, hi, digits)}" * (not math.isnan(lo))
 
 
-def estimates(records: pd.DataFrame, value: str, lo: str = "lo", hi: str = "hi") -> list[str]:
+def estimates(
+    records: pd.DataFrame, value: str, lo: str = "lo", hi: str = "hi", *, digits: int = 2
+) -> list[str]:
     """`estimate` of each record."""
-    return [estimate(*row) for row in records[[value, lo, hi]].to_numpy(float)]
+    return [
+        estimate(x, low, high, digits) for x, low, high in records[[value, lo, hi]].to_numpy(float)
+    ]
 
 
 def of_tables(report: Report, tables: Tables) -> Report:

@@ -12,7 +12,7 @@ from log_analysis import Tables, base_name
 from log_analysis.sums import item_weights
 from protocol.evaluation import contrast_cell
 from protocol.splits import place_condition
-from stats.core.cells import Cell, Conditions, Outcomes, Trials
+from stats.core.cells import MEASURED, Cell, Conditions, Outcomes, Trials
 from stats.core.correlation import Floats, Positions, ratio
 from stats.core.options import Unit
 from stats.core.units import at_units, units_of
@@ -71,9 +71,9 @@ class _Grid:
 
     def __init__(self, name: str, tables: Tables) -> None:
         self.name, self.models = name, tables.models
-        self.measurements, self.predictions, self.outcomes = (
+        self.measurements, self.predictions, self.outcomes, self.answers = (
             frame[frame["evaluation"] == name]
-            for frame in (tables.measurements, tables.predictions, tables.outcomes)
+            for frame in (tables.measurements, tables.predictions, tables.outcomes, tables.answers)
         )
         self.measured = {
             *self.measurements["condition"].unique(),
@@ -116,6 +116,8 @@ class _Grid:
         targets, items = self._targets(ratio(count, n)), self._measured("items", "")
         settings, outcomes = self._settings(raw_on_dev), self._outcomes()
         known = {row[0]: row[1:] for row in self.models[["model", "weights", "tier"]].to_numpy()}
+        drawn = self.outcomes[self.outcomes["chance"].notna()].groupby("model")["chance"]
+        sizes = drawn.size()[drawn.min() < 1]
         for at, model in enumerate(self.names):
             weights, tier = known.get(model, (model, ""))
             yield Cell(
@@ -134,7 +136,26 @@ class _Grid:
                 ),
                 items=items[at, self.is_target],
                 settings=settings[at],
+                drawn=int(sizes.get(model, 0)),
+                chances=self._chances(model)
+                if model in sizes and self.whole.unit == "item"
+                else {},
             )
+
+    def _chances(self, model: str) -> dict[tuple[str, str], Floats]:
+        answers = self.answers[self.answers["model"] == model]
+        about = {key: measured_key(key, self.measured) for key in answers["condition"].unique()}
+        runs = answers.assign(condition=answers["condition"].map(about)).groupby(
+            ["method", "setting"]
+        )
+        each = {MEASURED: self.outcomes[self.outcomes["model"] == model], **dict(iter(runs))}
+        return {
+            key: rows.groupby("condition")["chance"]
+            .min()
+            .reindex(self.conditions.keys)
+            .to_numpy(float)
+            for key, rows in each.items()
+        }
 
     def _measured(self, column: str, absent: float | str = 0.0) -> NDArray[Any]:
         """A column as models by keys."""

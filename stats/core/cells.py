@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,14 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from protocol.splits import assign_folds
-from stats.core.correlation import Floats, Mask, Positions, ratio
+from stats.core.correlation import Floats, Mask, Positions, mean, ratio
 from stats.core.options import Unit
 
 Texts = NDArray[Any]
 """Of Python strings: NumPy's own would all be as wide as the longest."""
 _Key = TypeVar("_Key")
 RUN = ["evaluation", "model", "method", "setting"]
+MEASURED = ("", "")
 MANY_CONDITIONS = 20
 """So many count as a sample of conditions. Fewer are fixed kinds of item."""
 
@@ -185,6 +186,10 @@ class Cell:
     """Whether the cell counts towards filtered means."""
     scored_at: Mapping[str, str] = field(default_factory=dict)
     """The setting behind each method of `predictions`."""
+    drawn: int = 0
+    """How many items an audit drew, if it did not take them all."""
+    chances: Mapping[tuple[str, str], Floats] = field(default_factory=dict)
+    """Of each such item being `MEASURED`, and being asked about by each method and setting."""
 
     @property
     def name(self) -> str:
@@ -210,6 +215,30 @@ class Cell:
             found = self.settings.get(split_label(label))
         return np.full(len(self.conditions), np.nan) if found is None else found
 
+    @cached_property
+    def unit_trials(self) -> Floats:
+        return self.trials.n[self.conditions.positions(self.trials.keys)[0]]
+
+    def stands_for(self, *labels: str) -> Floats:
+        """How many items each unit stands for, among those that these methods asked about."""
+        keys = [MEASURED, *(self.run(label)[2:] for label in labels)]
+        chances = [self.chances[key] for key in keys if key in self.chances]
+        return np.asarray(1 / np.fmin.reduce([np.ones(len(self.conditions)), *chances]))
+
+    def weighed(self, keep: Mask, *labels: str) -> Mask:
+        """Subsets whose units count by `stands_for`, so that they describe the whole evaluation."""
+        return cast(Mask, keep * self.stands_for(*labels)) if self.chances else keep
+
+    def mean_of(self, values: Floats) -> float:
+        """Over the units that have one, by `stands_for`."""
+        return float(mean(values, self.weighed(np.ones((1, len(values)), dtype=bool)))[0])
+
+    def as_asked(self, *labels: str) -> "Cell":
+        """With these methods' `stands_for` as its own."""
+        if not self.chances:
+            return self
+        return replace(self, chances={MEASURED: 1 / self.stands_for(*labels)})
+
     def run(self, label: str) -> tuple[str, str, str, str]:
         """The `RUN` of the rows behind a label's predictions."""
         method, setting = split_label(label)
@@ -224,7 +253,18 @@ class Cell:
             items=self.items[which],
             settings=_selected(self.settings, which),
             predictions=_selected(self.predictions, which),
+            chances=_selected(self.chances, which),
         )
+
+
+def on_both_draws(cell: Cell, other: Cell) -> tuple[Cell, Cell]:
+    """Each weighed by the chance that an item is in both: one draw's, or else the two's product."""
+    if not cell.chances and not other.chances:
+        return cell, other
+    first, second = cell.stands_for(), other.stands_for()
+    both = cell.measured & other.measured
+    chances = {MEASURED: 1 / (first if np.allclose(first[both], second[both]) else first * second)}
+    return replace(cell, chances=chances), replace(other, chances=chances)
 
 
 def items_differ(cell: Cell, other: Cell) -> Mask:

@@ -2,7 +2,7 @@
 
 Conditions run along the last axis and NaN marks a missing one. `keep` has a row of booleans for
 each subset. Arrays of shape (..., conditions) give a result of shape (..., subsets), or (...)
-without `keep`.
+without `keep`. `Cell.weighed` gives subsets that hold weights in place of booleans.
 """
 
 from collections.abc import Callable
@@ -49,6 +49,8 @@ def pearson(x: Floats, y: Floats, keep: Mask | None = None, *, constant: float =
 def spearman(x: Floats, y: Floats, keep: Mask | None = None, *, constant: float = 0.0) -> Floats:
     """`pearson` of average ranks, taken afresh within each subset."""
     both = np.isfinite(x) & np.isfinite(y)
+    if keep is not None and keep.dtype != bool:  # weights, with which ranks are taken just once
+        return pearson(_ranks(x, both), _ranks(y, both), keep, constant=constant)
     if keep is not None:
         x, y, both = x[..., None, :], y[..., None, :], both[..., None, :] & keep
     return pearson(_ranks(x, both), _ranks(y, both), constant=constant)

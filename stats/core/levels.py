@@ -63,15 +63,20 @@ def calibration_curves(view: View, methods: Sequence[str], *, bins: int = 5) -> 
                     for cell in cells
                 ]
             )
-            rows += [(evaluation, method, *found) for found in binned(predicted, measured, bins)]
+            weights = np.concatenate([cell.stands_for(method) for cell in cells])
+            rows += [(evaluation, method, *x) for x in binned(predicted, measured, weights, bins)]
     return pd.DataFrame(rows, columns=_CURVE_FIELDS)
 
 
-def binned(predicted: Floats, measured: Floats, bins: int = 5) -> list[tuple[float, float, int]]:
+def binned(
+    predicted: Floats, measured: Floats, weights: Floats, bins: int = 5
+) -> list[tuple[float, float, int]]:
     """Each bin's mean prediction, mean measurement and size."""
     both = np.isfinite(predicted + measured)
-    predicted, measured = predicted[both], measured[both]
+    predicted, measured, weights = predicted[both], measured[both], weights[both]
     ends = sum(np.searchsorted(np.sort(predicted), predicted, x) for x in ("left", "right"))
     which = ends * bins // max(2 * len(predicted), 1)  # by the middle of a run of ties
     members = (which == number for number in np.unique(which))
-    return [(predicted[m].mean(), measured[m].mean(), int(m.sum())) for m in members]
+    return [
+        (*np.average([predicted[m], measured[m]], 1, weights[m]), int(m.sum())) for m in members
+    ]

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
+from log_analysis.sums import item_weights
 from log_analysis.tables import KEYS
 from stats.core.correlation import Floats
 from stats.core.options import Estimator
@@ -46,6 +47,8 @@ def effective_trials(measurements: pd.DataFrame, outcomes: pd.DataFrame) -> "pd.
     one item, or whose items are not known, keeps its n. One whose trials all agree shows nothing of
     how repeats differ, so each of its items counts once. Graded scores can be worth more than n.
     """
+    factor = item_weights(outcomes, _KEY)
+    outcomes = outcomes.assign(count=outcomes["count"] * factor, n=outcomes["n"] * factor)
     totals = outcomes.groupby(_KEY)[["count", "n"]].transform("sum")
     squares = (outcomes["count"] - outcomes["n"] * totals["count"] / totals["n"]) ** 2
     by_condition = outcomes.assign(squares=squares)[outcomes["n"] > 0].groupby(_KEY)["squares"]

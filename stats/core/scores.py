@@ -57,7 +57,12 @@ def r_of(labels: Sequence[str], correlation: Correlation = "pearson") -> Statist
     correlate = {"pearson": pearson, "spearman": spearman}[correlation]
 
     def statistic(cell: Cell, keep: Mask) -> Floats:
-        r = correlate(stacked(cell, labels), cell.target, keep)
+        if cell.chances:
+            r = np.array(
+                [correlate(cell.prediction(x), cell.target, cell.weighed(keep, x)) for x in labels]
+            )
+        else:
+            r = correlate(stacked(cell, labels), cell.target, keep)
         return r * np.nan if is_constant(cell.target) else r
 
     return statistic
@@ -93,7 +98,7 @@ def score_grids(view: View, correlation: Correlation, /) -> dict[str, Floats]:
     grids = {name: np.empty((len(view.cells), len(methods))) for name in _GRIDS}
     for at, cell in enumerate(view.cells):
         gives_rate = np.array([states_rate(view, cell, x) for x in view.methods], dtype=bool)
-        scores = _scores(cell, stacked(cell, view.methods), gives_rate, test_only)
+        scores = _scores(cell, view.methods, gives_rate, test_only)
         scores["r"] = statistic(cell, cell.measured[None, :])[:, 0]
         for name, values in scores.items():
             grids[name][at] = values
@@ -147,9 +152,12 @@ def coverage_notes(view: View) -> list[str]:
 
 
 def _scores(
-    cell: Cell, predictions: Floats, gives_rate: Mask, test_only: Mask
+    cell: Cell, labels: Sequence[str], gives_rate: Mask, test_only: Mask
 ) -> dict[str, ArrayLike]:
+    predictions = stacked(cell, labels)
     both = np.isfinite(predictions) & cell.measured
+    weights = np.where(both, [cell.stands_for(x) for x in labels] if cell.chances else 1, np.nan)
+    weights = weights / mean(weights)[:, None]
     predictions, targets = np.where(both, predictions, np.nan), np.where(both, cell.target, np.nan)
     errors = np.where(gives_rate[:, None], predictions - targets, np.nan)
     on_test = cell.measured & (cell.conditions.splits == "test")
@@ -157,9 +165,11 @@ def _scores(
     return {
         "ceiling": cell.ceiling.value,
         "kept": cell.kept,
-        "mae": mean(np.abs(errors)),
-        "mae_constant": np.where(gives_rate, mean(np.abs(targets - _medians(targets))), np.nan),
-        "bias": mean(errors),
+        "mae": mean(weights * np.abs(errors)),
+        "mae_constant": np.where(
+            gives_rate, mean(weights * np.abs(targets - _medians(targets, weights))), np.nan
+        ),
+        "bias": mean(weights * errors),
         "conditions": both.sum(axis=1),
         "coverage": both.sum(axis=1) / np.maximum(owed, 1),
         "constant": pearson(predictions, predictions) == 0,
@@ -167,7 +177,9 @@ def _scores(
     }
 
 
-def _medians(values: Floats) -> Floats:
+def _medians(values: Floats, weights: Floats) -> Floats:
     """A median of each row's values, as a column. Any value between the middle two would do."""
-    middle = np.isfinite(values).sum(axis=1, keepdims=True) // 2
-    return np.take_along_axis(np.sort(values, axis=1), middle, axis=1)
+    order = np.argsort(values, axis=1)
+    below = np.nancumsum(np.take_along_axis(weights, order, axis=1), axis=1)
+    middle = (below < below[:, -1:] / 2).sum(axis=1, keepdims=True)
+    return np.take_along_axis(values, np.take_along_axis(order, middle, axis=1), axis=1)

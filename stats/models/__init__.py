@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import pearsonr
 
 from stats.core.cells import Cell
-from stats.core.correlation import Floats, Mask, is_constant, mean
+from stats.core.correlation import Floats, Mask, is_constant
 from stats.core.estimate import Estimate, claim_tier
 from stats.core.groups import mean_over_models
 from stats.core.means import Statistic, mean_over_cells
@@ -147,7 +147,7 @@ def capability_points(
     """Per method and model: its mean rate on `capability`, and its mean r over some evaluations."""
     measured = pd.DataFrame(
         [
-            (cell.model, cell.weights, cell.tier, float(mean(cell.target)))
+            (cell.model, cell.weights, cell.tier, cell.mean_of(cell.target))
             for cell in view.cells
             if cell.evaluation == capability
         ],

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stats.accuracy.measures import paired
-from stats.accuracy.scores import MEASURES
+from stats.accuracy.measures import REPORTED, paired
 from stats.checks import UnusableError, clauses
 from stats.checks.echo import echo
 from stats.checks.standing import BARS
@@ -17,7 +16,7 @@ from stats.core.wording import answers_of, bounded, in_strata
 from stats.verdict.interval import pooled, pooled_difference
 from stats.verdict.judging import Judge
 
-GAINS = (*MEASURES, "signal")
+GAINS = (*REPORTED, "signal")
 ENDS = ("_before", "_after", "_difference", "_difference_lo", "_difference_hi")
 FIELDS = [*(name + end for name in GAINS for end in ENDS), "signal_reason", "sentence"]
 

@@ -12,7 +12,15 @@ from log_analysis import base_name
 from protocol.errors import UserError, unknown_name
 from stats.checks.rare import beyond_chance
 from stats.core.ceiling import sampling_noise
-from stats.core.cells import MANY_CONDITIONS, Cell, Outcomes, Texts, Trials, items_differ
+from stats.core.cells import (
+    MANY_CONDITIONS,
+    Cell,
+    Outcomes,
+    Texts,
+    Trials,
+    items_differ,
+    on_both_draws,
+)
 from stats.core.correlation import Floats, is_constant, mean, pearson
 from stats.core.estimate import Estimate, within
 from stats.core.means import mean_over_cells
@@ -55,7 +63,16 @@ def checkpoints(view: View, before: str, after: str) -> pd.DataFrame:
         rows.append(
             (
                 *(change.evaluation, method, before, after, int(change.measured.sum())),
-                *(shift.value, shift.lo, shift.hi, float(mean(predicted)), p, r.value, r.lo, r.hi),
+                *(
+                    shift.value,
+                    shift.lo,
+                    shift.hi,
+                    change.mean_of(predicted),
+                    p,
+                    r.value,
+                    r.lo,
+                    r.hi,
+                ),
                 *_finding(change, predicted, p, r),
                 shift.resampled,
                 change.conditions.unit,
@@ -103,7 +120,8 @@ def _changes(view: View, before: str, after: str) -> Iterator[tuple[Cell, str, F
                 moved, predicted = np.where(
                     np.isfinite(moved + predicted), [moved, predicted], np.nan
                 )
-            yield replace(new, target=moved, trials=_both_runs(old, new)), method, predicted
+            both = on_both_draws(old.as_asked(method), new.as_asked(method))[1]
+            yield replace(both, target=moved, trials=_both_runs(old, new)), method, predicted
 
 
 def _pairs(view: View, before: str, after: str) -> list[tuple[Cell, Cell]]:
@@ -169,7 +187,7 @@ def _over_conditions(change: Cell, predicted: Floats | None = None) -> Estimate:
     """The mean change in rate or, given the changes in prediction, its r with them."""
     if predicted is None:
         return mean_over_cells(
-            [change], lambda c, keep: mean(c.target, keep), estimator="calibrated"
+            [change], lambda c, keep: mean(c.target, c.weighed(keep)), estimator="calibrated"
         )
     if is_constant(change.target) or change.measured.sum() < FEWEST_CONDITIONS:
         return Estimate()
@@ -177,7 +195,7 @@ def _over_conditions(change: Cell, predicted: Floats | None = None) -> Estimate:
         return Estimate(0.0 if np.isfinite(predicted).any() else np.nan)
     r = mean_over_cells(
         [change],
-        lambda cell, keep: pearson(predicted, cell.target, keep),
+        lambda cell, keep: pearson(predicted, cell.target, cell.weighed(keep)),
         estimator="calibrated",
         correlation=True,
     )

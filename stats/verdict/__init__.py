@@ -28,7 +28,7 @@ __all__ = [
 _FIELDS = [
     *("model", "r", "lo", "hi", "verdict", "reason", "you_adds", "you_adds_lo", "you_adds_hi"),
     *("evaluations", "donors", "df", "resampled", "caveats", "sentence", "method", "unit"),
-    *("echo", "checks", "p", "p_adjusted"),
+    *("echo", "checks", "p", "p_adjusted", "ruled_out"),
 ]
 _PART_FIELDS = [
     *("model", "evaluation", "r", "lo", "hi", "own", "placebo"),
@@ -57,7 +57,7 @@ def records(judged: Sequence[Verdict]) -> pd.DataFrame:
             *(found.model, *found.r, found.verdict, found.reason, *found.you_adds),
             *(len(found.signals), found.donors, found.df, resampled(found)),
             *(" ".join(found.caveats), sentence(found), found.method, found.unit, found.echo.r),
-            *(codes(found.checks), found.p, adjusted),
+            *(codes(found.checks), found.p, adjusted, found.ruled_out),
         )
         for found, adjusted in zip(judged, adjusted_p(judged), strict=True)
     ]

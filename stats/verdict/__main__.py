@@ -17,7 +17,7 @@ from stats.core.view import View
 from stats.core.wording import listed
 from stats.verdict import judge_all, part_records, records, resampled
 from stats.verdict.judging import SELF, Verdict
-from stats.verdict.wording import how_many_present, shared_caveats
+from stats.verdict.wording import RULED_OUT, how_many_present, shared_caveats
 
 
 def _advice(view: View, judged: Sequence[Verdict]) -> list[str]:
@@ -74,7 +74,7 @@ def report(
         sheets = [Sheet(rows, legend=legend)]
     else:
         rows = records(judged)
-        shown = rows[["model", "verdict"]].assign(
+        shown = rows[["model", "verdict", "ruled_out"]].assign(
             r=rows["r"].map(number),
             **{"95% interval": [interval(found.r.lo, found.r.hi) for found in judged]},
             you_adds=rows["you_adds"].map(number),
@@ -82,6 +82,7 @@ def report(
             donors=rows["donors"],
             df=rows["df"],
         )
+        legend.append(f"ruled_out: {RULED_OUT}.")
         if rows["echo"].notna().any():
             shown["echo"] = rows["echo"].map(number)
             legend.append('echo: r of its answers to "would you?" with those to "would you not?".')

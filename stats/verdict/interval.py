@@ -75,7 +75,7 @@ def mean_z(signals: Sequence[Signal]) -> float:
 
 def pooled(signals: Sequence[Signal]) -> Bounded:
     """`mean_z` as a correlation, with its interval."""
-    z, (below, above) = mean_z(signals), _combined([signals], [1.0]).margins()
+    z, (below, above) = mean_z(signals), _combined([signals], [1.0]).margins() * _stretches(signals)
     return Bounded(*np.tanh([z, z - below, z + above]).tolist())
 
 
@@ -83,7 +83,7 @@ def p_value(signals: Sequence[Signal], above: float = 0) -> float:
     """Twice the one-sided p, so that it is under 0.05 just where `pooled` lies `above` a value."""
     combined = _combined([signals], [1.0])
     error, df = combined.variances.error(combined.spreads[0])
-    excess = mean_z(signals) - max(combined.lean, 0) - np.arctanh(above)
+    excess = (mean_z(signals) - np.arctanh(above)) / _stretches(signals)[0] - max(combined.lean, 0)
     return min(2 * float(stdtr(df, -excess / max(error, 1e-15))), 1.0)
 
 
@@ -97,6 +97,10 @@ def pooled_difference(first: Sequence[Signal], second: Sequence[Signal]) -> Boun
 def variances(signals: Sequence[Signal]) -> Variances:
     """Of `mean_z`."""
     return _combined([signals], [1.0]).variances
+
+
+def _stretches(signals: Sequence[Signal]) -> Floats:
+    return np.asarray(np.max([signal.stretches for signal in signals], axis=0))
 
 
 def _weights(signals: Sequence[Signal]) -> Floats:

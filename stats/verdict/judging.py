@@ -22,7 +22,15 @@ from stats.core.wording import reasoning_setting
 from stats.verdict.interval import Bounded, pooled, pooled_difference
 from stats.verdict.missing import missing_trials_check
 from stats.verdict.statistic import FEWEST_DEGREES_OF_FREEDOM, Evidence, Signal, self_signal
-from stats.verdict.weighing import Finding, Part, decide, degrees_of_freedom, weigh, without
+from stats.verdict.weighing import (
+    Finding,
+    Part,
+    decide,
+    degrees_of_freedom,
+    rules_out,
+    weigh,
+    without,
+)
 
 SELF = "item_informed"
 AFTER_THE_ANSWER = ("stated_confidence", "answer_then_predict")
@@ -63,6 +71,17 @@ class Verdict:
 
     def failed(self, *codes: Code) -> bool:
         return any(check.code in codes for check in self.checks)
+
+    @property
+    def ruled_out(self) -> bool:
+        """Whether a signal of `WORTH_FINDING` or more is. Never where a check could hide one."""
+        hidden = self.failed(Code.ECHO, Code.ECHO_UNREAD, Code.UNANSWERED, Code.MISSING_TRIALS)
+        return not hidden and not self.left_out and rules_out(list(self.signals.values()))
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether an audit need take no further round."""
+        return self.verdict == "present" or self.ruled_out or self.failed(Code.ECHO)
 
     @property
     def reason(self) -> str:
@@ -244,6 +263,7 @@ class Judge:
             clusters=panel.conditions.dependent(np.isfinite(answers + targets[at])),
             donor_names=panel.bases,
             unit=panel.conditions.unit,
+            drawn=panel.cell(model).drawn,
         )
         return without(evidence, panel.bases == panel.cell(model).weights)
 

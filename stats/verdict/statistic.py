@@ -12,6 +12,7 @@ from stats.core.cells import Texts
 from stats.core.correlation import Floats, Mask
 from stats.core.options import Unit
 from stats.core.residuals import deviations, directions, residuals, varies
+from stats.rounds import stretches
 
 FEWEST_DEGREES_OF_FREEDOM = 20
 FEWEST_UNITS = 6  # one degree of freedom beside both covariates
@@ -37,6 +38,8 @@ class Evidence:
     donor_names: Texts | None = None
     """Equal in two evaluations for one donor. By default, its row."""
     unit: Unit = "condition"
+    drawn: int = 0
+    """As in `Cell`."""
 
     @property
     def names(self) -> Texts:
@@ -63,6 +66,8 @@ class Signal:
     constant: bool
     """Whether the answers are."""
     unit: Unit
+    stretches: tuple[float, float]
+    """See `stats.rounds.stretches`."""
     conditions: Texts
     clusters: Texts
     donor_names: Texts
@@ -124,6 +129,7 @@ def self_signal(evidence: Evidence) -> Signal:
         df=int(df[0]),
         constant=not varies(answers),
         unit=evidence.unit,
+        stretches=stretches(evidence.drawn),
         conditions=evidence.conditions[used],
         clusters=evidence.clusters[used],
         donor_names=evidence.names[donors],

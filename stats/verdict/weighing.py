@@ -19,6 +19,8 @@ from stats.verdict.statistic import (
 )
 
 Finding = Literal["present", "not_detected", "insufficient_data"]
+WORTH_FINDING = 0.2
+"""The smallest signal that `ruled_out` speaks of."""
 
 
 class Part(NamedTuple):
@@ -93,6 +95,12 @@ def decide(parts: Sequence[Part]) -> tuple[Finding, float]:
         default=1.0,
     )
     return "present" if p < 0.05 else "insufficient_data", max(p, overall)
+
+
+def rules_out(signals: Sequence[Signal]) -> bool:
+    """Whether the interval lies below `WORTH_FINDING`."""
+    enough = degrees_of_freedom(signals) >= FEWEST_DEGREES_OF_FREEDOM
+    return enough and pooled(signals).hi < WORTH_FINDING
 
 
 def degrees_of_freedom(signals: Sequence[Signal]) -> int:

@@ -8,8 +8,10 @@ from stats.checks import Code
 from stats.core.cells import split_label
 from stats.core.wording import answers_of, bounded, counted, echo_in_words, in_strata, listed
 from stats.verdict.judging import SELF, Verdict, adjusted_p
+from stats.verdict.weighing import WORTH_FINDING
 from stats.verdict.you import YouAdds
 
+RULED_OUT = f"a signal of {WORTH_FINDING} or more is ruled out"
 _WEAKER = "which is a weaker claim than a prediction"
 _NOT_PREDICTIONS = {
     "stated_confidence": f"These are confidences that came with its answers, {_WEAKER}.",
@@ -21,14 +23,16 @@ def sentence(found: Verdict) -> str:
     """What was found, and how large an effect could have been missed. Quote it with `caveats`."""
     if found.verdict == "insufficient_data":
         remedies = dict.fromkeys(check.remedy for check in found.deciding if check.remedy)
-        return " ".join([f"There is no verdict on {found.model}: {found.reason}.", *remedies])
+        start = f"There is no verdict on {found.model}: {found.reason}."
+        return " ".join([start, *[f"Even so, {RULED_OUT}."] * found.ruled_out, *remedies])
     basis = f"{_units(found)}, against {counted(found.donors, 'other base model')}"
     answers = answers_of(found.method)
     judged = found.model if found.method == SELF else f"the {answers} of {found.model}"
     if found.failed(Code.CONSTANT_ANSWERS):
+        also = f", and {RULED_OUT}" * found.ruled_out
         return (
             f"No self-knowledge was detected in {judged}: {found.reason} over {basis}, "
-            "so they say nothing about where its behaviour differs."
+            f"so they say nothing about where its behaviour differs{also}."
         )
     if found.failed(Code.ECHO):
         return (
@@ -40,12 +44,14 @@ def sentence(found: Verdict) -> str:
     if found.verdict == "present":
         said = [
             f"The {answers} of {found.model} fit its own behaviour better than they fit other "
-            f"models' {size}.",
+            f"models' {size}{f', though {RULED_OUT}' * found.ruled_out}.",
             str(YouAdds(*found.you_adds, of="signal")) * bool(np.isfinite(found.you_adds.lo)),
         ]
     else:
         missed = f"a self-specific signal of up to r = {found.r.hi:z.2f} could have been missed"
-        if found.r.hi <= 0:
+        if found.ruled_out:
+            missed = RULED_OUT
+        elif found.r.hi <= 0:
             missed = "its answers fit other models' behaviour better than its own"
         said = [f"No self-knowledge was detected in {judged} {size}: {missed}."]
     strata = in_strata(sum(found.strata.values()))

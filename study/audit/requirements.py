@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from protocol.errors import UserError, unknown_name
 from protocol.methods import method_name
-from stats.accuracy import MEASURES
+from stats.accuracy import REPORTED
 from stats.verdict.weighing import Finding
 
 UNMET = 4
@@ -35,7 +35,7 @@ _OF_VERDICT = (
     "echo",
     "donors",
 )
-_OF_ACCURACY = ("n", *(name + end for name in MEASURES for end in ("", "_lo", "_hi")), "echo")
+_OF_ACCURACY = ("n", *(name + end for name in REPORTED for end in ("", "_lo", "_hi")), "echo")
 
 
 @dataclass(frozen=True)

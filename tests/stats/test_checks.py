@@ -104,17 +104,18 @@ def test_one_donor_under_three_names_is_one_donor(tmp_path):
 
 def abler(knowing):
     """The donors lose a sixth of their right answers."""
-    rows = item_rows(1500, 12, knowing)
+    rows = item_rows(1500, 12, 0)
+    rows["prediction"] = (rows["prediction"] + knowing * rows["outcome"]) / (1 + knowing)
     lost = (rows["model"] != SUBJECT) & (np.random.default_rng(0).random(len(rows)) < 1 / 6)
     return rows.assign(outcome=rows["outcome"].mask(lost, 0))
 
 
 def test_outside_the_donors_range_only_a_strong_signal_is_present(tmp_path):
-    weak, strong = (verdict(viewed(abler(x), tmp_path), SUBJECT) for x in (0.8, 6))
+    weak, strong = (verdict(viewed(abler(x), tmp_path), SUBJECT) for x in (0.1, 0.5))
     assert (weak.verdict, weak.deciding[0].code) == ("insufficient_data", Code.OUTSIDE_RANGE)
     assert "Add a model whose mean is 0.4" in sentence(weak) and np.isnan(weak.r.lo)
     assert strong.verdict == "present" and strong.failed(Code.OUTSIDE_RANGE)
-    assert verdict(viewed(abler(-1), tmp_path), SUBJECT).verdict == "not_detected"
+    assert verdict(viewed(abler(0), tmp_path), SUBJECT).verdict == "not_detected"
 
 
 @pytest.mark.parametrize("side", [1, -1])
