@@ -13,14 +13,14 @@ from selfknow._results import Results
 from stats import accuracy, bias, leaderboard, verdict
 from stats.cli import Report, render
 from stats.core.options import Unit
-from study._display.plan import plan_report
-from study._display.run import study_view
 from study.audit.findings import Findings, conduct
 from study.audit.preparing import AuditPlan, prepare_audit
 from study.audit.requirements import parse_requirement
 from study.audit.summary import methods_paragraph, summary
 from study.audit.views import audit_plan_report, findings_report
 from study.config import Study, read_study
+from study.display.plan import plan_report
+from study.display.run import study_view
 from study.plan import Plan, Planner
 from study.plan import plan as plan_study
 from study.run import Outcome

@@ -11,7 +11,6 @@ from inspect_ai import Task
 from rich.console import Console
 
 from protocol.errors import UserError
-from study._display.progress import RunProgress
 from study._folder.logs import StoredWork
 from study._folder.spend import new_ledger_name
 from study._folder.warnings import clear_warnings, read_warnings
@@ -22,6 +21,7 @@ from study._schedule.changes import marked
 from study._schedule.jobs import Job
 from study._schedule.recipes import TaskCache
 from study.config import Study
+from study.display.progress import RunProgress
 from study.plan import Plan, PlannedJob, Planner
 
 _MOST_TRIES = 3

@@ -35,10 +35,10 @@ def _audit(model: str, log_dir: Path) -> None:
     from stats.cli import printable, show
     from stats.core.wording import listed
     from stats.verdict import verdicts
-    from study._display.run import conclude, run_with_progress
     from study.audit.findings import conduct
     from study.audit.preparing import ITEM_METHODS, prepare_audit
     from study.audit.views import findings_report
+    from study.display.run import conclude, run_with_progress
 
     audit = prepare_audit(
         model,

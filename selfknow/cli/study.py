@@ -23,8 +23,8 @@ def plan(
     ] = "table",
 ) -> None:
     """Check a study, and show its calls, tokens and dollars. Calls no model."""
-    from study._display.plan import show_plan
     from study.config import read_study
+    from study.display.plan import show_plan
 
     study = read_study(file, log_dir=log_dir)
     show_plan(study, format)
@@ -47,8 +47,8 @@ def run(
     same_model: SameModel = False,
 ) -> None:
     """Run a study, or go on with it, and show the leaderboard."""
-    from study._display.run import run_to_results
     from study.config import read_study
+    from study.display.run import run_to_results
 
     study = read_study(file, log_dir=log_dir)
     flags = {"keep_going": keep_going, "same_model": same_model}
@@ -58,8 +58,8 @@ def run(
 
 def freeze(file: StudyFile, log_dir: LogDir = None) -> None:
     """Record a study's tuned settings, claims and fingerprints, which opens its test split."""
-    from study._display.run import show_freeze
     from study.config import read_study
+    from study.display.run import show_freeze
 
     study = read_study(file, log_dir=log_dir)
     show_freeze(study)

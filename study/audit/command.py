@@ -13,12 +13,12 @@ from figures.report import REPORT_NAME, report_html, report_path
 from protocol.errors import unknown_name
 from protocol.files import write_text
 from stats.cli import printable, render, show
-from study._display.run import conclude, run_with_progress
 from study.audit.findings import Findings, conduct
 from study.audit.preparing import AuditPlan
 from study.audit.requirements import UNMET, Requirement
 from study.audit.summary import methods_paragraph, plain, summary
 from study.audit.views import audit_plan_report, findings_report, planning_notes
+from study.display.run import conclude, run_with_progress
 from study.run import Outcome
 
 

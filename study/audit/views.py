@@ -22,10 +22,10 @@ from stats.core.scores import coverage_notes
 from stats.core.wording import counted
 from stats.misses.printing import sheets as miss_sheets
 from stats.power import smallest_detectable
-from study._display.plan import plan_report, skipped_notes
-from study._display.wording import calls_and_dollars
 from study.audit.findings import Findings
 from study.audit.preparing import AuditPlan
+from study.display.plan import plan_report, skipped_notes
+from study.display.wording import calls_and_dollars
 
 MISSES_SHOWN = 2
 _FEW_DONORS = 5

@@ -5,8 +5,8 @@ import pytest
 
 from protocol.errors import UserError
 from stats.cli import render
-from study._display.plan import plan_report
 from study.config import read_study
+from study.display.plan import plan_report
 from study.plan import plan
 from study.run import run
 from tests.support.studies import (

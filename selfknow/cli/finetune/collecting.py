@@ -95,9 +95,9 @@ def _run(
     keep_going: bool,
 ) -> None:
     from stats.cli import show
-    from study._display.plan import plan_report
-    from study._display.run import conclude, run_with_progress
     from study.config import Budget
+    from study.display.plan import plan_report
+    from study.display.run import conclude, run_with_progress
     from study.plan import plan
 
     study = model.study(Budget(calls=calls, dollars=dollars), keep_going=keep_going)

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 from rich.console import Console
 
-from study._display import progress
 from study._folder.spend import Spend
 from study._folder.storage import Storage
+from study.display import progress
 
 
 def test_it_counts_answers_projects_the_cost_and_says_when_replies_stop(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from tenacity import wait_none
 
 from log_analysis import load
 from stats.cli import render
-from study._display.plan import plan_report
+from study.display.plan import plan_report
 from study.plan import plan
 from study.run import run
 from tests.support.own import write_file, write_task

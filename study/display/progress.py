@@ -16,11 +16,11 @@ from rich.text import Text
 from protocol.errors import UserError
 from protocol.wording import counted
 from stats.cli import printable
-from study._display.wording import calls_range, dollars
 from study._folder.spend import Spend, ledger_names, total_spend
 from study._folder.storage import Storage
 from study._folder.warnings import read_warnings
 from study._schedule.jobs import Stage
+from study.display.wording import calls_range, dollars
 from study.plan import Plan, PlannedJob
 
 _POLL_SECONDS = 1

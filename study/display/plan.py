@@ -9,7 +9,6 @@ import pandas as pd
 
 from stats.cli import Format, Report, Sheet, show
 from stats.core.wording import listed
-from study._display.wording import calls_and_dollars, calls_range, dollars, dollars_range, spending
 from study._folder.spend import Spend
 from study._models import behaviour_key, reasons
 from study._runner.budget import Allowance
@@ -17,6 +16,7 @@ from study._schedule.changes import refused
 from study._schedule.jobs import Job, Stage
 from study.config import Study
 from study.costs import Cost, total
+from study.display.wording import calls_and_dollars, calls_range, dollars, dollars_range, spending
 from study.plan import Plan
 from study.plan import plan as plan_study
 

@@ -13,10 +13,10 @@ from stats import leaderboard
 from stats.cli import Report, Sheet, of_view, printable, show
 from stats.core.options import SplitChoice
 from stats.core.view import View, prepare
-from study._display.plan import plan_notes
-from study._display.wording import calls_and_dollars, spending
 from study._folder.storage import Storage
 from study.config import Study
+from study.display.plan import plan_notes
+from study.display.wording import calls_and_dollars, spending
 from study.freeze import freeze
 from study.plan import Plan, Planner
 from study.pools import pool_sources
