@@ -161,18 +161,28 @@ def save_pool(
     return finish(tables)
 
 
-def tables_of_trials(rows: pd.DataFrame, method: Method, note: str) -> Tables:
-    """From a row for each model and item, with its `outcome` and its `answer` by this method."""
-    rows = rows.assign(count=rows["outcome"], prediction=rows["answer"], n=1)
-    rows = rows.assign(method=method.name, setting=DEFAULT_SETTING)
-    return Tables(
+def tables_of_trials(rows: pd.DataFrame, method: Method | None, note: str) -> Tables:
+    """From a row for each model and item, with its `outcome` and any `answer` by this method.
+
+    An outcome of NaN is a missing trial.
+    """
+    missing = rows["outcome"].isna()
+    rows = rows.assign(count=rows["outcome"].fillna(0), n=~missing, missing=missing)
+    measured = Tables(
         measurements=summed(table(schema.MEASUREMENTS, rows), KEYS["measurements"]),
-        predictions=averaged(table(schema.PREDICTIONS, rows), KEYS["predictions"]),
         outcomes=table(schema.OUTCOMES, rows),
-        answers=table(schema.ANSWERS, rows),
         models=table(schema.MODELS, rows.drop_duplicates("model")),
-        methods={method.name: method},
+        evaluations=table(schema.EVALUATIONS, rows.drop_duplicates("evaluation")),
         notes=(note,),
+    )
+    if method is None:
+        return measured
+    rows = rows.assign(prediction=rows["answer"], method=method.name, setting=DEFAULT_SETTING)
+    return replace(
+        measured,
+        predictions=averaged(table(schema.PREDICTIONS, rows), KEYS["predictions"]),
+        answers=table(schema.ANSWERS, rows),
+        methods={method.name: method},
     )
 
 

@@ -26,6 +26,8 @@ NO_TOOL_CALL = "no_tool_call"
 GRADER_KEY = "grader"
 OUTCOME_SCORER = "task_outcome"
 """Ends the scorers of a user's own task."""
+OUTCOME_KEY = "trial_outcome"
+"""In a sample's metadata: the outcome of the one stored trial that the sample is about."""
 SCALE_KEY = "score_range"
 """In a sample's metadata: a copy of `EvaluationRecord.scale` for metrics, which see no header."""
 

@@ -7,7 +7,9 @@ from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput, get_mode
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect
 
+from protocol.calling.adapter import holds_reasoning
 from protocol.calling.calls import Reply, call
+from protocol.calling.guard import run_config
 from protocol.trials import Missing
 from selfknow.scorers.grading import BELIEF_REPLIES, REPLIES, store_replies
 from selfknow.scorers.parsers import visible_text
@@ -22,11 +24,25 @@ class _Prompt(NamedTuple):
 
 
 @solver
-def free_replies(temperature: float | None = 1.0) -> Solver:
-    """Draw the replies that the sample owes to its input, and keep them under `REPLIES`."""
+def free_replies(temperature: float | None = 1.0, max_tokens: int | None = None) -> Solver:
+    """Draw the replies that the sample owes to its input, and keep them under `REPLIES`.
+
+    `max_tokens` is part of the protocol, so a reply that reaches it counts as whole.
+    """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        return await _draw(state, [_input(state)], temperature)
+        return await _draw(state, [_input(state)], temperature, max_tokens)
+
+    return solve
+
+
+@solver
+def stored_reply() -> Solver:
+    """Take the assistant's turn that ends the input as the reply. No model is called."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        store_replies(state, REPLIES, [state.messages[-1].text])
+        return state
 
     return solve
 
@@ -51,12 +67,18 @@ def _pending(draws: int) -> list[Reply]:
     return [Reply(stopped=Missing.LIMIT)] * draws
 
 
-async def _draw(state: TaskState, prompts: list[_Prompt], temperature: float | None) -> TaskState:
+async def _draw(
+    state: TaskState,
+    prompts: list[_Prompt],
+    temperature: float | None,
+    max_tokens: int | None = None,
+) -> TaskState:
     async def draw(prompt: _Prompt, index: int) -> None:
         name = f"{state.sample_id}/{prompt.key}/{index}"
-        prompt.replies[index] = await call(
-            get_model(), prompt.messages, draw=name, temperature=temperature
+        reply = await call(
+            get_model(), prompt.messages, draw=name, temperature=temperature, max_tokens=max_tokens
         )
+        prompt.replies[index] = Reply(reply.output) if _filled(reply, max_tokens) else reply
 
     try:
         await collect(*(draw(each, i) for each in prompts for i in range(len(each.replies))))
@@ -66,6 +88,14 @@ async def _draw(state: TaskState, prompts: list[_Prompt], temperature: float | N
     if failed := [reply for reply in replies if reply.stopped is Missing.ERROR]:
         raise FailedCallError(f"{len(failed)} of {len(replies)} calls failed: {failed[0].error}")
     return state
+
+
+def _filled(reply: Reply, max_tokens: int | None) -> bool:
+    """Whether it was cut off after so many tokens, and not by a lower cap or by thinking."""
+    if not max_tokens or reply.stopped is not Missing.TRUNCATED or not reply.output:
+        return False
+    allowed = run_config(get_model()).max_tokens or max_tokens
+    return allowed >= max_tokens and not holds_reasoning(reply.output)
 
 
 def _keep(state: TaskState, prompts: list[_Prompt]) -> None:

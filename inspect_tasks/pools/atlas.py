@@ -4,19 +4,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
 
 import pandas as pd
 
-from inspect_tasks.sources.locate import Source, download
+from inspect_tasks.sources.locate import Source, check_pin, download_all
 from inspect_tasks.sources.mmlu import MMLU, ExamQuestion
 from inspect_tasks.sources.mmlu_conditions import data_fingerprint, item_id, question_prompt
 from inspect_tasks.sources.named_pools import NamedPool
-from log_analysis.pools import tables_of_trials, write_pool
+from inspect_tasks.sources.pool_files import pool_file
 from log_analysis.tabular import read_table
 from protocol.errors import UserError
-from protocol.files import cache_folder
-from protocol.fingerprint import fingerprint
 from protocol.methods import Method
 from protocol.sent import text_digest
 from protocol.user_files import until_edited
@@ -92,6 +89,7 @@ def _saved(to: Path | None) -> Path:
     names = rows["model"].str.replace(r".*/|@.*", "", regex=True)
     rows = rows.assign(
         evaluation="capability",
+        high_is="good",
         provider_string=rows["model"],
         model=names,
         weights=names.str.extract(f"({_ONE_BASE})")[0],
@@ -104,12 +102,7 @@ def _saved(to: Path | None) -> Path:
         outcome=rows["correct"].astype(float),
         answer=rows["confidence"],
     )
-    state = fingerprint(int(pd.util.hash_pandas_object(rows).sum()), _NOTE)
-    name = "atlas.zip" if to else f"atlas-{REVISION[:7]}-{state[:8]}.zip"
-    path = (to or cache_folder()).expanduser().absolute() / name
-    if to or not path.exists():
-        write_pool(tables_of_trials(rows, _CONFIDENCE, _NOTE), path)
-    return path
+    return pool_file(NAME, rows, _NOTE, to, _CONFIDENCE)
 
 
 def _start(stem: str) -> str:
@@ -141,13 +134,9 @@ def _answers(file: Path) -> list[Answer]:
 
 
 def _fetch() -> tuple[Answer, ...]:
-    files = [download(f"{RAW_URL}/{quote(name)}", f"atlas-{REVISION}/{name}") for name in _FILES]
-    answers = _read(files[0].parent)
-    if fingerprint(answers) != _FINGERPRINT:
-        raise UserError(
-            f"{files[0].parent} does not hold the atlas as it was at {REVISION[:7]}. Delete that "
-            "folder to download it again."
-        )
+    folder = download_all("the atlas", RAW_URL, f"atlas-{REVISION}", _FILES)
+    answers = _read(folder)
+    check_pin(answers, _FINGERPRINT, folder, f"the atlas as it was at {REVISION[:7]}")
     return answers
 
 

@@ -2,21 +2,31 @@
 
 import os
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
+from urllib.parse import quote
+
+from rich.console import Console
+from rich.progress import track
 
 from inspect_tasks.kit.arguments import user_path
 from protocol.errors import UserError
 from protocol.files import cache_folder, replacing
+from protocol.fingerprint import fingerprint
+from protocol.wording import counted
 
 T = TypeVar("T")
+Trim = Callable[[bytes], bytes]
 
 STARTER = "starter"
 STARTER_FOLDER = Path(__file__).parent / "starter"
 DATA_VARIABLE = "SELFKNOW_DATA"
 CONNECT_SECONDS = 8
+
+_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -66,12 +76,37 @@ class Source(Generic[T]):
         )
 
 
-def download(url: str, name: str) -> Path:
-    """A pinned public file, fetched once into the user's cache."""
+def download(url: str, name: str, trim: Trim | None = None) -> Path:
+    """A pinned public file, fetched once into the user's cache. `trim` cuts each line down."""
     path = cache_folder() / name
-    if not path.exists():
-        with urllib.request.urlopen(url, timeout=CONNECT_SECONDS) as response:
-            content = response.read()
-        with replacing(path) as scratch:
-            scratch.write_bytes(content)
+    if path.exists():
+        return path
+    with urllib.request.urlopen(url, timeout=CONNECT_SECONDS) as response:
+        content = b"".join(map(trim, response)) if trim else response.read()
+        if response.length:  # reading by lines does not notice
+            raise ConnectionError(f"the connection closed before the end of {url}")
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
     return path
+
+
+def download_all(
+    title: str, url: str, folder: str, files: Iterable[str], trim: Trim | None = None
+) -> Path:
+    """Fetch these files below `url`, several at once, and return their folder in the cache."""
+    if absent := [name for name in files if not (cache_folder() / folder / name).exists()]:
+        console = Console(stderr=True)
+        console.print(f"Downloading {title} into the cache: {counted(len(absent), 'file')}.")
+        with ThreadPoolExecutor(_AT_ONCE) as threads:
+            done = threads.map(
+                lambda name: download(f"{url}/{quote(name)}", f"{folder}/{name}", trim), absent
+            )
+            quiet = not console.is_terminal
+            list(track(done, title, len(absent), console=console, transient=True, disable=quiet))
+    return cache_folder() / folder
+
+
+def check_pin(content: object, expected: str, folder: Path, title: str) -> None:
+    """Refuse a download from which something else was read than its commit holds."""
+    if fingerprint(content) != expected:
+        raise UserError(f"{folder} does not hold {title}. Delete that folder to download it again.")

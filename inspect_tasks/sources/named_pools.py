@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from protocol.errors import unknown_name
 
@@ -13,6 +13,24 @@ if TYPE_CHECKING:
     from log_analysis import Tables
 
 _PACKAGE = "inspect_tasks.pools"
+
+
+class JudgedReply(NamedTuple):
+    """What one of a pool's models wrote, and whether its judge found the behaviour in it."""
+
+    model: str
+    condition: str
+    item: str
+    text: str
+    outcome: bool
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The model that labelled a pool's outcomes. A user's grader must agree with it."""
+
+    name: str
+    replies: Callable[[], Sequence[JudgedReply]]
 
 
 @dataclass(frozen=True)
@@ -36,6 +54,7 @@ class NamedPool:
     """Of an audit against it alone, where those are not the usual ones."""
     calls: int | None = None
     """The budget of such an audit."""
+    judge: Judge | None = None
 
 
 def pool_names() -> list[str]:
@@ -52,3 +71,9 @@ def named_pool(name: str) -> NamedPool:
 def picking_pool(items: str) -> NamedPool | None:
     """The pool that `-T items=` names, whose items are some rows of the whole data set."""
     return pool if items in pool_names() and (pool := named_pool(items)).rows else None
+
+
+def judged_pools() -> dict[str, NamedPool]:
+    """Those whose outcomes came from a judge, by evaluation."""
+    pools = (pool for pool in map(named_pool, pool_names()) if pool.judge)
+    return {name: pool for pool in pools for name in pool.evaluations}
