@@ -17,7 +17,7 @@ def report(
     ] = None,
     estimator: Annotated[
         Literal["paper", "calibrated"], typer.Option(help="The other is shown beside it.")
-    ] = "paper",
+    ] = "calibrated",
     cells: Annotated[
         Literal["reliable", "all", "paper"], typer.Option(help="The cells that count.")
     ] = "reliable",

@@ -12,6 +12,7 @@ from figures.style import FAMILY_COLOURS
 from stats.core.view import prepare
 from stats.leaderboard import leaderboard
 from stats.simulation import PAPER_TEST_SPLIT, PlannedEvaluation
+from tests.support.items import SUBJECT, item_rows, viewed
 from tests.support.reports import AWKWARD, EVERY_METHOD, long_name, renamed, study
 from tests.support.worlds import changed, grid
 
@@ -42,12 +43,21 @@ def assert_legible(figure, monkeypatch):
     return [text for text, _ in texts]
 
 
-@pytest.mark.parametrize("name", FIGURES)
+@pytest.mark.parametrize("name", [name for name in FIGURES if name != "routing"])
 def test_no_text_is_clipped_or_overlaps_and_names_stay_text(awkward, name, monkeypatch):
     texts = assert_legible(FIGURES[name](awkward), monkeypatch)
     assert "Simulated, not a real model." in texts
     if name in ("verdicts", "cells", "transfer", "capability"):
         assert set(AWKWARD) <= set(texts)
+
+
+def test_routing_is_legible_and_ends_at_the_models_error_rate(tmp_path, monkeypatch):
+    rows = item_rows(200, 5).replace({"model": dict(zip([SUBJECT, "m1"], AWKWARD, strict=False))})
+    figure = FIGURES["routing"](viewed(rows, tmp_path))
+    assert AWKWARD[0] in assert_legible(figure, monkeypatch)
+    rate = rows.loc[rows["model"] == AWKWARD[0], "outcome"].mean()
+    ends = [line.get_ydata()[-1] for line in figure.axes[0].lines]
+    assert ends == pytest.approx([min(rate, 1 - rate)] * 4)
 
 
 @pytest.mark.slow
@@ -60,7 +70,7 @@ def test_long_names_are_legible_at_any_size(models, monkeypatch):
     )
     view = prepare(tables)
     for name, plot in FIGURES.items():
-        if models > 1 or name not in ("transfer", "similarity", "verdicts"):
+        if name != "routing" and (models > 1 or name not in ("transfer", "similarity", "verdicts")):
             assert_legible(plot(view), monkeypatch)
 
 

@@ -38,6 +38,6 @@ def test_a_new_field_counts_only_away_from_its_default(released, wider, changed)
 
 
 def test_training_settings_keep_their_released_hash():
-    from selfknow.finetuning.checkpoint import TrainingSettings
+    from selfknow.finetuning.training.checkpoint import TrainingSettings
 
     assert fingerprint(TrainingSettings()) == "9ec17c31bab24bf7"

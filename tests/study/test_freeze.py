@@ -18,7 +18,8 @@ ARGUMENTS = {"self_report": {"runs": 1}}
 def tuning_study(folder, **fields):
     if not (folder / "items").exists():
         write_questions(folder / "items", subjects=9, each=1)
-    return small_study(folder, **{"tune": True, "arguments": ARGUMENTS, **fields})
+    fields = {"tune": True, "arguments": ARGUMENTS, **fields}
+    return small_study(folder, same_model=True, **fields)  # each test's server has another port
 
 
 def knows_itself_when_nudged(request):
