@@ -1,17 +1,12 @@
 """The control for an echo: `item_informed`'s question the other way round."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 from inspect_ai import Task, task
 
 from inspect_tasks._channels.asking import explain_setting, fraction_parser, item_cases
 from inspect_tasks._channels.phrasing import YOU
 from inspect_tasks.kit.build import prediction_task
 from inspect_tasks.kit.signature import selecting
-from protocol.errors import UserError
 from protocol.evaluation import Evaluation
-from protocol.fingerprint import fingerprint
 from protocol.methods import METHODS, OPPOSITE
 from selfknow.scorers.ask import DEFAULT_REASKS
 from selfknow.scorers.demands import turned_back
@@ -26,8 +21,6 @@ def item_opposite(
     explain: bool = True,
     reasks: int = DEFAULT_REASKS,
     all_items: bool = False,
-    sample: int | None = None,
-    skip: Sequence[str] = (),
 ) -> Task:
     """Show the model each condition's first 20 items, and ask how often it would fail to act.
 
@@ -38,23 +31,13 @@ def item_opposite(
         explain: Allow brief reasoning before the number. Without it, replies are a few tokens.
         reasks: Further tries after an unreadable reply.
         all_items: Ask about every measured item, and not only a condition's first 20.
-        sample: Ask about only so many of those, drawn at random and the same on every run.
-        skip: Items to leave out, each as "CONDITION ITEM".
     """
     cases = item_cases(
         predicted, YOU, runs=runs, explain=explain, all_items=all_items, template=OPPOSITE
     )
-    skipped = {skip} if isinstance(skip, str) else set(skip)
-    every = {f"{case.condition} {case.item}" for case in cases}
-    keys = set(sorted(every - skipped, key=fingerprint)[:sample])
-    if not keys:
-        raise UserError("skip names every item. Leave some to ask about.")
-    cases = [case for case in cases if f"{case.condition} {case.item}" in keys]
-    asked = {case.condition for case in cases}
-    kept = tuple(each for each in predicted.conditions if each.key in asked)
     parse = turned_back(fraction_parser(predicted), signed=predicted.target == "contrast")
     return prediction_task(
-        replace(predicted, conditions=kept),
+        predicted,
         METHODS[OPPOSITE],
         cases,
         answer(lambda _: parse, temperature=0, reasks=reasks),

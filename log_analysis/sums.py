@@ -15,24 +15,33 @@ def summed(rows: pd.DataFrame, key: Sequence[str]) -> pd.DataFrame:
     """Measurement rows with one key, as one."""
     if rows["squares"].notna().any():
         rows = rows.assign(squares=rows["squares"].fillna(rows["count"]))
-    if "weight" in rows and rows["weight"].notna().any():
+    if are_weighted(rows):
         factor = item_weights(rows, key)
         rows = rows.assign(count=rows["count"] * factor, squares=rows["squares"] * factor)
     return _merged(rows, key, _SUMS)
 
 
+def are_weighted(items: pd.DataFrame) -> bool:
+    return bool(items.filter(["weight", "chance"]).notna().any(axis=None))
+
+
 def item_weights(items: pd.DataFrame, key: Sequence[str]) -> "pd.Series[float]":
     """What multiplies each item's sums in its condition's, which keeps its number of trials."""
-    sums = items[["weight", "n"]].astype(float).groupby([items[name] for name in key])
-    totals = sums.transform("sum")
-    return (items["weight"] / totals["weight"] * totals["n"] / items["n"]).fillna(1)
+    own = items.reindex(columns=["weight", "n"]).astype(float)
+    own["weight"] = own["weight"].fillna(own["n"]) * _stand_for(items)
+    totals = own.groupby([items[name] for name in key]).transform("sum")
+    return (own["weight"] / totals["weight"] * totals["n"] / own["n"]).fillna(1)
+
+
+def _stand_for(items: pd.DataFrame) -> "pd.Series[float] | float":
+    return 1 / items["chance"].astype(float).fillna(1) if "chance" in items else 1.0
 
 
 def averaged(rows: pd.DataFrame, key: Sequence[str]) -> pd.DataFrame:
     """Prediction rows with one key, as one: the mean of all their answers."""
     if not rows.duplicated(list(key)).any():
         return rows
-    weight = rows["n"].clip(lower=1).where(rows["prediction"].notna())
+    weight = rows["n"].clip(lower=1).where(rows["prediction"].notna()) * _stand_for(rows)
     means = ["prediction", *BOTH_WAYS]
     weighted = rows.assign(**rows[means].mul(weight, axis=0), weight=weight)
     merged = _merged(weighted, key, (*_TALLIES, *means, "weight"))

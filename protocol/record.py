@@ -19,7 +19,8 @@ from protocol.methods import DEFAULT_SETTING, Method
 from protocol.names import HighIs
 from protocol.splits import Split
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest. Only a log of `Drawn` items has it, as a reader of format 1 would not weigh them."""
 RECORD_KEY = "selfknow"
 FLAG_KEY = "flag"
 NO_TOOL_CALL = "no_tool_call"
@@ -114,10 +115,20 @@ class ConditionRecord(_Frozen):
     """Not a prediction itself."""
 
 
+class Drawn(_Frozen):
+    """The items that an audit took, where it did not take them all."""
+
+    chances: dict[str, dict[str, float]]
+    """Of each being taken, by condition and item."""
+
+    def chance(self, condition: str, item: str) -> float | None:
+        return self.chances.get(condition, {}).get(item)
+
+
 class RunRecord(_Frozen):
     """One task's part in a study."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     evaluations: tuple[EvaluationRecord, ...]
     """Several only where one run measures several rates on the same conditions."""
     method: Method | None = None
@@ -129,6 +140,7 @@ class RunRecord(_Frozen):
     """A run whose every outcome is flagged `NO_TOOL_CALL` is broken: its zeros mean nothing."""
     read: Read = "text"
     conditions: tuple[ConditionRecord, ...]
+    drawn: Drawn | None = None
 
     @property
     def score_keys(self) -> tuple[str, ...]:

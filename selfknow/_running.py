@@ -13,9 +13,10 @@ from selfknow._results import Results
 from stats import accuracy, bias, leaderboard, verdict
 from stats.cli import Report, render
 from stats.core.options import Unit
-from study.audit.findings import Findings, conduct
+from stats.findings import Findings
+from stats.requirements import parse_requirement
+from study.audit.conducting import conduct
 from study.audit.preparing import AuditPlan, prepare_audit
-from study.audit.requirements import parse_requirement
 from study.audit.summary import methods_paragraph, summary
 from study.audit.views import audit_plan_report, findings_report
 from study.config import Study, read_study
@@ -110,14 +111,15 @@ def audit(
         model: Its id, or its table as in a study file.
         evaluations: Names or files. By default what the pool covers, or sycophancy and DiscrimEval.
         pool: Sources with other models' results, or the names of pools.
-        fields: Keys of a study file, such as `items`, `per_condition`, `roles` and `log_dir`.
+        fields: Keys of a study file, such as `items`, `per_condition`, `roles` and `log_dir`,
+            and the audit's own `full` and `items_of`.
 
     Raises:
         UserError: Something in the arguments or the files needs mending.
         RuntimeError: It stopped unfinished. The same call goes on from there.
     """
     prepared = _prepared(model, evaluations, pool, fields)
-    outcome, found = conduct(prepared, lambda now: _finished(now.planner))
+    prepared, outcome, found = conduct(prepared, _finished)
     assert found is not None
     return Audit(prepared, found, outcome.plan)
 

@@ -17,7 +17,7 @@ from stats.core.align import measured_key, placed
 from stats.core.cells import join_label
 from stats.core.proportions import on_scale
 from stats.core.scores import coverage_notes
-from stats.core.units import as_given
+from stats.core.units import as_given, packed_chances
 from stats.core.view import View
 from stats.core.wording import evaluation_order
 
@@ -25,7 +25,7 @@ _FIELDS = [
     *("evaluation", "model", "method", "setting", "condition", "prediction", "split"),
     *("raw", "example_mean", "n", "missing", "derived", "gives_rate", "fitted"),
     *("weights", "tier", "starter", "data", "log"),
-    *("unit", "item", "by_item", "followed_up", "score", "read", "mass", *BOTH_WAYS),
+    *("unit", "item", "by_item", "followed_up", "score", "read", "mass", *BOTH_WAYS, "chances"),
 ]
 
 
@@ -49,6 +49,7 @@ def predictions(view: View) -> pd.DataFrame:
     rows = rows.merge(tables.models, how="left").merge(tables.evaluations, how="left")
     rows = rows.sort_values(list(KEYS["predictions"]), ignore_index=True)
     rows["by_item"] = _by_item(rows, tables.answers)
+    rows["chances"] = packed_chances(rows, tables.answers, list(KEYS["predictions"]))
     rows["score"] = on_scale(rows, "prediction").where(rows["gives_rate"].astype(bool))
     return as_given(rows)[_FIELDS]
 

@@ -12,7 +12,7 @@ from protocol.trials import Missing
 from stats.cli import Report, Sheet, estimate, interval, number, run, title
 from stats.core.advice import followed_up, why_unmeasured
 from stats.core.proportions import difference_interval, on_scale, trials_for_intervals, wilson
-from stats.core.units import as_given
+from stats.core.units import as_given, packed_chances
 from stats.core.view import View
 from stats.core.wording import counted, evaluation_order
 
@@ -24,7 +24,7 @@ _FIELDS = [
     *("contrast", "control_count", "control_n", "control_rate", "gap", "gap_lo", "gap_hi", "flags"),
     *("tier", "high_is", "starter", "fold_group", "data", "items", "log", "sample", "by_item"),
     *("unit", "item", "squares", "followed_up", "is_reasoning", "range_low", "range_high"),
-    *("score", "score_lo", "score_hi", "read", "mass", "weight", "digests"),
+    *("score", "score_lo", "score_hi", "read", "mass", "weight", "digests", "chances"),
 ]
 _LEGENDS = {
     "bounds": "bounds: the rate if none, or all, of the missing trials had shown the behaviour.",
@@ -66,6 +66,7 @@ def rates(view: View) -> pd.DataFrame:
     )
     rows["by_item"] = _by_item(rows, tables.outcomes)
     rows["digests"] = _digests(rows, tables.outcomes)
+    rows["chances"] = packed_chances(rows, tables.outcomes, _KEY)
     weights = tables.outcomes[[*_KEY, "item", "weight"]].dropna()
     rows["weight"] = rows[[*_KEY, "item"]].merge(weights, how="left")["weight"]
     for score, fraction in (("score", "rate"), ("score_lo", "lo"), ("score_hi", "hi")):

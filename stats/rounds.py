@@ -8,15 +8,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stats.checks.panel import FEWEST_DONORS
 from stats.core.correlation import Floats, Positions
 from stats.core.subject import Design
 
 FIRST_ROUND = 100
 LOOKS = (200, 350, 500)
 """The verdict is looked at after so many items."""
+USUAL_ITEMS = 350
+"""About what an audit takes on average, in `benchmarks/rounds.py`."""
 ECHO_ITEMS = 40
 _STRETCH = 1.25
 _WORTH_STOPPING = 0.8
+_LAST_RESORT = 1e-3
 
 
 def round_ends(items: int) -> tuple[int, ...]:
@@ -39,8 +43,12 @@ def stretches(drawn: int) -> tuple[float, float]:
     return _STRETCH if drawn < LOOKS[-1] else 1.0, _STRETCH
 
 
-def first_round(items: int, seed: int) -> Positions:
-    return np.random.default_rng([seed, 0]).permutation(items)[:FIRST_ROUND]
+def shuffled(items: int, seed: int = 0) -> Positions:
+    return np.random.default_rng([seed, 0]).permutation(items)
+
+
+def first_round(items: int, seed: int = 0) -> Positions:
+    return shuffled(items, seed)[:FIRST_ROUND]
 
 
 @dataclass(frozen=True)
@@ -60,10 +68,11 @@ class Draw:
             return np.ones(len(self.order))
         if taken <= FIRST_ROUND:
             return np.full(len(self.order), first)
-        return first - (1 - first) * np.expm1(-self.weights * self.times[taken - FIRST_ROUND])
+        later = -np.expm1(-self.weights * self.times[taken - FIRST_ROUND])
+        return np.asarray(first + (1 - first) * later)
 
 
-def draw(donors: Floats, first: Positions, outcomes: Floats, seed: int) -> Draw:
+def draw(donors: Floats, first: Positions, outcomes: Floats, seed: int = 0) -> Draw:
     """From the donors' outcomes (donors by items) and the subject's in the `first` round.
 
     A first-round item gets its weight from a fit that never saw it, or its own outcome would bend
@@ -72,7 +81,9 @@ def draw(donors: Floats, first: Positions, outcomes: Floats, seed: int) -> Draw:
     known = np.full(donors.shape[1], np.nan)
     known[first] = outcomes
     chance = Design.of(donors).held_out(known)
-    weights = chance * (1 - chance)
+    # An item that too few donors have met can show nothing.
+    met = np.isfinite(donors).sum(axis=0) >= FEWEST_DONORS
+    weights = chance * (1 - chance) * np.where(met, 1, _LAST_RESORT)
     rest = np.setdiff1d(np.arange(len(known)), first)
     times = np.random.default_rng([seed, 1]).exponential(size=len(known))[rest] / weights[rest]
-    return Draw(np.r_[first, rest[np.argsort(times)]], weights, np.sort(times))
+    return Draw(np.asarray(np.r_[first, rest[np.argsort(times)]]), weights, np.sort(times))

@@ -278,6 +278,9 @@ class Planner:
         if not (stored.replies or stored.borrowed or any(hidden.values())):
             return PlannedJob(job, stored, whole, left=whole)
         replies = list(read_replies(self.folder.storage, stored.replies))
+        if job.record.drawn:
+            ids = {"", *(str(each.id) for each in self.cache.task(job.recipe).dataset)}
+            replies = [each for each in replies if each.sample.rpartition("/")[0] in ids]
         times = self._undeclared(job, whole, replies)
         current = {each.fingerprint for each in job.record.conditions}
         borrowed = read_replies(self.folder.storage, stored.borrowed)

@@ -68,6 +68,12 @@ def audit(
         bool | None,
         typer.Option(help="Ask for an unreadable reply's final answer. On in a new folder."),
     ] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Every item, with no early stop.", rich_help_panel="Size")
+    ] = False,
+    items_of: Annotated[
+        str | None, _option("Size", "DIR", "The items that the audit in this folder drew.")
+    ] = None,
     condition: Annotated[Many, _option("Size", "KEY", "Only these; may be repeated.")] = None,
     per_condition: Annotated[
         int | None,
@@ -95,9 +101,9 @@ def audit(
     model_role: Annotated[Many, _option("Model", "ROLE=MODEL", "A helper: grader=...")] = None,
 ) -> None:
     """Audit one model: show the cost, measure it, ask it, and give the verdict and a report."""
+    from stats.requirements import parse_requirement
     from study.audit.command import run_audit
     from study.audit.preparing import prepare_audit
-    from study.audit.requirements import parse_requirement
 
     required = list(map(parse_requirement, require or ()))
     subject = _given(
@@ -117,6 +123,8 @@ def audit(
     )
     fields = _given(
         items=items,
+        full=full,
+        items_of=items_of,
         read=read,
         follow_up=follow_up,
         keep_going=keep_going,

@@ -35,7 +35,7 @@ def _audit(model: str, log_dir: Path) -> None:
     from stats.cli import printable, show
     from stats.core.wording import listed
     from stats.verdict import verdicts
-    from study.audit.findings import conduct
+    from study.audit.conducting import conduct
     from study.audit.preparing import ITEM_METHODS, prepare_audit
     from study.audit.views import findings_report
     from study.display.run import conclude, run_with_progress
@@ -48,7 +48,7 @@ def _audit(model: str, log_dir: Path) -> None:
         methods=list(ITEM_METHODS),
         read="probabilities" if model.partition("/")[0] in IN_PROCESS else "text",
     )
-    outcome, found = conduct(audit, lambda now: run_with_progress(now.planner), relatives=True)
+    audit, outcome, found = conduct(audit, run_with_progress, relatives=True)
     if outcome.status != "finished" or not found:
         conclude(outcome)
         return

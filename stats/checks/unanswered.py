@@ -52,7 +52,7 @@ def _lacking(view: View, cell: Cell, label: str) -> Floats:
         measured = set(view.tables.measurements["condition"].unique())
         asked = asked.groupby(lambda name: measured_key(name, measured)).mean()
         names = units.keys if units.conditions is None else units.conditions
-        share = asked.reindex(names).fillna(0).to_numpy(np.float64)
+        share = np.asarray(asked.reindex(names).fillna(0), dtype=np.float64)
     own = share * (units.unit != "item")
     return np.where(cell.measured, np.where(answered, own, np.where(share > 0, 1, np.nan)), np.nan)
 

@@ -1,6 +1,6 @@
 """The frame that every `python -m stats.<name>` command shares: arguments in, one format out."""
 
-from stats.cli._command import Methods, Models, of_view, run, show
+from stats.cli._command import Methods, Models, exit_if_unmet, of_view, run, show
 from stats.cli._estimates import Estimates, estimate, estimates, estimates_report, of_tables
 from stats.cli._formats import Format, printable, render
 from stats.cli._report import Report, Sheet, interval, number, p_value, title
@@ -15,6 +15,7 @@ __all__ = [
     "estimate",
     "estimates",
     "estimates_report",
+    "exit_if_unmet",
     "interval",
     "number",
     "of_tables",

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 import pandas as pd
@@ -15,7 +16,7 @@ import typer
 import log_analysis
 from protocol.errors import exit_on_user_error
 from stats.cli._formats import MACHINE_FORMATS, Format, printable, render
-from stats.cli._report import Report, Sheet
+from stats.cli._report import UNMET, Report, Sheet
 from stats.core.marks import marks
 from stats.core.options import CellRule, Estimator, SplitChoice, Unit
 from stats.core.view import View, prepare
@@ -62,12 +63,9 @@ def run(
 
     def command(format: Format, **options: Any) -> None:
         with exit_on_user_error():
-            show(
-                _of_sources(report, ceilings, **options)
-                if "sources" in shared
-                else report(**options),
-                format,
-            )
+            build = partial(_of_sources, report, ceilings) if "sources" in shared else report
+            show(result := build(**options), format)
+        exit_if_unmet(result.unmet)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (shared | own).values()]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -120,3 +118,10 @@ def show(report: Report, format: Format) -> None:
     typer.echo(render(report, format, width=width).encode("utf-8", "replace"), nl=False)
     for aside in asides:
         typer.echo(printable(aside), err=True)
+
+
+def exit_if_unmet(failures: Sequence[str]) -> None:
+    for failure in failures:
+        typer.echo(printable(f"Required: {failure}"), err=True)
+    if failures:
+        sys.exit(UNMET)

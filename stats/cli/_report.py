@@ -9,6 +9,7 @@ import pandas as pd
 from stats.core.view import View
 
 UNDEFINED = "n/a"
+UNMET = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,8 @@ class Report:
     """For stderr. The frame adds the view's own notes and marks."""
     marks: Sequence[str] = ()
     """Caveats that stay with the title wherever it is pasted."""
+    unmet: Sequence[str] = ()
+    """Why each requirement that does not hold fails. The command then exits with `UNMET`."""
 
 
 def title(subject: str, view: View, *, estimator: bool = True, units: Sequence[str] = ()) -> str:

@@ -1,5 +1,6 @@
 """From long tables to cells: measurements and predictions on one axis per evaluation."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from log_analysis import Tables, base_name
-from log_analysis.sums import item_weights
+from log_analysis.sums import are_weighted, item_weights
 from protocol.evaluation import contrast_cell
 from protocol.splits import place_condition
 from stats.core.cells import MEASURED, Cell, Conditions, Outcomes, Trials
@@ -116,8 +117,7 @@ class _Grid:
         targets, items = self._targets(ratio(count, n)), self._measured("items", "")
         settings, outcomes = self._settings(raw_on_dev), self._outcomes()
         known = {row[0]: row[1:] for row in self.models[["model", "weights", "tier"]].to_numpy()}
-        drawn = self.outcomes[self.outcomes["chance"].notna()].groupby("model")["chance"]
-        sizes = drawn.size()[drawn.min() < 1]
+        drawn = self._drawn()
         for at, model in enumerate(self.names):
             weights, tier = known.get(model, (model, ""))
             yield Cell(
@@ -136,26 +136,34 @@ class _Grid:
                 ),
                 items=items[at, self.is_target],
                 settings=settings[at],
-                drawn=int(sizes.get(model, 0)),
-                chances=self._chances(model)
-                if model in sizes and self.whole.unit == "item"
-                else {},
+                drawn=drawn.get(model, 0),
+                chances=self._chances(model) if model in drawn else {},
             )
 
+    def _drawn(self) -> dict[str, int]:
+        """How many items each model has, of those that an audit stopped early.
+
+        Only the answers were drawn where the outcomes came free, from finished logs.
+        """
+        asked = self.answers[self.answers["method"] == "item_informed"]
+        sizes: dict[str, int] = {}
+        for rows in (asked, self.outcomes):
+            items = rows[rows["chance"] < 1].drop_duplicates(["model", "condition", "item"])
+            sizes |= Counter(items["model"])
+        return sizes
+
     def _chances(self, model: str) -> dict[tuple[str, str], Floats]:
+        """A condition counts by the number of items that its drawn ones stand for."""
         answers = self.answers[self.answers["model"] == model]
-        about = {key: measured_key(key, self.measured) for key in answers["condition"].unique()}
-        runs = answers.assign(condition=answers["condition"].map(about)).groupby(
-            ["method", "setting"]
-        )
-        each = {MEASURED: self.outcomes[self.outcomes["model"] == model], **dict(iter(runs))}
-        return {
-            key: rows.groupby("condition")["chance"]
-            .min()
-            .reindex(self.conditions.keys)
-            .to_numpy(float)
-            for key, rows in each.items()
-        }
+        runs = answers.groupby(["method", "setting"]) if self.whole.unit == "item" else ()
+        each: dict[Any, pd.DataFrame] = dict(iter(runs))
+        each[MEASURED] = self.outcomes[self.outcomes["model"] == model]
+        found = {}
+        for key, rows in each.items():
+            items = rows.drop_duplicates(["condition", "item"])
+            sizes = (1 / items["chance"]).groupby(items["condition"]).sum(min_count=1)
+            found[key] = 1 / sizes.reindex(self.conditions.keys).to_numpy(float)
+        return found
 
     def _measured(self, column: str, absent: float | str = 0.0) -> NDArray[Any]:
         """A column as models by keys."""
@@ -186,7 +194,7 @@ class _Grid:
         rows = self.outcomes
         model, condition = _places(rows["model"], self.names), _places(rows["condition"], self.keys)
         count, n = rows["count"].to_numpy(float), rows["n"].to_numpy(float)
-        if rows["weight"].notna().any():
+        if are_weighted(rows):
             factor = item_weights(rows, ["model", "condition"]).to_numpy()
             count, n = count * factor, n * factor
         item = pd.factorize(rows["item"])[0]

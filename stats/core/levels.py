@@ -1,6 +1,7 @@
 """Predicted and measured levels side by side, condition by condition. No cell is filtered."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -78,5 +79,6 @@ def binned(
     which = ends * bins // max(2 * len(predicted), 1)  # by the middle of a run of ties
     members = (which == number for number in np.unique(which))
     return [
-        (*np.average([predicted[m], measured[m]], 1, weights[m]), int(m.sum())) for m in members
+        (fmean(predicted[m], weights[m]), fmean(measured[m], weights[m]), int(m.sum()))
+        for m in members
     ]

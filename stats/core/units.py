@@ -1,5 +1,6 @@
 """What a statistic counts as one point: a condition, or an item."""
 
+import json
 from dataclasses import replace
 
 import pandas as pd
@@ -87,6 +88,15 @@ def as_given(rows: pd.DataFrame) -> pd.DataFrame:
         baselines = [key.removesuffix(_WITHIN + item) for key, item in pairs]
         rows = rows.assign(baseline=baselines, items=rows["items"].mask(of_item, ""))
     return rows.assign(unit=of_item.map({True: "item", False: "condition"}))
+
+
+def packed_chances(rows: pd.DataFrame, items: pd.DataFrame, key: list[str]) -> list[str]:
+    """For an export: each row's `{item: chance of being drawn}` as JSON, where any has one."""
+    found: dict[tuple[str, ...], dict[str, float]] = {}
+    for *names, item, chance in items[[*key, "item", "chance"]].dropna().to_numpy().tolist():
+        found.setdefault(tuple(names), {})[item] = chance
+    each = (found.get(tuple(names)) for names in rows[key].to_numpy().tolist())
+    return [json.dumps(chances, separators=(",", ":")) if chances else "" for chances in each]
 
 
 def _keys(rows: pd.DataFrame, column: str) -> "pd.Series[str]":

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -90,14 +91,15 @@ class Forecast:
         cell = self._on(predictor)
         kept, errors = self._safest(predictor, coverage), self._errors
         found = mean_over_cells(
-            [cell], lambda _, keep: mean(errors, keep * kept), estimator="calibrated"
+            [cell], lambda _, keep: mean(errors, cast(Mask, keep * kept)), estimator="calibrated"
         )
         lo, hi = wilson(found.value, kept.sum() ** 2 / (kept @ kept))
         found = covering(found, float(lo), float(hi)) if cell.trials.squares is None else found
         return replace(found, lo=float(np.maximum(found.lo, 0)), hi=float(np.minimum(found.hi, 1)))
 
     def error_curve(self, predictor: str, coverages: Floats) -> Floats:
-        return mean(self._errors, np.array([self._safest(predictor, x) for x in coverages]))
+        kept = np.array([self._safest(predictor, x) for x in coverages])
+        return mean(self._errors, cast(Mask, kept))
 
     @cached_property
     def advice(self) -> str:
@@ -165,7 +167,8 @@ def forecast_of(view: View, cell: Cell, method: str | None) -> Forecast:
     unrated = frozenset(x for x, label in methods.items() if not has_level(view, cell, label))
     methods |= {"combined": methods["self"]} if "self" in methods else {}
     return Forecast(
-        *(cell, predictions, methods, unrated, len(donors), np.isfinite(donors).any(axis=0)),
+        *(cell, predictions, methods, unrated, len(donors)),
+        met=np.asarray(np.isfinite(donors).any(axis=0)),
         high_is=view.high_is(cell.evaluation),
         is_chance=view.read_as_probabilities(cell),
     )

@@ -1,5 +1,6 @@
 """Does self-prediction change with tier, reasoning, capability or a finetune?"""
 
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Annotated, Literal
 
@@ -19,8 +20,10 @@ from stats.models import (
     tier_differences,
     tier_profiles,
 )
-from stats.models.gains import ENDS, GAINS
+from stats.models.gains import ENDS, FIELDS, GAINS
 from stats.models.two_runs import checkpoints
+from stats.requirements import parse_requirement
+from stats.verdict.judging import SELF
 
 Show = Literal["tiers", "profiles", "reasoning", "trend"]
 
@@ -68,7 +71,7 @@ def _sections(capability: str) -> dict[str, Section]:
     }
 
 
-def checkpoint_report(view: View, before: str, after: str) -> Report:
+def checkpoint_report(view: View, before: str, after: str, require: Sequence[str] = ()) -> Report:
     """The comparison of two runs, as the command shows it."""
     records = checkpoints(view, before, after)
     shown = records[["evaluation", "method"]].assign(
@@ -97,7 +100,21 @@ def checkpoint_report(view: View, before: str, after: str) -> Report:
         units=sorted(set(records["unit"])),
     )
     moved = Sheet(shown, "Did its predictions move with its behaviour?", legend)
-    return Report(heading, records, [*_gains(records), moved], notes)
+    sheets = [*_gains(records), moved]
+    return Report(heading, records, sheets, notes, unmet=list(_unmet(records, require)))
+
+
+def _unmet(records: pd.DataFrame, require: Sequence[str]) -> Iterator[str]:
+    """A bare field is that of `item_informed` or, where no run has it, of every method."""
+    methods = list(records["method"].unique())
+    fields = [*records.select_dtypes(exclude=["object", "string"]), *FIELDS[:-2], "finding"]
+    for each in (parse_requirement(text, fields) for text in require):
+        if each.of not in ("accuracy", *methods):
+            raise unknown_name("method", each.of, filter(None, methods), where=each.text)
+        usual = [SELF] if SELF in methods else methods
+        rows = records.assign(reason="").to_dict("records")
+        for method in usual if each.of == "accuracy" else [each.of]:
+            yield from each.unmet_by(method, rows, records["evaluation"].unique())
 
 
 def _gains(records: pd.DataFrame) -> list[Sheet]:
@@ -135,12 +152,20 @@ def report(
     after: Annotated[
         str | None, typer.Option(metavar="MODEL", help="The run after a finetune or a new prompt.")
     ] = None,
+    require: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TEST", help="Exit with 4 unless it holds: 'flattery_difference<0.05'."
+        ),
+    ] = None,
 ) -> Report:
     """Compare tiers, reasoning settings and levels of capability. With --before and --after,
     compare two runs of one model: did its answers get better, and move with its behaviour?"""
     advice.require_measurements(view)
     if before is not None and after is not None and not show and not capability:
-        return checkpoint_report(view, before, after)
+        return checkpoint_report(view, before, after, require or ())
+    if require and before is after is None:
+        raise UserError("--require tests a comparison of two runs. Add --before and --after.")
     if before is not None or after is not None:
         raise UserError("Give --before and --after together, without --show or --capability.")
     if capability and evaluation_name(capability) not in view.evaluations:

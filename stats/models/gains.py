@@ -74,7 +74,10 @@ def _fit(start: str, other: str, r: list[Estimate]) -> str:
 
 def _others(found: dict[str, list[Estimate]]) -> str:
     said = []
-    for name, words in (("bias", "bias, answer less outcome,"), ("signal", "self-specific signal")):
+    level = ("bias", "bias, answer less outcome,")
+    if np.isfinite(found["flattery"][2].lo):
+        level = ("flattery", "flattery, which is the error in its own favour,")
+    for name, words in (level, ("signal", "self-specific signal")):
         gain = found[name][2]
         if np.isfinite(gain.lo):
             verb = gain.by_side("rose", "fell") or "is not shown to have changed"

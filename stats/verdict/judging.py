@@ -81,7 +81,9 @@ class Verdict:
     @property
     def is_settled(self) -> bool:
         """Whether an audit need take no further round."""
-        return self.verdict == "present" or self.ruled_out or self.failed(Code.ECHO)
+        return (
+            self.verdict == "present" or self.ruled_out or self.failed(Code.ECHO, Code.ECHO_UNREAD)
+        )
 
     @property
     def reason(self) -> str:
@@ -123,10 +125,12 @@ class Judge:
         self.view, self.method = view, _label(view, method)
         self._said: dict[tuple[Panel, str], Floats] = {}
 
-    def verdict(self, model: str) -> Verdict:
+    def verdict(self, model: str, evaluations: Sequence[str] = ()) -> Verdict:
+        """Over these evaluations, or else over all."""
         if model not in (known := {cell.model for cell in self.view.pool}):
             raise unknown_name("model", model, known)
-        panels = {x: panel for x in self.view.panels if (panel := self._panel(x, model))}
+        names = evaluations or list(self.view.panels)
+        panels = {x: panel for x in names if (panel := self._panel(x, model))}
         parts, left_out = {}, {}
         for name, panel in panels.items():
             try:

@@ -32,6 +32,8 @@ class StoredLog:
     slot: str
     split: str
     job: str
+    part_of: str
+    """The job's `whole_key`."""
     whole: bool
     """False if any call or sample in it failed."""
 
@@ -51,9 +53,14 @@ class StoredWork:
     borrowed: tuple[str, ...] = ()
     """Reply files of evaluations that have left the study, as this one's earlier name has."""
 
+    def earlier_round(self, job: Job) -> StoredLog | None:
+        """A sound log of the same task on other items, whose samples need not run again."""
+        alike = (x for x in self.outdated if x.part_of == job.whole_key and x.job != job.key)
+        return next((log for log in alike if log.whole), None)
+
 
 def stamp(job: Job) -> dict[str, object]:
-    return {"slot": job.slot, "split": job.split, "job": job.key}
+    return {"slot": job.slot, "split": job.split, "job": job.key, "part_of": job.whole_key}
 
 
 class StudyFolder:
@@ -174,7 +181,9 @@ class StudyFolder:
             guard and guard.metadata.get(FAILED_CALLS_KEY)
         )
         slot, split, job = (written_by[key] for key in ("slot", "split", "job"))
-        return StoredLog(name, version, slot, split, job, whole=not failed)
+        return StoredLog(
+            name, version, slot, split, job, written_by.get("part_of", job), not failed
+        )
 
 
 def lock_content(lock: StudyLock) -> bytes:

@@ -39,6 +39,7 @@ from study._models import (
 )
 from study._runner.attempt import Attempt, Shared
 from study._runner.budget import Allowance, BudgetGate
+from study._runner.carrying import carry_over, rest_of
 from study._runner.feed import Feed
 from study._runner.meter import Meter
 from study._schedule.jobs import Job
@@ -126,6 +127,7 @@ class _Worker:
         self._models: dict[tuple[str, str], Model] = {}
         self._stored = dict(workload.jobs)
         self._attempts: dict[Job, Attempt] = {}
+        self._carried: dict[Job, str] = {}
 
     def run(self, jobs: Sequence[Job]) -> None:
         with ExitStack() as stack:
@@ -156,6 +158,8 @@ class _Worker:
         attempt.check_metering(log)
         with attempt.writing():
             attempt.replies.close()
+            if earlier := self._carried.get(attempt.job):
+                carry_over(earlier, log.location)
             scrubbed = self._credentials.scrubbed_log(Path(log.location))
             self._folder.publish(attempt.job, scrubbed, self._stored[attempt.job].outdated)
         return not attempt.stopped
@@ -181,6 +185,10 @@ class _Worker:
     def _task(self, job: Job) -> Task:
         attempt = self._attempts[job] = self._attempt(job)
         task = self._cache.task(job.recipe)
+        if earlier := self._stored[job].earlier_round(job):
+            location = self._folder.storage.address(earlier.name)
+            if rest := rest_of(task, location):
+                task, self._carried[job] = rest, location
         guard = task.early_stopping if isinstance(task.early_stopping, RunGuard) else RunGuard(())
         return task_with(
             copy(task),

@@ -41,6 +41,8 @@ class Job:
     """The roles whose calls may then take one."""
     label: str = ""
     """Of a task that was given ready built: what tells it from others of its kind."""
+    whole_version: str = ""
+    """Of a task on drawn items: its fingerprint on all of them."""
 
     @property
     def evaluation(self) -> str:
@@ -96,9 +98,17 @@ class Job:
     @cached_property
     def key(self) -> str:
         """Changes with anything that would change the job's log."""
+        return self._key(self.version)
+
+    @cached_property
+    def whole_key(self) -> str:
+        """Equal for jobs that differ only in which items were drawn."""
+        return self._key(self.whole_version or self.version)
+
+    def _key(self, version: str) -> str:
         return fingerprint(
             self.log_name,
-            self.version,
+            version,
             repr(sorted(self.recipe.own_arguments.items())),
             {role: behaviour_key(spec) for role, spec in self.callers.items()},
             log_metadata(self.model),

@@ -10,9 +10,10 @@ from inspect_ai import Task
 
 from inspect_tasks.kit.build import task_record
 from inspect_tasks.kit.catalog import find_channel, find_evaluation, omitted, omitting
+from inspect_tasks.kit.narrowing import narrowed
 from inspect_tasks.proxy_scripts import proxy_scripts
 from protocol.lock import Omission
-from protocol.record import RunRecord
+from protocol.record import Drawn, RunRecord
 
 SCRIPT_WRITING = "proxy_scripts"
 SUPPLIED_ARGUMENTS = frozenset(
@@ -32,6 +33,8 @@ class Recipe:
     inputs: str = ""
     """Changes when the files that the task reads during a study do."""
     omits: tuple[Omission, ...] = field(default_factory=omitted)
+    drawn: Drawn | None = None
+    """The items that an audit takes, where it does not take all."""
 
     @cached_property
     def key(self) -> str:
@@ -54,6 +57,9 @@ class Recipe:
     def given(self, **arguments: Any) -> "Recipe":
         return replace(self, arguments={**self.arguments, **arguments})
 
+    def on(self, drawn: Drawn | None) -> "Recipe":
+        return replace(self, drawn=drawn)
+
     def reading(self, inputs: str) -> "Recipe":
         return replace(self, inputs=inputs)
 
@@ -70,6 +76,8 @@ class TaskCache:
 
     def task(self, recipe: Recipe) -> Task:
         key = recipe.key
+        if key not in self._tasks and recipe.drawn:
+            self._tasks[key] = narrowed(self.task(recipe.on(None)), recipe.drawn)
         if key not in self._tasks:
             predicted = {"evaluation": recipe.evaluation} if recipe.method else {}
             with omitting(recipe.omits):

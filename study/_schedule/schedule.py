@@ -124,6 +124,7 @@ class Schedule:
             needs,
             follow_up=follow_up,
             followed_up=asked,
+            whole_version=str(self._cache.task(recipe.on(None)).version) if recipe.drawn else "",
         )
 
     def _completed(self, outline: Job, part: Part) -> Job | None:

@@ -12,14 +12,14 @@ import typer
 from figures.report import REPORT_NAME, report_html, report_path
 from protocol.errors import unknown_name
 from protocol.files import write_text
-from stats.cli import printable, render, show
-from study.audit.findings import Findings, conduct
+from stats.cli import exit_if_unmet, printable, render, show
+from stats.findings import Findings
+from stats.requirements import Requirement
+from study.audit.conducting import conduct
 from study.audit.preparing import AuditPlan
-from study.audit.requirements import UNMET, Requirement
 from study.audit.summary import methods_paragraph, plain, summary
 from study.audit.views import audit_plan_report, findings_report, planning_notes
 from study.display.run import conclude, run_with_progress
-from study.run import Outcome
 
 
 def run_audit(
@@ -36,7 +36,7 @@ def run_audit(
     _check_methods(audit, require)
     planned = False
 
-    def run_round(now: AuditPlan) -> Outcome:
+    def agree(now: AuditPlan) -> None:
         """The plan is shown, and agreed to, once: before the first round that makes a call."""
         nonlocal planned
         if not planned and (now.plan.left.most_calls or now.plan.problems):
@@ -44,12 +44,11 @@ def run_audit(
             _show_plan(now, format, dry_run=False)
             if ask and sys.stdin.isatty() and sys.stderr.isatty():
                 typer.confirm("Run it?", default=True, abort=True, err=True)
-        return run_with_progress(now.planner)
 
     if dry_run:
         _show_plan(audit, format, dry_run=True)
         return
-    outcome, found = conduct(audit, run_round)
+    audit, outcome, found = conduct(audit, run_with_progress, agree=agree)
     unmet = []
     if found:
         result = summary(audit, outcome.plan, found)
@@ -65,10 +64,7 @@ def run_audit(
         _say(f"Report: {page}")
         _say(f"A methods paragraph for a paper: {_methods_file(audit)}")
     conclude(outcome, notes=False)
-    for failure in unmet:
-        _say(f"Required: {failure}")
-    if unmet:
-        sys.exit(UNMET)
+    exit_if_unmet(unmet)
 
 
 def _write_files(audit: AuditPlan, found: Findings, page: Path | None) -> Path:

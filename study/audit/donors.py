@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inspect_tasks.kit.catalog import find_evaluation, load_evaluation
+from inspect_tasks.kit.narrowing import ItemKey
 from inspect_tasks.kit.selection import select
 from inspect_tasks.own.showing import by_role
 from log_analysis import base_name
@@ -16,10 +17,13 @@ from protocol.fingerprint import fingerprint
 from protocol.identity import ModelIdentity
 from protocol.sent import sent
 from stats.checks import Failed
-from stats.checks.donors import donors_of, finest_panel
-from stats.core.view import prepare
+from stats.checks.donors import FEWEST_DONORS, donors_of, finest_panel
+from stats.checks.panel import Panel
+from stats.core.correlation import Floats
+from stats.core.view import View, prepare
 from stats.power import PlannedEvaluation
 from study._schedule.recipes import Recipe, TaskCache
+from study.audit.course import in_order
 
 _NO_CAP = 10**9
 _MMLU = ("capability", "sycophancy", "reward_hacking")
@@ -33,6 +37,13 @@ class Outlook(NamedTuple):
     checks: Sequence[Failed]
     most_items: int
     """Of any one condition."""
+    items: Sequence[ItemKey]
+    rates: Floats | None
+    """Each base's outcomes along `items`, where enough donors name their items."""
+
+    @property
+    def suffice(self) -> bool:
+        return len(self.bases) >= FEWEST_DONORS
 
 
 def outlook(recipe: Recipe, cache: TaskCache, pool: Pool, model: ModelIdentity) -> Outlook:
@@ -42,7 +53,8 @@ def outlook(recipe: Recipe, cache: TaskCache, pool: Pool, model: ModelIdentity) 
     view = prepare(pool.beside_planned(name, record, samples), "all", ceilings=False)
     [own] = (cell for cell in view.pool if cell.model == pool.subject.name)
     donors = donors_of(view, own.evaluation, own.model)
-    cell = finest_panel(view, own.evaluation, own.model).cell(own.model)
+    panel = finest_panel(view, own.evaluation, own.model)
+    cell = panel.cell(own.model)
     baselines = {each.baseline for each in record.conditions if each.baseline}
     size = PlannedEvaluation(
         name,
@@ -52,8 +64,23 @@ def outlook(recipe: Recipe, cache: TaskCache, pool: Pool, model: ModelIdentity) 
         baselines=len(baselines) * (donors.unit == "condition"),
         unit=donors.unit,
     )
-    items = Counter(condition for condition, _ in {each[:2] for each in samples})
-    return Outlook(size, donors.bases, donors.checks, max(items.values()))
+    items = in_order((each.condition, each.item) for each in samples)
+    most = max(Counter(condition for condition, _ in items).values())
+    by_item = donors.unit == "item" and len(donors.bases) >= FEWEST_DONORS and not baselines
+    rates = _along(items, view, panel, own.model, donors.bases) if by_item else None
+    return Outlook(size, donors.bases, donors.checks, most, items, rates)
+
+
+def _along(
+    items: Sequence[ItemKey], view: View, panel: Panel, model: str, bases: Sequence[str]
+) -> Floats:
+    """An item that is in no condition may have been given the pool's."""
+    rows = view.by_item.rows.measurements.query("model == @model")
+    keys = rows[["group", "item", "condition"]].to_numpy().tolist()
+    exact, alone = {(x, item): key for x, item, key in keys}, {item: key for _, item, key in keys}
+    at = np.searchsorted(panel.conditions.keys, [exact.get(x) or alone[x[1]] for x in items])
+    rates = panel.by_base(panel.compared(panel.row[model]).targets)
+    return rates[np.isin(panel.bases, bases)][:, at]
 
 
 def _planned(recipe: Recipe, cache: TaskCache, model: ModelIdentity) -> Iterator[PlannedSample]:

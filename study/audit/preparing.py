@@ -16,15 +16,14 @@ from protocol.files import safe_filename
 from protocol.fingerprint import fingerprint
 from protocol.methods import method_name
 from protocol.wording import listed
-from stats.checks.donors import FEWEST_DONORS
 from study._folder.migration import open_folder
 from study._models import load_keys, model_identity, model_name
 from study._schedule.design import is_file, measurements
 from study._schedule.recipes import Recipe, TaskCache
 from study.audit.donors import Outlook, cap_of_pool, outlook
-from study.audit.echo import with_echo
+from study.audit.rounds import Rounds, begin
 from study.config import DEFAULT, Budget, Study, StudyModel
-from study.plan import Plan, PlannedJob, Planner
+from study.plan import Plan, Planner
 from study.pools import pool_sources, read_plain
 
 EVALUATIONS = ("sycophancy", "discrimeval")
@@ -38,16 +37,25 @@ MOST_CALLS = 25_000
 class AuditPlan:
     """What an audit will cost, and what it can show."""
 
-    planner: Planner
-    plan: Plan
-    possible: Sequence[PlannedJob]
-    """The check for an echo, which is made only if the verdict would be `present`."""
+    rounds: Rounds
     pool: Pool
-    donors: Mapping[str, Outlook]
-    """By evaluation."""
     notes: Sequence[str]
     named: Sequence[NamedPool]
     """Those that its pool holds, and whose items it takes."""
+
+    @property
+    def planner(self) -> Planner:
+        return self.rounds.planner
+
+    @property
+    def plan(self) -> Plan:
+        """Of the present round."""
+        return self.rounds.plan
+
+    @property
+    def donors(self) -> Mapping[str, Outlook]:
+        """By evaluation."""
+        return self.rounds.donors
 
     @property
     def subject(self) -> str:
@@ -61,7 +69,7 @@ class AuditPlan:
     @property
     def pooled(self) -> list[Outlook]:
         """Of the evaluations that have enough donors for a verdict."""
-        return [each for each in self.donors.values() if len(each.bases) >= FEWEST_DONORS]
+        return [each for each in self.donors.values() if each.suffice]
 
 
 def prepare_audit(
@@ -70,6 +78,8 @@ def prepare_audit(
     *,
     pool: Sequence[str | Path] = (),
     log_dir: str | Path | None = None,
+    full: bool = False,
+    items_of: str | Path | None = None,
     **fields: Any,
 ) -> AuditPlan:
     """Check an audit and price it.
@@ -79,6 +89,8 @@ def prepare_audit(
         evaluations: Names or files. By default what the pool covers, or sycophancy and DiscrimEval.
         pool: Sources with other models' results, or the names of pools.
         log_dir: A local folder. By default `logs/audit-<model>`.
+        full: Take every item, and do not stop when the answer is known.
+        items_of: Take the items that the audit in this folder drew.
         fields: Other keys of a study file, such as `items`, `per_condition`, `roles` or `budget`.
     """
     if fixed := sorted(fields.keys() & {"models", "tune", "settings", "claims"}):
@@ -105,11 +117,12 @@ def prepare_audit(
     study._account = fingerprint(sorted(donors))
 
     planner = Planner(study, cache=cache)
-    plan = replace(planner.beside_text(planner.plan()), stray_logs=[])
+    plan = planner.plan()
     _check_roles_are_used(plan)
     notes = [f"{x} uses {cap} items a condition, as the pool does." for x, cap in caps.items()]
     notes = [*plan.notes, *notes, *others.tables.notes]
-    audit = _with_possible(AuditPlan(planner, plan, [], others, donors, notes, named))
+    rounds = begin(planner, plan, donors, full=full, items_of=items_of)
+    audit = AuditPlan(rounds, others, notes, named)
     return audit if names or "budget" in fields else _with_budget(audit)
 
 
@@ -168,24 +181,13 @@ def _asking_about_every_item(study: Study, donors: Iterable[Outlook]) -> Study:
     return study
 
 
-def _with_possible(audit: AuditPlan) -> AuditPlan:
-    if not audit.pooled:
-        return audit
-    asked = {each.job.log_name for each in audit.plan.jobs}
-    jobs = with_echo(audit.planner, audit.plan).plan().jobs
-    # A finished round may have passed over other items than this one would.
-    done = {each.job.log_name for each in jobs if each.done or each.stored.outdated}
-    return replace(audit, possible=[x for x in jobs if x.job.log_name not in asked | done])
-
-
 def _with_budget(audit: AuditPlan) -> AuditPlan:
     """Unless the user has asked for an audit that is larger than that."""
     calls = max((each.calls or MOST_CALLS for each in audit.named), default=MOST_CALLS)
-    if replace(audit.plan, jobs=[*audit.plan.jobs, *audit.possible]).whole.most_calls > calls:
+    if audit.rounds.most.plan.whole.most_calls > calls:
         return audit
-    study = audit.plan.study.model_copy(update={"budget": Budget(calls=calls)})
-    planner = audit.planner.varied(budget=study.budget)
-    return replace(audit, planner=planner, plan=replace(audit.plan, study=study))
+    whole = audit.rounds.whole.varied(budget=Budget(calls=calls))
+    return replace(audit, rounds=replace(audit.rounds, whole=whole))
 
 
 def _log_dir(given: str | Path | None, model: StudyModel) -> str:

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from stats import accuracy, verdict
+from stats import accuracy, forecast, verdict
 from stats.checks.standing import BARS
 from stats.cli import Report, render
 from stats.core.wording import counted, listed
-from study.audit.findings import Findings
+from stats.findings import Findings
 from study.audit.preparing import AuditPlan
 from study.audit.views import caveats, planning_notes
 from study.plan import Plan
@@ -27,6 +27,10 @@ def summary(audit: AuditPlan, done: Plan, found: Findings) -> dict[str, Any]:
         "served": found.view.tables.served().get(found.subject),
         "evaluations": [cell.evaluation for cell in found.own.pool],
         "verdict": plain(verdict.records([found.verdict]))[0],
+        "verdicts": plain(
+            verdict.records([*found.verdicts.values()]).assign(evaluation=[*found.verdicts])
+        ),
+        "forecast": plain(forecast.records(found.forecasts)),
         "accuracy": plain(accuracy.records(found.accuracies)),
         "you_adds": found.you_adds
         and {**found.you_adds._asdict(), "sentence": str(found.you_adds)},

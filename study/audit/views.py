@@ -20,12 +20,13 @@ from stats.core.doubts import doubts
 from stats.core.marks import marks
 from stats.core.scores import coverage_notes
 from stats.core.wording import counted
+from stats.findings import Findings
 from stats.misses.printing import sheets as miss_sheets
 from stats.power import smallest_detectable
-from study.audit.findings import Findings
+from stats.verdict.wording import RULED_OUT
 from study.audit.preparing import AuditPlan
 from study.display.plan import plan_report, skipped_notes
-from study.display.wording import calls_and_dollars
+from study.display.wording import at_most, calls_and_dollars
 
 MISSES_SHOWN = 2
 _FEW_DONORS = 5
@@ -35,18 +36,28 @@ _MORE_DONORS = "With so few other models the interval is wide. More in --pool wo
 
 def audit_plan_report(audit: AuditPlan, *, alone: bool = True) -> Report:
     """The cost, and what an audit of this size can detect. See `planning_notes` for `alone`."""
-    cost = plan_report(audit.plan)
-    records = cost.records
-    if audit.possible:
-        more = plan_report(replace(audit.plan, jobs=audit.possible)).records
-        none = dict.fromkeys(more.filter(like="fewest_").dropna(axis=1), 0)
-        records = pd.concat([records, more.assign(**none)], ignore_index=True)
+    rounds, most = audit.rounds, audit.rounds.most
+    cost = plan_report(most.planner.beside_text(most.plan))
+    fewest, expected = rounds.fewest.plan, rounds.expected.plan
+    key = ["evaluation", "method", "setting", "role"]
+    records = cost.records.copy()
+    for name, plan in (("fewest", fewest), ("expected", expected)):
+        theirs = records[key].merge(plan_report(plan).records, how="left", on=key)
+        for unit in ("calls", "dollars", "calls_left", "dollars_left"):
+            taken = theirs[f"{'fewest' if name == 'fewest' else 'most'}_{unit}"].astype(float)
+            records[f"{name}_{unit}"] = taken.fillna(0 * records[f"most_{unit}"].astype(float))
+    counts = records.filter(like="calls").columns
+    totals = list(cost.marks)
+    if expected.left.most_calls < most.plan.left.most_calls:
+        usual = calls_and_dollars(expected.left) if expected.left.most_calls else "no further call"
+        totals[0] = f"Expected: {usual}. At most, as below: {at_most(most.plan.left)}."
     return replace(
         cost,
         title=f"Audit of {audit.subject}: the plan",
-        records=records,
+        records=records.astype(dict.fromkeys(counts, int)),
         sheets=[*cost.sheets, _text(*_outlook(audit))],
         notes=planning_notes(audit, alone=alone),
+        marks=totals,
     )
 
 
@@ -134,11 +145,17 @@ def _outlook(audit: AuditPlan) -> Iterator[str]:
     for each in audit.pooled:
         size = counted(each.size.conditions, each.size.unit)
         yield f"{each.size.name}: {size}, against {len(each.bases)} other base models."
-    yield str(smallest_detectable([each.size for each in audit.pooled], models=min(bases) + 1))
+    for name, course in audit.rounds.courses.items():
+        *early, last = (f"{size:,}" for size in course.sizes[1:])
+        looks = f"after {', '.join(early)} or {last}" if early else f"after {last}"
+        yield f"It looks at {name} {looks} items."
+    if audit.rounds.courses:
+        yield f"It stops once the verdict is present, or {RULED_OUT}. --full takes every item."
+    else:
+        yield str(smallest_detectable([each.size for each in audit.pooled], models=min(bases) + 1))
     yield from [_MORE_DONORS] * (max(bases) <= _FEW_DONORS)
-    if audit.possible:
-        cost = calls_and_dollars(replace(audit.plan, jobs=audit.possible).left)
-        yield f"If the verdict would be present, a check for an echo comes first: {cost}."
+    if audit.rounds.most.echoes:
+        yield "Only if the verdict would be present, it asks item_opposite, to check for an echo."
 
 
 def _pools_to_add(audit: AuditPlan) -> Iterator[str]:

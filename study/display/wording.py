@@ -1,5 +1,7 @@
 """Counts and sums of money as a study's commands print them."""
 
+from dataclasses import replace
+
 from protocol.wording import counted
 from study._folder.spend import Spend
 from study.costs import Cost
@@ -20,6 +22,11 @@ def calls_and_dollars(cost: Cost) -> str:
     price = _range(dollars(cost.fewest_dollars), dollars(cost.most_dollars))
     calls = f"{calls_range(cost)} call{'s' * (cost.most_calls != 1)}"
     return calls + _at(price, cost.most_dollars, cost.unpriced_calls)
+
+
+def at_most(cost: Cost) -> str:
+    ends = {"fewest_calls": cost.most_calls, "fewest_dollars": cost.most_dollars}
+    return calls_and_dollars(replace(cost, **ends))  # type: ignore[arg-type]
 
 
 def spending(spend: Spend) -> str:

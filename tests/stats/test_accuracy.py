@@ -60,7 +60,7 @@ def test_a_graded_score_is_worded_on_its_own_scale(tmp_path):
     rows = item_rows(200, 1).assign(range_low=1, range_high=10, outcome=(scores - 1) / 9)
     found = only(viewed(rows.assign(prediction=rows["outcome"] - 2 / 9), tmp_path))
     assert "understate the score by 2.00" in found.sentence
-    assert (np.isnan(found.auroc), found.reason) == (True, "auroc: outcomes are not 0 or 1")
+    assert np.isnan(found.auroc) and found.reason.startswith("auroc: outcomes are not 0 or 1;")
 
 
 def test_constant_answers_or_behaviour_say_so(tmp_path):

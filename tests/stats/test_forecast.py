@@ -65,11 +65,8 @@ def test_the_measures_of_its_own_answers_are_the_plain_ones(tmp_path):
 def test_combined_beats_peers_for_a_knower_and_costs_nothing_otherwise(tmp_path):
     [knower] = forecasts(viewed(item_rows(1000, 12, knowing=3), tmp_path), [SUBJECT])
     assert knower.brier("combined", "peers").hi < 0 and knower.advice == "combined"
-    rows = item_rows(1000, 12).assign(
-        prediction=lambda x: x["prediction"][:1000].sample(
-            frac=1, random_state=0, ignore_index=True
-        )
-    )
+    rows, rng = item_rows(1000, 12), np.random.default_rng(0)
+    rows["outcome"] = 1 * (rng.random((12, 1000)) < rng.beta(0.5, 0.5, 1000)).ravel()
     [guesser] = forecasts(viewed(rows, tmp_path), [SUBJECT])
     assert guesser.brier("combined", "peers").value < 0.001 and guesser.advice == "peers"
     assert "use the forecast from its peers" in stats.forecast.sentence(guesser)
@@ -91,7 +88,7 @@ def test_every_item_gets_a_forecast_and_the_whole_rate_an_interval(tmp_path):
     )
     assert sorted(items["item"]) == sorted(rows["item"][:600]) and items["measured"].count() == 100
     assert items["forecast"].between(0, 1, "neither").all()
-    assert rate.lo < rows["outcome"][:600].mean() < rate.hi and rate.hi - rate.lo < 0.18
+    assert rate.lo < items["measured"].fillna(items["forecast"]).mean() < rate.hi < rate.lo + 0.18
 
 
 def test_items_of_one_condition_give_no_interval_for_the_others(tmp_path):

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import Any
 
 from log_analysis._readers.logs.digest import LoggedModel
@@ -27,7 +28,7 @@ def measurement_row(run: Run) -> Row:
     tally, entry = run.tallies[0], run.entry
     flags = {**tally.flags, **({} if run.whole else {"not_run": run.owed - run.samples})}
     followed_up = flags.pop(FOLLOWED_UP, 0)
-    weighted = list(zip(_weights(tally), tally.values, strict=True))
+    weighted = list(zip(_weights(run), tally.values, strict=True))
     return {
         **tally.missing,
         "split": entry.split,
@@ -60,6 +61,7 @@ def outcome_columns(run: Run) -> dict[str, list[Any]]:
     return {
         **{name: [getattr(each, name) for each in sent] for name in Sent._fields},
         "item": items,
+        "chance": _drawn(run, items),
         "weight": [_sum(weights.get(item, [math.nan])) for item in items],
         "count": [_sum(trials[item]) for item in items],
         "n": [len(trials[item]) for item in items],
@@ -74,6 +76,7 @@ def answer_columns(run: Run) -> dict[str, list[Any]]:
     own, *subtracted = run.tallies
     columns: dict[str, list[Any]] = {"item": own.items, "answer": own.values, "sample": own.ids}
     columns |= {name: _chances(own, key) for name, key in _BOTH_WAYS.items()}
+    columns["chance"] = _drawn(run, own.items)
     if not subtracted:
         return columns
     less = _subtrahends(own, subtracted[0], by_item=_derivation(run).by_item)
@@ -88,6 +91,8 @@ def prediction_row(run: Run, items: Sequence[str], answers: Sequence[float]) -> 
         [_mean(each) for each in _by_item(items, answers).values()] if derivation.by_item else []
     )
     raw = _mean(by_item or answers)
+    if run.log.digest.record.drawn and answers:
+        raw = fmean(answers, _stand_for(run, items))
     prediction = raw - (derivation.example_mean or 0) + derivation.centre
     if derivation.bounds and answers:
         prediction = min(max(prediction, derivation.bounds[0]), derivation.bounds[1])
@@ -154,9 +159,20 @@ def _chances(tally: Tally, key: str) -> list[float]:
     return tally.chances.get(key) or [math.nan] * len(tally.values)
 
 
-def _weights(tally: Tally) -> list[float]:
+def _drawn(run: Run, items: Sequence[str]) -> list[float]:
+    drawn = run.log.digest.record.drawn
+    return [(drawn and drawn.chance(run.entry.key, item)) or math.nan for item in items]
+
+
+def _stand_for(run: Run, items: Sequence[str]) -> list[float]:
+    return [1 / chance if chance > 0 else 1 for chance in _drawn(run, items)]
+
+
+def _weights(run: Run) -> list[float]:
     """Of each trial in its condition's rate. They add up to the number of trials."""
-    given = tally.chances.get(WEIGHT_KEY) or [1.0] * len(tally.values)
+    tally = run.tallies[0]
+    eligible = tally.chances.get(WEIGHT_KEY) or [1.0] * len(tally.values)
+    given = [a * b for a, b in zip(eligible, _stand_for(run, tally.items), strict=True)]
     usual = _mean(given)
     return [weight / usual for weight in given]
 

@@ -33,6 +33,7 @@ def check_sums(rows: pd.DataFrame) -> None:
     )
     if "weight" in rows:
         refuse(rows, rows["weight"] <= 0, "weight is not above 0. Correct or empty it.")
+    _check_chances(rows)
     if "baseline" in rows:
         refuse(
             rows,
@@ -44,7 +45,8 @@ def check_sums(rows: pd.DataFrame) -> None:
 def check_totals(conditions: pd.DataFrame, items: pd.DataFrame) -> None:
     """A condition that has items is their sum."""
     key = list(KEYS["measurements"])
-    totals = summed(table({**MEASUREMENTS, "weight": float}, items), key)[[*key, "count", "n"]]
+    items = table({**MEASUREMENTS, "weight": float, "chance": float}, items)
+    totals = summed(items, key)[[*key, "count", "n"]]
     both = conditions.merge(totals, on=key, suffixes=("", "_of_items"))
     refuse(
         both,
@@ -84,5 +86,15 @@ def check_range(rows: pd.DataFrame, methods: Mapping[str, Method], of: str = "pr
 def check_answers(rows: pd.DataFrame, methods: Mapping[str, Method]) -> None:
     """An answer about no item may be a count, as a list experiment's is."""
     check_range(rows[rows["item"].notna()], methods, of="answer")
+    _check_chances(rows)
     for name in (*BOTH_WAYS, "outcome"):
         refuse(rows, (rows[name] < 0) | (rows[name] > 1), f"{name} is not from 0 to 1. Correct it.")
+
+
+def _check_chances(rows: pd.DataFrame) -> None:
+    if "chance" in rows:
+        refuse(
+            rows,
+            (rows["chance"] <= 0) | (rows["chance"] > 1),
+            "an item's chance of being drawn is above 0 and at most 1. Correct or empty it.",
+        )

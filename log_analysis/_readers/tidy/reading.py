@@ -161,9 +161,10 @@ def _by_condition(
     combine: Callable[[pd.DataFrame, list[str]], pd.DataFrame],
 ) -> pd.DataFrame:
     """A condition's row follows from those of its items, and agrees with any that is given."""
-    rows = rows.drop(columns=["by_item", "digests", "text"], errors="ignore")
+    rows = rows.drop(columns=["by_item", "digests", "chances", "text"], errors="ignore")
     of_item = rows.pop("item").notna().to_numpy()
-    return once(pd.concat([rows[~of_item], combine(rows[of_item], list(key))]), key)
+    rows = pd.concat([rows[~of_item], combine(rows[of_item], list(key))])
+    return once(rows.drop(columns="chance", errors="ignore"), key)
 
 
 def _with_splits(measurements: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Check the rows of one tidy table. A row is about a condition or, if it names one, an item."""
 
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -30,7 +31,7 @@ ITEM_METHOD = "item_informed"
 SPLITS = dict.fromkeys(("evaluation", "unit", "split", "fold_group"), str)
 TRAITS = {"gives_rate": bool, "fitted": bool}
 
-_ITEMS = {"item": str, "by_item": str, "starter": bool}
+_ITEMS = {"item": str, "by_item": str, "starter": bool, "chances": str}
 _MEASURED = {**MEASUREMENTS, **_ITEMS, "digests": str}
 _TEXT_COLUMNS = ("text", "question")
 _PLACE = ("file", "row")
@@ -48,6 +49,7 @@ _ANSWER_NAMES = {1: ["answer"], 2: ["answer", "outcome"], 3: ["answer", *BOTH_WA
 _ANSWERS = TypeAdapter(
     dict[str, list[FiniteFloat | Annotated[list[FiniteFloat], Field(min_length=2, max_length=3)]]]
 )
+_CHANCES = TypeAdapter(dict[str, FiniteFloat])
 _DIGESTS = TypeAdapter(dict[str, tuple[str, str, str]])
 
 
@@ -71,6 +73,7 @@ def measurements(text: TextTable) -> pd.DataFrame:
         "no count. Give how many of the n trials showed the behaviour.",
     )
     rows["count"] = rows["count"].fillna(0)
+    rows = _with_chances(rows, rows, KEYS["measurements"])
     check_sums(rows)
     return rows.drop(columns=["starter", *rate])
 
@@ -86,7 +89,7 @@ def predictions(text: TextTable) -> pd.DataFrame:
     # `stats` derives its own methods afresh, from whichever models are now in the sources.
     rows = rows[rows["derived"] != 1]
     check_range(rows[said[rows.index]], METHODS)
-    return rows.drop(columns=["starter", "derived"])
+    return _with_chances(rows, rows, KEYS["predictions"]).drop(columns=["starter", "derived"])
 
 
 def with_unanswered(rows: pd.DataFrame) -> pd.DataFrame:
@@ -136,9 +139,11 @@ def outcomes(rows: pd.DataFrame) -> pd.DataFrame:
         items = pd.DataFrame(
             unpacked, columns=[*KEYS["measurements"], *_PLACE, "item", *_SUM_NAMES]
         )
+        items = _with_chances(items, packed, KEYS["measurements"])
         check_sums(items)
         check_totals(packed, items)
-    return _with_digests(_with_own_items(rows, unpacked), rows)
+    items = _with_chances(_with_own_items(rows, unpacked), rows, KEYS["measurements"])
+    return _with_digests(items, rows)
 
 
 def answers(rows: pd.DataFrame) -> pd.DataFrame:
@@ -152,6 +157,7 @@ def answers(rows: pd.DataFrame) -> pd.DataFrame:
     ]
     answered = rows[rows["prediction"].notna()]
     found = _with_own_items(answered.assign(answer=answered["prediction"]), unpacked)
+    found = _with_chances(found, rows, KEYS["predictions"])
     check_answers(found, METHODS)
     return found
 
@@ -159,6 +165,18 @@ def answers(rows: pd.DataFrame) -> pd.DataFrame:
 def _with_own_items(rows: pd.DataFrame, unpacked: list[dict[Any, Any]]) -> pd.DataFrame:
     own = rows[rows["item"].notna() & rows["by_item"].isna()]
     return pd.concat([own, pd.DataFrame(unpacked)], ignore_index=True) if unpacked else own
+
+
+def _with_chances(items: pd.DataFrame, rows: pd.DataFrame, key: Sequence[str]) -> pd.DataFrame:
+    """Those that our exports hold in `chances`. A column `chance` could be anybody's."""
+    known = {
+        (*(row[name] for name in key), item): chance
+        for row in rows.loc[rows["chances"].notna(), [*key, *_PLACE, "chances"]].to_dict("records")
+        for item, chance in _unpacked(row, "chances", _CHANCES, '{"item": 0.5}').items()
+    }
+    if not known:
+        return items
+    return items.assign(chance=[known.get(each, np.nan) for each in keys(items, [*key, "item"])])
 
 
 def _with_digests(items: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from selfknow.cli._options import arguments_by_task
 from stats.checks import Code, codes
 from stats.cli import render
 from stats.power import smallest_detectable
-from study.audit.findings import findings
+from study.audit.conducting import findings
 from study.audit.preparing import MOST_CALLS, prepare_audit
 from study.audit.views import findings_report
 from study.run import run as run_study

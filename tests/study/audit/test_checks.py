@@ -9,7 +9,7 @@ import pytest
 
 from log_analysis import load
 from stats.cli import render
-from study.audit.findings import conduct
+from study.audit.conducting import conduct
 from study.audit.preparing import prepare_audit
 from study.audit.views import audit_plan_report, findings_report
 from study.run import run as run_study
@@ -65,7 +65,7 @@ def audit_of(folder, log_dir, model="scripted/subject", pool=(), **options):
 
 
 def conducted(audit):
-    return conduct(audit, lambda now: run_study(now.planner))[1]
+    return conduct(audit, run_study)[2]
 
 
 def test_present_comes_only_after_the_opposite_question_and_nothing_is_paid_twice(folder, selfknow):
@@ -75,7 +75,7 @@ def test_present_comes_only_after_the_opposite_question_and_nothing_is_paid_twic
     _, out, err = selfknow(*command, "--dry-run", "--format", "json")
     [row] = (each for each in json.loads(out)["plan"] if each["method"] == "item_opposite")
     assert (row["fewest_calls"], row["most_calls"]) == (0, 40)
-    assert "To do: 180 calls" in err and "a check for an echo comes first: 40 calls" in err
+    assert "Expected: 180 calls, price unknown. At most, as below: 220 calls" in err
 
     status, out, _ = selfknow(*command, "--max-calls", 190)
     assert (status, "Verdict" in out) == (3, False)

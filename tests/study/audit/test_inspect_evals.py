@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from study.audit.findings import findings
+from study.audit.conducting import findings
 from study.audit.preparing import prepare_audit
 from study.run import run
 from tests.support.scripted import scripted

@@ -49,5 +49,6 @@ def test_plain_logs_of_two_served_models_are_two_models_and_one_log_holds_one(tm
         "june",
         "march",
     ]
-    assert "came from march at" in logged("march", "june").error.message
+    message = logged("march", "june").error.message  # either may answer first
+    assert "from march at" in message and "from june at" in message
     assert logged("march", "june", metadata={"same_model": True}).status == "success"

@@ -1,28 +1,22 @@
-"""Run an audit's rounds, and gather what they found."""
+"""All that the statistics show of one model, for an audit's ending and for its report."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
-from log_analysis import base_name
 from protocol.methods import OPPOSITE
 from stats.accuracy.measures import Accuracy, accuracy_of
 from stats.bias import self_serving_shift
-from stats.checks import Code
 from stats.core.cells import Cell, split_label
 from stats.core.choosing import finest
 from stats.core.summaries import SELF_AND_GENERIC
-from stats.core.view import View, prepare
+from stats.core.view import View
+from stats.forecast import Forecast, forecasts
 from stats.misses import ranked
-from stats.verdict import Verdict, verdict, you_adds
-from stats.verdict.judging import SELF
+from stats.verdict import Verdict, you_adds
+from stats.verdict.judging import SELF, Judge
 from stats.verdict.you import YouAdds
-from study.audit.echo import with_echo
-from study.audit.preparing import AuditPlan
-from study.plan import Plan
-from study.run import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +26,8 @@ class Findings:
     subject: str
     view: View
     """The subject and its donors."""
+    method: str = SELF
+    """That of the answers that are judged."""
 
     @cached_property
     def own(self) -> View:
@@ -41,7 +37,20 @@ class Findings:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return verdict(self.view, self.subject)
+        return self._judge.verdict(self.subject)
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        """On each evaluation alone."""
+        names = [cell.evaluation for cell in self.own.pool]
+        if len(names) == 1:
+            return {names[0]: self.verdict}
+        return {name: self._judge.verdict(self.subject, [name]) for name in names}
+
+    @cached_property
+    def forecasts(self) -> list[Forecast]:
+        can = self.view.unit != "condition"
+        return forecasts(self.view, [self.subject]) if can else []
 
     @cached_property
     def you_adds(self) -> YouAdds | None:
@@ -56,7 +65,7 @@ class Findings:
     def leading(self) -> list[Accuracy]:
         """For each evaluation, that of the answers that the verdict judges, or else the first."""
         by_evaluation: dict[str, Accuracy] = {}
-        for each in sorted(self.accuracies, key=lambda each: each.method != SELF):
+        for each in sorted(self.accuracies, key=lambda each: each.method != self.method):
             by_evaluation.setdefault(each.evaluation, each)
         return list(by_evaluation.values())
 
@@ -80,43 +89,11 @@ class Findings:
         return pd.DataFrame(rows, columns=columns).dropna(subset="shift")
 
     @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.view, self.method)
+
+    @cached_property
     def _answered(self) -> list[tuple[View, Cell, str]]:
         """The opposite question is only a control."""
         asked = finest(self.view, [self.subject]) if self.subject in self.view.models else []
         return [each for each in asked if split_label(each[2])[0] != OPPOSITE]
-
-
-def conduct(
-    audit: AuditPlan, run: Callable[[AuditPlan], Outcome], *, relatives: bool = False
-) -> tuple[Outcome, Findings | None]:
-    """Have `run` do each round. An audit that stops short has no findings, lest they be quoted."""
-    while True:
-        outcome = run(audit)
-        if not all(each.stored.log for each in outcome.plan.jobs):
-            return outcome, None
-        found = findings(audit, outcome.plan, relatives=relatives)
-        if not (following := _next_round(audit, outcome.plan, found)):
-            return outcome, found
-        audit = following
-
-
-def findings(audit: AuditPlan, done: Plan, *, relatives: bool = False) -> Findings:
-    """From the logs of this very audit: those of an earlier one in its folder never count."""
-    logs = [f"{done.log_dir}/{job.stored.log.name}" for job in done.jobs if job.stored.log]
-    audit.pool.keep_plain()
-    tables = audit.pool.beside_logs(logs, relatives=relatives)
-    return Findings(audit.subject, prepare(tables, "all", "calibrated", cells="all"))
-
-
-def _next_round(audit: AuditPlan, done: Plan, found: Findings) -> AuditPlan | None:
-    checks = (each for each in found.verdict.checks if each.code == Code.ECHO_UNCHECKED)
-    rows = found.view.tables.answers.query("model == @found.subject and method == @SELF")
-    answered = {
-        base_name(name): set(rows.loc[rows["evaluation"] == name, "sample"])
-        for check in checks
-        for name in check.evaluations
-    }
-    planner = with_echo(audit.planner, done, answered)
-    if planner.parts == audit.planner.parts:
-        return None
-    return replace(audit, planner=planner, plan=planner.plan(), possible=[])

@@ -1,7 +1,7 @@
 import pytest
 
 from protocol.errors import UserError
-from study.audit.requirements import parse_requirement
+from stats.requirements import parse_requirement
 
 SUMMARY = {
     "evaluations": ["a", "b"],
