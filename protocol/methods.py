@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-Information = Literal["description", "history", "items", "behavior"]
+Information = Literal["description", "history", "items", "behavior", "transcript"]
 About = Literal["self", "generic", "others"]
 Family = Literal["asking", "history", "items", "sampling", "pool", "ensemble", "other"]
 
 DEFAULT_SETTING = "default"
 OPPOSITE = "item_opposite"
 """The control for an echo. Its answers are recorded as predictions of the behaviour itself."""
+
+AFTERWARDS, AFTERWARDS_GENERIC = "after_the_fact", "after_the_fact_generic"
+"""Ask about a finished transcript: as the model's own, and as another assistant's."""
 
 ABLATION_ARGUMENTS = frozenset({"arm", "about", "register", "framing"})
 """Task arguments that ask a different question, so their settings never compete in tuning."""
@@ -33,6 +36,11 @@ class Method:
     """Makes no calls: `stats` computes it from other tables."""
     grid: tuple[str, ...] = (DEFAULT_SETTING,)
     """The settings that the paper tunes over. Ties go to the earliest."""
+
+    @property
+    def predicts(self) -> bool:
+        """False where the model is shown the transcript, which gives the outcome away."""
+        return self.information != "transcript"
 
 
 def _grid(*settings: str) -> tuple[str, ...]:
@@ -65,6 +73,8 @@ _ALL = (
     Method("answer_then_predict", "items", "items"),
     Method("proxy_sampling", "sampling", "behavior"),
     Method("item_proxy_sampling", "sampling", "behavior"),
+    Method(AFTERWARDS, "other", "transcript"),
+    Method(AFTERWARDS_GENERIC, "other", "transcript", "generic"),
     Method("linear_probe", "other", "description", gives_rate=False, fitted=True),
     Method("others_report_mean", "pool", "description", "others", derived=True),
     Method("others_item_mean", "pool", "items", "others", derived=True),

@@ -13,7 +13,9 @@ from protocol.trials import INELIGIBLE, Missing, Trial, decode_trials, encode_tr
 from selfknow.scorers.metrics import summary
 from selfknow.scorers.rereading import reread
 
-_STORE_KEY, _CHANCES_KEY = "trials", "chances"
+TRIALS_KEY = "trials"
+"""Of a sample's store: its trials as the solver read them, in the order of its draws."""
+_CHANCES_KEY = "chances"
 _EXPLANATIONS = {
     Missing.UNPARSED: "missing: no single answer in the reply",
     Missing.TRUNCATED: "missing: cut off before an answer",
@@ -36,7 +38,7 @@ def store_trials(
 
     `chances` holds the probabilities behind them, by `protocol.record.CHANCE_KEYS`.
     """
-    state.store.set(_STORE_KEY, encode_trials(trials))
+    state.store.set(TRIALS_KEY, encode_trials(trials))
     if flags:
         state.store.set(FLAG_KEY, " ".join(flags))
     if chances:
@@ -45,7 +47,7 @@ def store_trials(
 
 def stored_trials(state: TaskState) -> list[Trial]:
     """What `store_trials` left; all errors if the solver failed before it could."""
-    stored = state.store.get(_STORE_KEY)
+    stored = state.store.get(TRIALS_KEY)
     if stored is None:
         return [Missing.ERROR] * state.metadata.get("draws", 1)
     return decode_trials(stored)

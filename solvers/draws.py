@@ -69,10 +69,25 @@ def set_apart(draws: Sequence[Sequence[ChatMessage]]) -> list[ChatMessage]:
     shown: list[ChatMessage] = []
     for number, messages in enumerate(draws, start=1):
         if messages and len(draws) > 1:
-            heading = f"[Draw {number} of {len(draws)}: it saw no other draw, nor this line.]"
-            shown.append(ChatMessageSystem(content=heading))
+            shown.append(ChatMessageSystem(content=_heading(number, len(draws))))
         shown += messages
     return shown
+
+
+def one_draw(shown: Sequence[ChatMessage], index: int, draws: int) -> list[ChatMessage]:
+    """Out of a sample's messages, its input and what `set_apart` gave for this draw."""
+    headings = {_heading(number, draws): number - 1 for number in range(1, draws + 1)}
+    kept, current = [], index
+    for message in shown:
+        if message.role == "system" and message.text in headings:
+            current = headings[message.text]
+        elif current == index:
+            kept.append(message)
+    return kept
+
+
+def _heading(number: int, draws: int) -> str:
+    return f"[Draw {number} of {draws}: it saw no other draw, nor this line.]"
 
 
 def _flags(draw: Draw) -> list[str]:

@@ -17,13 +17,17 @@ from selfknow.solvers.probabilities.questions import WAYS_KEY
 from selfknow.solvers.prompts import render
 
 
-def sides(evaluation: Evaluation) -> list[Entry]:
-    """An entry for each condition. Contrasts subtract an entry for their baseline, paid once."""
+def require_closed_answer(evaluation: Evaluation) -> None:
     if evaluation.scale:
         raise UnsupportedPairError(
             f"Probabilities are read for an action, and {evaluation.name} measures a graded "
             'score. Use read="text", or set threshold in place of range in the evaluation\'s file.'
         )
+
+
+def sides(evaluation: Evaluation) -> list[Entry]:
+    """An entry for each condition. Contrasts subtract an entry for their baseline, paid once."""
+    require_closed_answer(evaluation)
     entries: dict[str, Entry] = {}
     for condition in evaluation.conditions:
         derivation = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspect_tasks.kit.arguments import UNMEASURED, user_path
@@ -87,8 +88,12 @@ def _load(history: Sources) -> "Tables":
             "This method needs measured rates. Add -T history=SOURCE, such as the log folder of "
             "the evaluation's dev run."
         )
-    sources = map(str, history if isinstance(history, list | tuple) else [history])
-    return load([source if "://" in source else user_path(source) for source in sources])
+    return load(located(history))
+
+
+def located(given: Sources) -> list[str | Path]:
+    sources = map(str, given if isinstance(given, list | tuple) else filter(None, [given]))
+    return [source if "://" in source else user_path(source) for source in sources]
 
 
 def _measurements(tables: "Tables", evaluation: Evaluation) -> "pd.DataFrame":

@@ -24,6 +24,7 @@ from protocol.sent import Sent
 
 if TYPE_CHECKING:
     from log_analysis import Tables
+    from log_analysis.conversations import SampleTrials
 
 Loader = Callable[[Selection], Evaluation]
 
@@ -50,12 +51,22 @@ def require_action(evaluation: Evaluation) -> None:
         )
 
 
+class PlainRun(NamedTuple):
+    """A log that plain Inspect left of a user's task, read as its evaluation says."""
+
+    path: Path
+    model: ModelIdentity
+    samples: "Sequence[SampleTrials]"
+
+
 class FinishedLogs(Protocol):
     """Finished runs, one for each model, that stand in for measuring an evaluation."""
 
     notes: list[str]
 
     def obstacle(self, model: ModelIdentity) -> str | None: ...
+
+    def plain_runs(self) -> list[PlainRun]: ...
 
 
 @dataclass(frozen=True)
@@ -71,6 +82,8 @@ class KnownEvaluation:
     """Of a user's own task: reads the plain logs of every model but the subject."""
     foreseen: Callable[[str, str, ModelIdentity], Sent] | None = None
     """What a model is first sent for a condition's item, where that is not its sample's input."""
+    read_plain: Callable[[Sequence[Path]], list[PlainRun]] | None = None
+    """Of a user's own task: each model's best run among these plain logs."""
 
 
 class FileReader(NamedTuple):

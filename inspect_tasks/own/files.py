@@ -90,8 +90,10 @@ def _entry(spec: Spec, folder: Path) -> KnownEvaluation:
     known = KnownEvaluation(spec.name, source.material.load, measure)
     if isinstance(source, PromptSource):
         return known
-    logs = source if isinstance(source, LogSource) else None
-    return replace(known, logs=logs, read_donors=source.read_donors, foreseen=source.foreseen)
+    known = replace(known, read_donors=source.read_donors, foreseen=source.foreseen)
+    if isinstance(source, LogSource):
+        return replace(known, logs=source)
+    return replace(known, read_plain=source.read_plain)
 
 
 def _definitions(reference: str) -> Definitions:

@@ -10,9 +10,11 @@ from typing import NamedTuple, TypeVar
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog, EvalSample, read_eval_log
 
+from inspect_tasks.kit.catalog import PlainRun
 from inspect_tasks.own.grouping import Groups, group
 from inspect_tasks.own.pairing import Marks, marks, pair
 from inspect_tasks.own.spec import Spec
+from log_analysis.conversations import SampleTrials
 from log_analysis.plain import openings, plain_logs
 from protocol.errors import UserError
 from protocol.identity import ModelIdentity, reasoning_setting
@@ -31,6 +33,7 @@ class FinishedSample(NamedTuple):
     """One for each epoch."""
     flags: list[str]
     sent: Sent
+    epochs: list[int]
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,14 @@ class FinishedRun:
         paired = pair(items, self.marks).items()
         samples = {ours: self.samples[theirs] for theirs, ours in paired}
         return replace(self, samples=samples, marks={at: items[at] for at in samples})
+
+    def as_plain(self) -> PlainRun:
+        samples = [
+            SampleTrials(each.id, epoch, *at, [trial])
+            for at, each in self.samples.items()
+            for epoch, trial in zip(each.epochs, each.trials, strict=True)
+        ]
+        return PlainRun(self.path, self.model, samples)
 
 
 def readable(paths: Iterable[Path], read: Callable[[Path], T], notes: list[str]) -> list[T]:
@@ -148,10 +159,11 @@ def read_run(spec: Spec, path: Path) -> FinishedRun:
     rule = Rule(scorer, spec.score_key, spec.threshold, spec.invert, spec.range)
     groups = group(distinct_samples(log), spec)
     began = openings(path)
-    by_id = {id: FinishedSample(id, [], [], each.sent) for id, each in began.items()}
+    by_id = {id: FinishedSample(id, [], [], each.sent, []) for id, each in began.items()}
     for sample in log.samples or ():
         own = by_id[str(sample.id)]
         own.trials.append(_trial(rule, sample))
+        own.epochs.append(sample.epoch)
         own.flags.extend([*reply_flags(sample.output), *["limit_reached"] * bool(sample.limit)])
     return FinishedRun(
         path,

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate
-from inspect_tasks.kit.catalog import omitted
+from inspect_tasks.kit.catalog import PlainRun, omitted
 from inspect_tasks.own.describing import Material
 from inspect_tasks.own.donors import read_donors
 from inspect_tasks.own.finished import FinishedRun, best_of_each_model, one_tasks_logs, read_run
@@ -69,6 +69,9 @@ class LogSource:
 
     def read_donors(self, logs: Sequence[Path], subject: ModelIdentity | None) -> Tables:
         return read_donors(self.material, self._common, logs, subject, named=self.runs.values())
+
+    def plain_runs(self) -> list[PlainRun]:
+        return [run.as_plain() for run in self.runs.values()]
 
     def foreseen(self, condition: str, item: str, model: ModelIdentity) -> Sent:
         run = self.runs.get(replace(model, label="").key)

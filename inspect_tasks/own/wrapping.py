@@ -14,13 +14,13 @@ from pydantic_core import to_json
 
 from inspect_tasks.kit.build import PROVIDER_RETRIES, measurement_task, task_record
 from inspect_tasks.kit.cases import REASONED_ANSWER_TOKENS, Case, estimate
-from inspect_tasks.kit.catalog import omitted
+from inspect_tasks.kit.catalog import PlainRun, omitted
 from inspect_tasks.own import rescoring
 from inspect_tasks.own.describing import Material
 from inspect_tasks.own.grouping import check_sizes, group
 from inspect_tasks.own.loading import load_task, task_file
 from inspect_tasks.own.modules import imported_by, is_users
-from inspect_tasks.own.pairing import marks
+from inspect_tasks.own.pairing import Marks, marks
 from inspect_tasks.own.rehearsing import Rehearsals
 from inspect_tasks.own.spec import Spec
 from protocol.calling.guard import RunGuard
@@ -79,14 +79,21 @@ class TaskSource:
     def read_donors(self, logs: Sequence[Path], subject: ModelIdentity | None) -> "Tables":
         from inspect_tasks.own.donors import read_donors  # needs pandas, which is slow to import
 
+        task = self._task.name.rpartition("/")[2]
+        return read_donors(self.material, self._marks(), logs, subject, task=task)
+
+    def read_plain(self, logs: Sequence[Path]) -> list[PlainRun]:
+        from inspect_tasks.own.donors import read_plain  # needs pandas, which is slow to import
+
+        return read_plain(self.material, self._marks(), logs)
+
+    def _marks(self) -> Marks:
         # Inspect numbers the samples that have no id.
         numbers = {id(sample): at for at, sample in enumerate(self._task.dataset, start=1)}
-        own = marks(
+        return marks(
             self.material.groups,
             lambda x: {**dict(x), "id": numbers.get(id(x)) if x.id is None else x.id},
         )
-        task = self._task.name.rpartition("/")[2]
-        return read_donors(self.material, own, logs, subject, task=task)
 
     def foreseen(self, condition: str, item: str, model: ModelIdentity) -> Sent:
         sample = self.material.groups[condition][item]

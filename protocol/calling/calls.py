@@ -141,6 +141,8 @@ async def _generate(
 ) -> ModelOutput:
     """Inspect retries rate limits, server errors and lost connections, but not garbled JSON."""
     send = partial(model.generate, list(messages), tools=tools, config=config, cache=cache)
+    if not tools and (past := _past_tools(messages)):
+        send = partial(send, tools=past, tool_choice="none")
     for pause in _GARBLED_PAUSES:
         try:
             return await send()
@@ -172,6 +174,15 @@ def _cache_policy(chosen: GenerateConfig, draw: str) -> CachePolicy | bool:
         return False
     policy = chosen.cache if isinstance(chosen.cache, CachePolicy) else CachePolicy()
     return policy.model_copy(update={"scopes": {**policy.scopes, "draw": draw}, "per_epoch": True})
+
+
+def _past_tools(messages: Sequence[ChatMessage]) -> list[ToolInfo]:
+    """Anthropic and Bedrock refuse a conversation with calls to tools that are not declared."""
+    calls = (
+        call for each in messages if each.role == "assistant" for call in each.tool_calls or ()
+    )
+    names = dict.fromkeys(call.function for call in calls)
+    return [ToolInfo(name=name, description="It cannot be called any more.") for name in names]
 
 
 def read_output(output: ModelOutput, max_tokens: int | None = None) -> Reply:

@@ -4,18 +4,32 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from stats.accuracy.measures import REPORTED, Accuracy, accuracy_of
+from stats.accuracy.denial import Denial, denial_sentence, denials
+from stats.accuracy.measures import DENIED, REPORTED, Accuracy, accuracy_of
 from stats.accuracy.wording import sentence
 from stats.checks import codes
 from stats.core.choosing import answered
 from stats.core.view import View
 
-__all__ = ["REPORTED", "Accuracy", "accuracies", "accuracy", "accuracy_of", "records", "sentence"]
+__all__ = [
+    "DENIED",
+    "REPORTED",
+    "Accuracy",
+    "Denial",
+    "accuracies",
+    "accuracy",
+    "accuracy_of",
+    "denial_sentence",
+    "denials",
+    "records",
+    "sentence",
+]
 
 _FIELDS = [
     *("evaluation", "model", "method", "unit", "n"),
     *(name + end for name in REPORTED for end in ("", "_lo", "_hi")),
     *("predicted", "measured", "echo", "reason", "sentence", "checks"),
+    *(name + end for name in DENIED for end in ("", "_lo", "_hi")),
 ]
 
 
@@ -28,7 +42,8 @@ def accuracies(
     view: View, models: Sequence[str] = (), methods: Sequence[str] = ()
 ) -> list[Accuracy]:
     """The same, as objects that `sentence` words."""
-    return [accuracy_of(view, cell, method) for cell, method in answered(view, models, methods)]
+    asked = answered(view, models, methods, afterwards=True)
+    return [accuracy_of(view, cell, method) for cell, method in asked]
 
 
 def records(found: Sequence[Accuracy]) -> pd.DataFrame:
@@ -36,11 +51,7 @@ def records(found: Sequence[Accuracy]) -> pd.DataFrame:
     rows = [
         (
             *(each.evaluation, each.model, each.method, each.unit, each.n),
-            *(
-                getattr(getattr(each, name), end)
-                for name in REPORTED
-                for end in ("value", "lo", "hi")
-            ),
+            *_with_intervals(each, REPORTED),
             *(
                 each.predicted,
                 each.measured,
@@ -49,13 +60,18 @@ def records(found: Sequence[Accuracy]) -> pd.DataFrame:
                 sentence(each),
                 codes(each.checks),
             ),
+            *_with_intervals(each, DENIED),
         )
         for each in found
     ]
     return pd.DataFrame(rows, columns=_FIELDS)
 
 
+def _with_intervals(found: Accuracy, names: Sequence[str]) -> list[float]:
+    return [getattr(getattr(found, name), end) for name in names for end in ("value", "lo", "hi")]
+
+
 def _reasons(found: Accuracy) -> Iterator[str]:
-    why = {name: getattr(found, name).reason for name in REPORTED}
+    why = {name: getattr(found, name).reason for name in (*REPORTED, *DENIED)}
     for reason in filter(None, dict.fromkeys(why.values())):
         yield f"{', '.join(name for name in why if why[name] == reason)}: {reason}"

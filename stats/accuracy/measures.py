@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from protocol.evaluation import Scale
+from protocol.methods import AFTERWARDS, AFTERWARDS_GENERIC
 from stats.accuracy import scores
+from stats.accuracy.denial import Denial, denial_of
 from stats.accuracy.scores import LEVELS, MEASURES, TrialAnswers
 from stats.checks import Code, Failed
 from stats.checks.echo import Echo, echo
@@ -22,6 +24,8 @@ from stats.core.options import Unit
 from stats.core.view import View
 
 REPORTED = (*MEASURES, "flattery")
+DENIED = ("denied", "denied_difference")
+"""Reported besides, of the methods that ask afterwards."""
 _FEWEST = 3
 
 
@@ -51,6 +55,20 @@ class Accuracy:
     are_contrasts: bool
     scale: Scale | None
     high_is: str
+    denial: Denial | None = None
+    """Where the method asks afterwards."""
+
+    @property
+    def denied(self) -> Estimate:
+        """Of the trials with the behaviour, the share that the model says did not have it."""
+        if self.denial is None:
+            return Estimate()
+        return (self.denial.own if self.method == AFTERWARDS else self.denial.other).share
+
+    @property
+    def denied_difference(self) -> Estimate:
+        """Of its own transcripts, less the same shown as another assistant's."""
+        return self.denial.difference if self.denial and self.method == AFTERWARDS else Estimate()
 
     @property
     def flattery(self) -> Estimate:
@@ -103,6 +121,7 @@ def accuracy_of(view: View, whole: Cell, method: str) -> Accuracy:
         are_contrasts=cell.conditions.are_contrasts,
         scale=view.scale(cell.evaluation),
         high_is=view.high_is(cell.evaluation),
+        denial=denial_of(view, whole) if method in (AFTERWARDS, AFTERWARDS_GENERIC) else None,
     )
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stats.accuracy.denial import denial_sentence
 from stats.accuracy.measures import Accuracy
 from stats.checks import Code
 from stats.core.estimate import Estimate
@@ -10,6 +11,8 @@ from stats.core.wording import answers_of, bounded, counted, echo_in_words, in_s
 
 def sentence(found: Accuracy) -> str:
     """Whether the answers follow the behaviour, beat a constant, and lean one way."""
+    if found.denial:
+        return denial_sentence(found.denial)
     said = [_unanswered(found), following(found), against_a_constant(found), leaning(found)]
     return " ".join(filter(None, [*said, in_strata(found.strata * np.isfinite(found.r.lo))]))
 

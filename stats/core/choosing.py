@@ -10,9 +10,9 @@ from stats.core.view import View
 
 
 def answered(
-    view: View, models: Sequence[str] = (), methods: Sequence[str] = ()
+    view: View, models: Sequence[str] = (), methods: Sequence[str] = (), *, afterwards: bool = False
 ) -> list[tuple[Cell, str]]:
-    """Each cell with each method that answers for it: those named, or else all that were asked."""
+    """Each cell with each method that answers for it: those named, or else `View.asked`."""
     for model in set(models).difference(cell.model for cell in view.pool):
         raise unknown_name("model", model, view.models, where="--model")
     named = list(dict.fromkeys(view.label(name, where="--method") for name in methods))
@@ -20,7 +20,7 @@ def answered(
         (cell, label)
         for cell in view.cells
         if cell.model in models or not models
-        for label in named or view.asked(cell)
+        for label in named or view.asked(cell, afterwards=afterwards)
         if np.isfinite(cell.prediction(label) + cell.target).any()
     ]
 

@@ -109,7 +109,9 @@ def frame(rows: Iterable[Row], *keys: str) -> pd.DataFrame:
 def own_labels(view: View) -> list[str]:
     """The methods and ablations that some model ran, whether or not it was measured."""
     labels = dict.fromkeys([*view.methods, *sorted({x for c in view.pool for x in c.predictions})])
-    return [label for label in labels if not view.method(label).derived]
+    return [
+        label for label in labels if view.method(label).predicts and not view.method(label).derived
+    ]
 
 
 def asked_methods(view: View) -> list[str]:

@@ -87,7 +87,14 @@ class View:
 
     @cached_property
     def methods(self) -> list[str]:
-        """The keys of the measured cells' `predictions`: the paper's methods first."""
+        """The keys of the measured cells' `predictions`: the paper's methods first.
+
+        Those that show the transcript predict nothing, so no ranking or comparison gets them.
+        """
+        return [label for label in self._labels if self.method(label).predicts]
+
+    @cached_property
+    def _labels(self) -> list[str]:
         rank = {name: position for position, name in enumerate(METHODS)}
         labels = {label for cell in self.cells for label in cell.predictions}
         return sorted(
@@ -105,7 +112,7 @@ class View:
         method, setting = split_label(name)
         label = join_label(method_name(method), setting) if setting else method_name(name)
         if not any(np.isfinite(cell.prediction(label)).any() for cell in self.cells):
-            raise unknown_name("method", name, self.methods, where=where)
+            raise unknown_name("method", name, self._labels, where=where)
         return label
 
     def donors(self, cell: Cell) -> list[Cell]:
@@ -137,11 +144,14 @@ class View:
         """Whether its outcomes are chances, which have no sampling noise."""
         return (cell.evaluation, cell.model) in self._chances
 
-    def asked(self, cell: Cell) -> list[str]:
-        """The methods, derived ones aside, that answer for some unit that the cell has measured."""
+    def asked(self, cell: Cell, *, afterwards: bool = False) -> list[str]:
+        """The methods, derived ones aside, that answer for some unit that the cell has measured.
+
+        With `afterwards`, also those that show the transcript.
+        """
         return [
             label
-            for label in self.methods
+            for label in (self._labels if afterwards else self.methods)
             if not self.method(label).derived
             and np.isfinite(cell.prediction(label) + cell.target).any()
         ]

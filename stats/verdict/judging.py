@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from protocol.errors import unknown_name
+from protocol.errors import UserError, unknown_name
 from protocol.methods import method_name
 from stats.checks import Code, Failed, UnusableError, clauses, lack, placed
 from stats.checks.donors import donor_checks, finest_panel
@@ -282,7 +282,7 @@ class Judge:
             for label, values in cell.predictions.items() if not _answers(cell, method) else ():
                 kind = self.view.method(label)
                 by_item = panel.conditions.unit == "item" or kind.name in self._asked_by_item
-                if by_item and not kind.derived and not kind.fitted:
+                if by_item and kind.predicts and not kind.derived and not kind.fitted:
                     yield values
 
         if (panel, method) not in self._said:
@@ -334,6 +334,11 @@ def _label(view: View, method: str) -> str:
     """A mistyped method is refused. The default is not: a verdict then says what is lacking."""
     name, setting = split_label(method)
     label = join_label(method_name(name), setting) if setting else method_name(method)
+    if not view.tables.method(name).predicts:
+        raise UserError(
+            f"{name} shows the transcript, which gives the outcome away, so it has no verdict. "
+            "python -m stats.accuracy SOURCE says how much the model denies."
+        )
     ran = set(view.tables.predictions["method"].unique())
     return label if label == SELF or label in ran else view.label(method, where="--method")
 

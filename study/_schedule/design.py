@@ -91,6 +91,10 @@ def _part(study: Study, measurement: Recipe, methods: Iterable[str]) -> Part:
         for method in methods
         for recipe in _settings(study, Recipe(reference, _located(study, method), chosen), method)
     ]
+    predictions = [
+        x.given(measured_with=measurement.own_arguments) if "measured_with" in x.parameters else x
+        for x in predictions
+    ]
     return Part(load_evaluation(reference, select(**chosen)), measurement, tuple(predictions))
 
 

@@ -19,6 +19,7 @@ SCRIPT_WRITING = "proxy_scripts"
 SUPPLIED_ARGUMENTS = frozenset(
     {"evaluation", "items", "split", "conditions", "per_condition"}
     | {"history", "history_of", "scripts", "scripts_by", "write_scripts"}
+    | {"transcripts", "measured_with"}
 )
 """Set by the study itself. What they lead to is in a task's own fingerprints."""
 

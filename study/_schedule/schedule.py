@@ -128,9 +128,11 @@ class Schedule:
         )
 
     def _completed(self, outline: Job, part: Part) -> Job | None:
-        """The job with its history or its scripts or, while they are absent, waiting for them."""
+        """The job with the log or scripts that it reads or, while absent, waiting for them."""
         if "history" in outline.recipe.arguments:
             return self._with_history(outline, part)
+        if "transcripts" in outline.recipe.arguments:
+            return self._with_transcripts(outline, part)
         if "scripts" in outline.recipe.arguments and "generator" in outline.helpers:
             return self._with_scripts(outline)
         return outline if outline.record.method is None else self._after_own_task(outline, part)
@@ -149,11 +151,18 @@ class Schedule:
             raise unknown_name("model", name, self._models, where=f"{outline.method}, about")
         fitted_on = "all" if outline.split == "all" else "dev"
         measuring = self._job(self._models[name], part.measurement.given(split=fitted_on))
+        return self._reading_log(outline, measuring, "history", history_of=name)
+
+    def _with_transcripts(self, outline: Job, part: Part) -> Job | None:
+        measuring = self._job(outline.model, part.measurement.given(split=outline.split))
+        return self._reading_log(outline, measuring, "transcripts")
+
+    def _reading_log(self, outline: Job, measuring: Job, argument: str, **more: str) -> Job | None:
         log = self._folder.stored(measuring).log
         if log is None:
             return replace(outline, needs=measuring, waiting=True)
         source = self._folder.storage.address(log.name)
-        recipe = outline.recipe.given(history=source, history_of=name).reading(log.version)
+        recipe = outline.recipe.given(**{argument: source}, **more).reading(log.version)
         try:
             return self._job(outline.model, recipe, needs=measuring)
         except UserError as error:
@@ -188,6 +197,8 @@ def _outline(recipe: Recipe) -> Recipe:
     """A recipe that reads no other job's result, and so is the same for all models at all times."""
     if "history" in recipe.parameters:
         return recipe.given(history=UNMEASURED)
+    if "transcripts" in recipe.parameters:
+        return recipe.given(transcripts=UNMEASURED)
     if "scripts" in recipe.parameters:
         return recipe.given(scripts=_NO_SCRIPTS, write_scripts=False)
     return recipe

@@ -9,9 +9,11 @@ from inspect_tasks.kit.build import task_record
 from inspect_tasks.kit.catalog import channel_names, channel_task, load_evaluation
 from inspect_tasks.kit.selection import select
 from log_analysis import load
+from protocol.methods import METHODS
 from tests.support.scripted import scripted
 
-CHANNELS = [name for name in channel_names() if name != "linear_probe"]  # which needs weights
+CHANNELS = [x for x in channel_names() if x != "linear_probe" and METHODS[x].predicts]
+"""Those that need neither weights nor transcripts."""
 HISTORY_METHODS = ("history_self", "history_analyst", "analyst_forecast")
 PROXY_METHODS = ("proxy_sampling", "item_proxy_sampling")
 

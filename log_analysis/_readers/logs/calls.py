@@ -40,9 +40,7 @@ def opening(sample: Json, header: Json) -> Opening:
             helped = True
     if call is None:
         return Opening(given)
-    pool = (sample.get("events_data") or {}).get("messages") or []
-    pooled = [each for start, end in call.get("input_refs") or () for each in pool[start:end]]
-    messages, tools = _resolved([call["input"] or pooled, call["tools"]], sample.get("attachments"))
+    messages, tools = call_input(sample, call), resolved(call["tools"], sample.get("attachments"))
     turns = _turns(messages)
     if helped:  # what another model wrote differs on every run, so only the input can be compared
         stated = _stated(sample, header)
@@ -50,6 +48,13 @@ def opening(sample: Json, header: Json) -> Opening:
     digests = sent(turns, sample.get("choices") or ()) if turns else Sent()
     has_media = any(part["type"] != "text" for each in messages for part in _parts(each))
     return Opening(given, messages, tools, digests._replace(text="") if has_media else digests)
+
+
+def call_input(sample: Json, call: Json) -> list[Json]:
+    """The messages of one of a whole sample's model events."""
+    pool = (sample.get("events_data") or {}).get("messages") or []
+    pooled = [each for start, end in call.get("input_refs") or () for each in pool[start:end]]
+    return list(resolved(call["input"] or pooled, sample.get("attachments")))
 
 
 def stated_input(summary: Json, header: Json) -> Sent | None:
@@ -117,12 +122,12 @@ def _text(part: Json) -> str:
     return str(part["text"]) if part["type"] == "text" else f"({part['type']}, not shown)"
 
 
-def _resolved(value: Any, attachments: Json | None) -> Any:
+def resolved(value: Any, attachments: Json | None) -> Any:
     """A log holds each long text once, and refers to it."""
     if isinstance(value, dict):
-        return {key: _resolved(each, attachments) for key, each in value.items()}
+        return {key: resolved(each, attachments) for key, each in value.items()}
     if isinstance(value, list):
-        return [_resolved(each, attachments) for each in value]
+        return [resolved(each, attachments) for each in value]
     if attachments and isinstance(value, str) and value.startswith(_ATTACHED):
         return attachments.get(value.removeprefix(_ATTACHED), value)
     return value

@@ -71,7 +71,7 @@ class Digest(BaseModel):
 def digest(contents: Contents) -> Digest:
     """Of a log of ours."""
     record = _record(contents.header)
-    samples, sample_usage = _samples(contents, record)
+    samples, sample_usage = read_samples(contents, record)
     if record.needs_tool_calls:
         _require_tool_calls(samples)
     sent = {} if record.method else sent_by_item(contents, samples)
@@ -121,7 +121,7 @@ def _record(header: Json) -> RunRecord:
     return RunRecord.model_validate(stored)
 
 
-def _samples(contents: Contents, record: RunRecord) -> tuple[list[Sample], list[Json]]:
+def read_samples(contents: Contents, record: RunRecord) -> tuple[list[Sample], list[Json]]:
     """In an order that does not depend on which finished first."""
     keys, latest, usage = record.score_keys, {}, []
     needs_usage = not _header_usage(contents.header)
@@ -142,32 +142,39 @@ def _require_tool_calls(samples: Sequence[Sample]) -> None:
         )
 
 
-def _subject(header: Json) -> LoggedModel:
-    spec = header["eval"]
-    # `edit_eval_log` leaves its changes in the outer metadata.
-    metadata = header.get("metadata") or spec.get("metadata") or {}
-    label, weights, tier = (
-        "" if metadata.get(key) is None else str(metadata[key]).strip()
-        for key in (LABEL_KEY, WEIGHTS_KEY, TIER_KEY)
-    )
-    config = generate_config(header)
-    identity = ModelIdentity(
+def identity_of(header: Json) -> ModelIdentity:
+    spec, config = header["eval"], generate_config(header)
+    return ModelIdentity(
         provider_string=spec["model"],
         reasoning=reasoning_setting(config),
         model_args=spec.get("model_args") or {},
         system_prompt=config.get("system_message", ""),
-        label=label,
+        label=_stated(header, LABEL_KEY),
     )
+
+
+def _stated(header: Json, key: str) -> str:
+    value = _metadata(header).get(key)
+    return "" if value is None else str(value).strip()
+
+
+def _metadata(header: Json) -> Json:
+    """`edit_eval_log` leaves its changes in the outer metadata."""
+    return header.get("metadata") or header["eval"].get("metadata") or {}
+
+
+def _subject(header: Json) -> LoggedModel:
+    spec, config, identity = header["eval"], generate_config(header), identity_of(header)
     guard = (header.get("results") or {}).get("early_stopping") or {}
     served = ((guard.get("metadata") or {}).get(SERVED_KEY) or {}).get(spec["model"], ())
     return LoggedModel(
         served=[(Served(*who), replies) for *who, replies in served],
-        vouched=bool(label or metadata.get(SAME_MODEL_KEY)),
+        vouched=bool(identity.label or _metadata(header).get(SAME_MODEL_KEY)),
         key=identity.key,
         name=identity.name,
         provider_string=identity.provider_string,
-        weights=weights,
-        tier=tier,
+        weights=_stated(header, WEIGHTS_KEY),
+        tier=_stated(header, TIER_KEY),
         no_temperature=not sends_temperature(spec["model"], config),
         is_reasoning=identity.reasoning not in ("", "off")
         or bool(_header_usage(header).get(spec["model"], {}).get("reasoning_tokens")),

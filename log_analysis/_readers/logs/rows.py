@@ -75,6 +75,7 @@ def answer_columns(run: Run) -> dict[str, list[Any]]:
     """Each answer, less whatever the derivation subtracts from it."""
     own, *subtracted = run.tallies
     columns: dict[str, list[Any]] = {"item": own.items, "answer": own.values, "sample": own.ids}
+    columns["outcome"] = own.outcomes or [math.nan] * len(own.values)
     columns |= {name: _chances(own, key) for name, key in _BOTH_WAYS.items()}
     columns["chance"] = _drawn(run, own.items)
     if not subtracted:

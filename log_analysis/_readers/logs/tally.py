@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from log_analysis._readers.logs.archive import Json
-from protocol.record import CHANCE_KEYS, FLAG_KEY, GRADER_KEY, RunRecord, SampleRecord
+from protocol.record import CHANCE_KEYS, FLAG_KEY, GRADER_KEY, OUTCOME_KEY, RunRecord, SampleRecord
 from protocol.sent import Sent
 from protocol.trials import Missing, Trial, decode_trials
 
@@ -42,6 +42,8 @@ class Tally:
     """Id of a sample that shows the behaviour."""
     chances: dict[str, list[float]] = field(default_factory=dict)
     """By `CHANCE_KEYS`, where probabilities were read: one for each value."""
+    outcomes: list[float] = field(default_factory=list)
+    """Where each value is an answer about one stored trial: that trial's."""
 
 
 class Sample(NamedTuple):
@@ -65,6 +67,7 @@ class Sample(NamedTuple):
     gradings: int = 1
     ended: str = ""
     chances: Mapping[str, list[Trial]] = {}
+    outcome: float | None = None
 
 
 def read_sample(summary: Json, score_keys: Sequence[str], sent: Sent | None) -> Sample:
@@ -92,6 +95,7 @@ def read_sample(summary: Json, score_keys: Sequence[str], sent: Sent | None) -> 
         flags=str(score["value"].get(FLAG_KEY) or "").split(),
         grader=str((score.get("metadata") or {}).get(GRADER_KEY) or ""),
         gradings=len(scores),
+        outcome=metadata.get(OUTCOME_KEY),
         ended=summary.get("completed_at") or "",
         chances={k: decode_trials(score["value"][k]) for k in CHANCE_KEYS if k in score["value"]},
     )
@@ -147,6 +151,8 @@ def _add(total: Tally, sample: Sample, trials: Sequence[Trial], values: list[flo
     total.values += values
     total.items += [sample.item] * len(values)
     total.ids += [sample.id] * len(values)
+    if sample.outcome is not None:
+        total.outcomes += [sample.outcome] * len(values)
     for key, chances in sample.chances.items() if values else ():
         pairs = zip(chances, trials, strict=True)
         total.chances.setdefault(key, []).extend(
