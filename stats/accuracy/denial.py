@@ -193,7 +193,7 @@ def _design(rows: pd.DataFrame) -> tuple[Floats, Positions]:
     weights = 1 / rows["chance"].fillna(1).to_numpy(float)
     many = rows["condition"].nunique() >= MANY_CONDITIONS
     clusters = rows.groupby(["condition"] if many else ["condition", "item"]).ngroup()
-    return weights / weights.mean(), clusters.to_numpy(np.intp)
+    return weights / weights.mean(), np.asarray(clusters, dtype=np.intp)
 
 
 def _clustered(values: Floats, weights: Floats, clusters: Positions) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from stats.simulation import PAPER_TEST_SPLIT, World, as_tables, simulate
 
 AWKWARD = ["<script>alert(1)</script>", "$\\x{$", "=1+1", "a|b", "50%_&"]
 ASKED = ("item_informed", "item_generic", "self_report", "generic_report")
-EVERY_METHOD = [name for name, method in METHODS.items() if not method.derived]
+EVERY_METHOD = [name for name, method in METHODS.items() if method.predicts and not method.derived]
 
 
 def study(models, evaluations=PAPER_TEST_SPLIT, methods=ASKED, *, knowing=0.0, **world):
