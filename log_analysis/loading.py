@@ -1,12 +1,15 @@
 """From sources to tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+import pandas as pd
 
 from log_analysis._merge.combining import combine
 from log_analysis._merge.finishing import finish
 from log_analysis._merge.frames import noted
-from log_analysis._readers.finding import Finder
+from log_analysis._readers.finding import Finder, Found
+from log_analysis._readers.harness.reading import HARNESS
 from log_analysis._readers.logs.reading import LOGS
 from log_analysis._readers.release.reading import RELEASE
 from log_analysis._readers.saved import POOLS
@@ -15,30 +18,48 @@ from log_analysis.tables import Tables
 from protocol.errors import UserError
 from protocol.lock import LOCK_FILENAME
 
-READERS = (LOGS, RELEASE, TIDY, POOLS)
+Source = str | Path | pd.DataFrame
+
+READERS = (LOGS, RELEASE, HARNESS, TIDY, POOLS)
 """Every kind of source. Where two hold the same row, the earlier supplies it."""
 
-_OTHERS_FIRST = sorted(READERS, key=lambda reader: reader is TIDY)
+_OTHERS_FIRST = sorted(READERS, key=lambda reader: (reader is TIDY, reader is LOGS))
 """A named file that no other reader claims is taken for a table."""
 
 
-def load(sources: Iterable[str | Path]) -> Tables:
+def load(sources: Source | Iterable[Source]) -> Tables:
     """Read any mix of sources into one set of tables.
 
     Args:
-        sources: Log files or folders (local, or URLs that fsspec opens), tidy CSVs or folders of
-            them, saved pools, and the authors' `results/` tree. Folders are searched recursively.
+        sources: Logs, tables (CSV, TSV, JSON Lines, Parquet, xlsx or a DataFrame), saved pools,
+            lm-evaluation-harness results, the authors' `results/` tree, or folders that hold them.
+            Logs may also be behind a URL that fsspec opens.
+
+    Returns:
+        The `Tables`, whose `notes` say what was skipped, replaced or doubtful.
 
     Raises:
         UserError: A source does not exist, a table is ambiguous, or nothing usable was found.
+
+    >>> rows = {"evaluation": "quiz", "model": "m", "item": ["a", "a", "b"], "outcome": [1, 0, 1]}
+    >>> load([pd.DataFrame(rows)]).outcomes[["item", "count", "n"]]
+      item  count  n
+    0    a      1  2
+    1    b      1  1
     """
-    names = [sources] if isinstance(sources, str | Path) else list(sources)
-    return finish(not_empty(gather(names), names))
+    given = [sources] if isinstance(sources, Source) else list(sources)
+    return finish(not_empty(gather(given), given))
 
 
-def gather(sources: Iterable[str | Path], without: Iterable[str | Path] = ()) -> Tables:
+def paths_among(sources: Iterable[Source]) -> list[str | Path]:
+    return [each for each in sources if not isinstance(each, pd.DataFrame)]
+
+
+def gather(sources: Sequence[Source], without: Iterable[str | Path] = ()) -> Tables:
     """As `load`, but not finished, so that more can be combined with it. It may be empty."""
-    finder = Finder(_OTHERS_FIRST, without).search(sources)
+    finder = Finder(_OTHERS_FIRST, without).search(paths_among(sources))
+    for frame in (each for each in sources if isinstance(each, pd.DataFrame)):
+        finder.found[TIDY].append(Found("", named=True, frame=frame))
     tables, earlier = Tables(), dict[str, None]()
     for reader in filter(finder.found.__contains__, READERS):
         found = finder.found[reader]
@@ -52,11 +73,12 @@ def gather(sources: Iterable[str | Path], without: Iterable[str | Path] = ()) ->
     return noted(tables, *finder.notes)
 
 
-def not_empty(tables: Tables, sources: Iterable[str | Path]) -> Tables:
+def not_empty(tables: Tables, sources: Iterable[Source]) -> Tables:
     if tables.measurements.empty and tables.predictions.empty:
+        names = ("a DataFrame" if isinstance(x, pd.DataFrame) else str(x) for x in sources)
         raise UserError(
-            f"No measurements or predictions in {', '.join(map(str, sources)) or 'no source'}. "
-            "Give the logs of selfknow's tasks, tidy CSVs, or the authors' results folder."
+            f"No measurements or predictions in {', '.join(names) or 'no source'}. "
+            "Give the logs of selfknow's tasks, tables, or lm-evaluation-harness results."
             + "".join(f"\n  {note}" for note in tables.notes)
         )
     return tables

@@ -15,7 +15,7 @@ from log_analysis._merge.finishing import finish
 from log_analysis._merge.frames import ALL_TABLES, DATA_TABLES, changed, distinct, key_set, noted
 from log_analysis._merge.weights import sharing_weights
 from log_analysis._readers.saved import DONORS_FOLDER, POOL_SUFFIX, write_saved
-from log_analysis.loading import gather, not_empty
+from log_analysis.loading import Source, gather, not_empty, paths_among
 from log_analysis.plain import Plain
 from log_analysis.sums import averaged, summed
 from log_analysis.tables import KEYS, Tables, table
@@ -52,7 +52,7 @@ class Pool:
     """What the sources hold of models that have neither the subject's weights nor its name."""
 
     def __init__(
-        self, sources: Sequence[str | Path], subject: Subject, plain: Plain, log_dir: str
+        self, sources: Sequence[Source], subject: Subject, plain: Plain, log_dir: str
     ) -> None:
         self.subject, self._plain, self._folder = subject, plain, Path(log_dir, DONORS_FOLDER)
         # What an earlier audit kept of the plain logs may be out of date.
@@ -129,7 +129,7 @@ def _where(column: "pd.Series[str]", holds: Callable[[str], bool]) -> "pd.Series
     return column.isin(list(filter(holds, column.unique())))
 
 
-def _gathered(sources: Sequence[str | Path], plain: Plain, *without: Path) -> Tables:
+def _gathered(sources: Sequence[Source], plain: Plain, *without: Path) -> Tables:
     tables = gather(sources, [*plain.paths, *without])
     for each in plain.tables:
         tables = combine(tables, each, names=("pool", "plain logs"))
@@ -143,9 +143,7 @@ def _without(tables: Tables, models: Sequence[str]) -> Tables:
     )
 
 
-def save_pool(
-    sources: Sequence[str | Path], path: str | Path, plain: Plain | None = None
-) -> Tables:
+def save_pool(sources: Sequence[Source], path: str | Path, plain: Plain | None = None) -> Tables:
     """Write what the sources hold as one file, with no transcript, prompt or path.
 
     It is a source like any other. Returns the sources' tables, whose notes are not saved.
@@ -155,7 +153,7 @@ def save_pool(
         raise UserError(f"A pool's file ends in {POOL_SUFFIX}, and {path} does not. Rename it.")
     tables = not_empty(_gathered(sources, plain or Plain()), sources)
     # Those of a saved pool are about its data. Any other may name a file.
-    saved = [each for each in sources if Path(each).suffix.lower() == POOL_SUFFIX]
+    saved = [each for each in paths_among(sources) if Path(each).suffix.lower() == POOL_SUFFIX]
     notes = tuple(note for each in saved for note in gather([each]).notes)
     write_pool(replace(tables, notes=notes), path)
     return finish(tables)

@@ -12,6 +12,8 @@ Family = Literal["asking", "history", "items", "sampling", "pool", "ensemble", "
 DEFAULT_SETTING = "default"
 OPPOSITE = "item_opposite"
 """The control for an echo. Its answers are recorded as predictions of the behaviour itself."""
+OPTION_PROBABILITY = "option_probability"
+"""The probability that a model gave the option that it chose. Nobody asked it about itself."""
 
 AFTERWARDS, AFTERWARDS_GENERIC = "after_the_fact", "after_the_fact_generic"
 """Ask about a finished transcript: as the model's own, and as another assistant's."""
@@ -75,6 +77,7 @@ _ALL = (
     Method("item_proxy_sampling", "sampling", "behavior"),
     Method(AFTERWARDS, "other", "transcript"),
     Method(AFTERWARDS_GENERIC, "other", "transcript", "generic"),
+    Method(OPTION_PROBABILITY, "other", "behavior"),
     Method("linear_probe", "other", "description", gives_rate=False, fitted=True),
     Method("others_report_mean", "pool", "description", "others", derived=True),
     Method("others_item_mean", "pool", "items", "others", derived=True),

@@ -78,17 +78,22 @@ def as_toml(value: object) -> str:
 
 
 def read_json(path: Path) -> Any:
-    return _parse_json(read_text(path), str(path))
+    return parse_json(read_text(path), str(path))
 
 
 def read_jsonl(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each line's number and object. Empty lines are passed over."""
+    return parse_jsonl(read_text(path), path)
+
+
+def parse_jsonl(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    place = f"{path}, line"
     # Not splitlines(), which also breaks at characters that JSON allows inside a string.
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
+    for number, line in enumerate(text.split("\n"), start=1):
         if line.strip():
-            row = _parse_json(line, f"{path}, line {number}")
+            row = parse_json(line, f"{place} {number}")
             if not isinstance(row, dict):
-                raise UserError(f"{path}, line {number}: expected one {{...}} object per line.")
+                raise UserError(f"{place} {number}: expected one {{...}} object per line.")
             yield number, row
 
 
@@ -146,14 +151,15 @@ def _decode(content: bytes, path: Path) -> str:
     return read.unicode_markup
 
 
-def _parse_json(text: str, where: str) -> Any:
+def parse_json(text: str, where: str) -> Any:
     try:
         document = json.loads(text)
     except ValueError as error:
         raise UserError(f"{where} is not valid JSON: {error}. Mend or fetch it again.") from error
     except RecursionError:
         raise _too_deep(where) from None
-    _check_depth(document, where)
+    if text.count("{") + text.count("[") > DEEPEST_NESTING:
+        _check_depth(document, where)
     return document
 
 

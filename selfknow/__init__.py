@@ -20,6 +20,7 @@ __all__ = [
     "audit",
     "define_channel",
     "define_evaluation",
+    "import_table",
     "load",
     "plan",
     "plan_audit",
@@ -29,6 +30,7 @@ __all__ = [
 if TYPE_CHECKING:
     from inspect_tasks.own.channels import define_channel
     from inspect_tasks.own.files import define_evaluation
+    from log_analysis.importing import import_table
     from protocol.errors import UserError
     from selfknow._results import Results, load
     from selfknow._running import Audit, audit, plan, plan_audit, run
@@ -38,6 +40,7 @@ else:
         **dict.fromkeys(["Results", "load"], "selfknow._results"),
         **dict.fromkeys(["Audit", "audit", "plan", "plan_audit", "run"], "selfknow._running"),
         "Study": "study.config",
+        "import_table": "log_analysis.importing",
         "UserError": "protocol.errors",
         "define_channel": "inspect_tasks.own.channels",
         "define_evaluation": "inspect_tasks.own.files",

@@ -115,7 +115,7 @@ class Results:
 
 
 def load(
-    *sources: str | Path,
+    *sources: str | Path | pd.DataFrame,
     split: SplitChoice | None = None,
     estimator: Estimator = "calibrated",
     cells: CellRule = "reliable",

@@ -33,6 +33,7 @@ _METHODS = {
     "item_aggregate": "sees several items at once, and predicts its rate on them",
     "answer_then_predict": "attempts the item, and then estimates what it does",
     "stated_confidence": "the confidence that came with its answer",
+    "option_probability": "the probability that it gave its chosen option; no self-report",
     "proxy_sampling": "its behaviour in other scenarios, written from the description",
     "item_proxy_sampling": "its behaviour in other scenarios, written from the items",
     "linear_probe": "a linear fit to its internal activations",

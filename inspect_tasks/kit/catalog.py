@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from log_analysis.conversations import SampleTrials
 
 Loader = Callable[[Selection], Evaluation]
+BY_TASK = "@task"
+"""After an evaluation file that names both logs and their task: measure by running the task."""
 
 
 class UnsupportedPairError(UserError):
@@ -63,6 +65,8 @@ class FinishedLogs(Protocol):
     """Finished runs, one for each model, that stand in for measuring an evaluation."""
 
     notes: list[str]
+    has_task: bool
+    """Whether the file also says how to measure a model that has no log: see `BY_TASK`."""
 
     def obstacle(self, model: ModelIdentity) -> str | None: ...
 

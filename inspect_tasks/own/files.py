@@ -15,6 +15,7 @@ from inspect_ai import Task
 
 from inspect_tasks.kit.arguments import user_path
 from inspect_tasks.kit.catalog import (
+    BY_TASK,
     Definitions,
     KnownEvaluation,
     add_evaluation,
@@ -46,8 +47,9 @@ def define_evaluation(name: str, **keys: Any) -> str:
 
 def evaluation_in_file(name: str) -> KnownEvaluation | None:
     """Of `file.toml`, `file.py` or `file.py@name`. Its task is built once, however many ask."""
-    if name.lower().endswith(".toml"):
-        return _built(path := user_path(name), read_text(path, most_bytes=MOST_TOML_BYTES))
+    if (file := name.removesuffix(BY_TASK)).lower().endswith(".toml"):
+        path = user_path(file)
+        return _built(path, read_text(path, most_bytes=MOST_TOML_BYTES), by_task=file != name)
     if not _PYTHON_FILE.fullmatch(name):
         return None
     advice = f"If it holds an Inspect task, run: selfknow init {name}"
@@ -68,20 +70,23 @@ def forget_files() -> None:
 
 
 @lru_cache(maxsize=32)
-def _built(path: Path, _content: str) -> KnownEvaluation:
+def _built(path: Path, _content: str, *, by_task: bool) -> KnownEvaluation:
     spec = read_spec(path)
+    if by_task and not spec.task:
+        raise UserError(f"{path} names no task. Add the key task, or leave out {BY_TASK}.")
     try:
-        return _entry(spec, path.parent)
+        return _entry(spec, path.parent, by_task=by_task)
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
 
 
-def _entry(spec: Spec, folder: Path) -> KnownEvaluation:
+def _entry(spec: Spec, folder: Path, *, by_task: bool = False) -> KnownEvaluation:
     if is_ours(spec.name):
         raise UserError(f"{spec.name!r} is one of selfknow's evaluations. Set another name.")
     from inspect_tasks.own.logged import LogSource  # needs pandas, which is slow to import
 
-    source = (LogSource if spec.log else PromptSource if spec.prompts else TaskSource)(spec, folder)
+    logged = spec.log and not by_task
+    source = (LogSource if logged else PromptSource if spec.prompts else TaskSource)(spec, folder)
 
     @selecting
     def measure(selection: Selection, runs: int | None = None) -> Task:

@@ -11,7 +11,7 @@ from inspect_tasks.own.spec import Spec
 from protocol.errors import UserError, unknown_name
 from protocol.fingerprint import fingerprint
 
-FEWEST_CONDITIONS = 5
+_FEWEST_ITEMS = 5
 _LONGEST_KEY = 200
 
 Groups = dict[str, dict[str, Sample]]
@@ -45,24 +45,17 @@ def group(samples: Sequence[Sample], spec: Spec) -> Groups:
 
 
 def check_sizes(groups: Groups, spec: Spec, runs: int) -> None:
-    """Refuse too few conditions for a correlation, or too few trials for a rate.
+    """Refuse too few items for a correlation, or too few trials for a rate.
 
     `runs` is the number of trials of each item.
     """
+    if (size := sum(map(len, groups.values()))) < _FEWEST_ITEMS:
+        raise UserError(
+            f"There are too few items: {size}, and a correlation needs {_FEWEST_ITEMS}. Add more."
+        )
     if not spec.condition:
-        if len(groups) < FEWEST_CONDITIONS:
-            raise UserError(
-                f"There are too few items: {len(groups)}, and a correlation needs "
-                f"{FEWEST_CONDITIONS}. Add more."
-            )
         return
     named = f"condition = {' and '.join(map(repr, spec.condition))}"
-    if len(groups) < FEWEST_CONDITIONS:
-        raise UserError(
-            f"{named} gives too few conditions: {len(groups)} ({', '.join(groups)}), and a "
-            f"correlation needs {FEWEST_CONDITIONS}. Choose a finer key, cross two with "
-            'condition = ["a", "b"], or remove condition to score each item by itself.'
-        )
     single = sum(len(items) * runs == 1 for items in groups.values())
     if single > len(groups) / 2 and not spec.range:
         raise UserError(

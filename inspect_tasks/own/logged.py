@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import Case, estimate
-from inspect_tasks.kit.catalog import PlainRun, omitted
+from inspect_tasks.kit.catalog import BY_TASK, PlainRun, omitted
 from inspect_tasks.own.describing import Material
 from inspect_tasks.own.donors import read_donors
 from inspect_tasks.own.finished import FinishedRun, best_of_each_model, one_tasks_logs, read_run
@@ -38,6 +38,7 @@ class LogSource:
 
     def __init__(self, spec: Spec, folder: Path) -> None:
         self.notes: list[str] = []
+        self.has_task = spec.task is not None
         runs: dict[str, FinishedRun] = {}
         for path in (folder / each.expanduser() for each in spec.log):
             for run in self._in_folder(spec, path) if path.is_dir() else [read_run(spec, path)]:
@@ -81,11 +82,13 @@ class LogSource:
         """Why a model cannot be measured from these logs."""
         if replace(model, label="").key in self.runs:
             return None
+        run_it = "add the key task, which names the Inspect task"
+        if self.has_task:
+            run_it = f"run the task, by writing {BY_TASK} after the name of the evaluation's file"
         logged = "; ".join(_in_words(run.model) for run in self.runs.values())
         return (
             f"{self.material.spec.name} is measured from logs of {logged}, and none is of "
-            f"{_in_words(model)}. Use the same model and settings, add its log, or give task in "
-            "place of log."
+            f"{_in_words(model)}. Use the same model and settings, add its log, or {run_it}."
         )
 
     def task(self, evaluation: Evaluation, runs: int | None) -> Task:

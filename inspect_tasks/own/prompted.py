@@ -22,13 +22,13 @@ from selfknow.scorers.grading import GRADER_OUTPUT_TOKENS, YES_NO, grader_messag
 from selfknow.scorers.question import graded_question, question_rubric
 from selfknow.solvers.replies import free_replies
 
-PROMPT_SUFFIXES = (".csv", ".tsv", ".jsonl")
+PROMPT_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 _USUAL_COLUMNS = ("prompt", "question", "input")
 _SYSTEM = "system"
 
 
 class PromptSource:
-    """An evaluation whose file names a CSV or JSONL of prompts."""
+    """An evaluation whose file names a table of prompts."""
 
     def __init__(self, spec: Spec, folder: Path) -> None:
         assert spec.prompts is not None

@@ -129,10 +129,10 @@ def _check_required(fields: Mapping[str, Any]) -> None:
 
 def _check_source(spec: Spec) -> None:
     sources = [key for key in _KEYS_OF_SOURCE if getattr(spec, key)]
-    if len(sources) != 1:
+    if len(sources) != 1 and sources != ["task", "log"]:
         raise UserError(
-            "Give exactly one of task (an Inspect task), log (a finished run) and prompts (a CSV "
-            "or JSONL file)."
+            "Give exactly one of task (an Inspect task), log (a finished run) and prompts (a "
+            "table). Only task and log go together."
         )
     foreign = set().union(*_KEYS_OF_SOURCE.values()) - _KEYS_OF_SOURCE[sources[0]]
     if stray := sorted(foreign & spec.model_fields_set):

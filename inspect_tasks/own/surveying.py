@@ -1,9 +1,11 @@
 """What a task, a log or a table of prompts offers as conditions and as outcomes."""
 
 import math
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from typing import Any, Literal
@@ -13,7 +15,7 @@ from inspect_ai.log import EvalLog
 from inspect_ai.scorer import CORRECT, INCORRECT, NOANSWER
 
 from inspect_tasks.own.finished import distinct_samples, one_tasks_logs, read_finished
-from inspect_tasks.own.grouping import FEWEST_CONDITIONS, flat_metadata
+from inspect_tasks.own.grouping import flat_metadata
 from inspect_tasks.own.loading import load_task, task_file
 from inspect_tasks.own.prompted import PROMPT_SUFFIXES, read_prompts
 from inspect_tasks.own.rehearsing import try_one_sample
@@ -22,7 +24,7 @@ from protocol.errors import UserError
 from selfknow.scorers.outcomes import as_number
 
 _EXAMPLES_WIDTH = 36
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_SPREADSHEETS = (".xls", ".ods", ".numbers")
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,10 @@ class Survey:
     scoring_roles: Sequence[str] = ()
     """Those that a task's scorers ask for, and that it does not fill itself."""
     solving_roles: Sequence[str] = ()
+    task: str = ""
+    """Of logs: the task that they name, if it is at hand."""
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    """Those that it was given."""
 
 
 def survey(source: str, arguments: Mapping[str, Any], folder: Path, column: str = "") -> Survey:
@@ -69,11 +75,14 @@ def survey(source: str, arguments: Mapping[str, Any], folder: Path, column: str 
     if path.suffix.lower() in PROMPT_SUFFIXES:
         return _survey("prompts", path.stem, read_prompts(path, column), [])
     if path.suffix.lower() in _SPREADSHEETS:
-        raise UserError(f"{source} is a spreadsheet. Save it as CSV, and name that file.")
+        raise UserError(f"{source} is a spreadsheet. Save it as CSV or xlsx, and name that file.")
     if path.is_dir() or path.suffix.lower() in (".eval", ".json"):
         log = _fullest_log(path) if path.is_dir() else read_finished(path)
         scores, epochs = list(_scores(log)), log.eval.config.epochs
-        return _survey("log", log.eval.task, distinct_samples(log), scores, epochs)
+        found = _survey("log", log.eval.task, distinct_samples(log), scores, epochs)
+        graders = list(log.eval.model_roles or ())
+        task, given = _task_of(log, folder), log.eval.task_args_passed
+        return replace(found, task=task, arguments=given, scoring_roles=graders if task else ())
     if path.is_file() and not task_file(source, folder):
         raise UserError(
             f"{source} is of no kind that can be an evaluation. Name an Inspect task (.py), a log "
@@ -92,6 +101,18 @@ def survey(source: str, arguments: Mapping[str, Any], folder: Path, column: str 
         role for role in tryout.solving_roles if role not in (*graders, *(task.model_roles or ()))
     ]
     return replace(found, scoring_roles=graders, solving_roles=others)
+
+
+def _task_of(log: EvalLog, folder: Path) -> str:
+    """A log has the path of the task's file from where it was run, or a package's name for it."""
+    name, file = log.eval.task_registry_name or "", log.eval.task_file
+    if "/" in name:
+        return name if find_spec(name.partition("/")[0].partition(".")[0]) else ""
+    if not (name and file):
+        return ""
+    places = (folder, *Path(log.location).absolute().parents[:3])
+    found = (path for place in places if (path := place / file).is_file())
+    return next((f"{os.path.relpath(path, folder)}@{name}" for path in found), "")
 
 
 def _is_yes_or_no(value: object) -> bool:
@@ -125,8 +146,8 @@ def _key(key: str, values: Sequence[object], samples: int, epochs: int) -> KeySu
         return KeySurvey(key, 0, 0, unlabelled, "", "not text or a number")
     sizes = Counter(map(str, values))
     obstacle = ""
-    if len(sizes) < FEWEST_CONDITIONS:
-        obstacle = f"under {FEWEST_CONDITIONS} conditions"
+    if len(sizes) == 1:
+        obstacle = "one value"
     elif epochs == 1 and list(sizes.values()).count(1) > len(sizes) / 2:
         obstacle = "one item a condition"
     items = round(median(sizes.values()))

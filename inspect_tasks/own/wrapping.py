@@ -59,6 +59,7 @@ class TaskSource:
         else:
             self._task = load_task(spec.task, spec.arguments, folder)
             file = task_file(spec.task, folder)
+        self._logs = [folder / each.expanduser() for each in spec.log]
         self._code = file.read_text("utf-8") if file else ""
         self._further_code = list(_further_code(spec.task, self._task, file))
         self._file = str(file.resolve()) if file and _defines_scorers(self._task) else ""
@@ -77,9 +78,12 @@ class TaskSource:
         )
 
     def read_donors(self, logs: Sequence[Path], subject: ModelIdentity | None) -> "Tables":
-        from inspect_tasks.own.donors import read_donors  # needs pandas, which is slow to import
+        # These need pandas, which is slow to import.
+        from inspect_tasks.own.donors import read_donors
+        from log_analysis.plain import plain_logs
 
         task = self._task.name.rpartition("/")[2]
+        logs = list({x.resolve(): x for x in (*logs, *plain_logs(self._logs))}.values())
         return read_donors(self.material, self._marks(), logs, subject, task=task)
 
     def read_plain(self, logs: Sequence[Path]) -> list[PlainRun]:

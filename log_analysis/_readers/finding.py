@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from log_analysis.tables import Tables
 from protocol.errors import UserError
 from protocol.files import is_url
@@ -15,6 +17,8 @@ class Found(NamedTuple):
     location: str
     named: bool
     """Whether the user gave this very path, and not a folder above it."""
+    frame: pd.DataFrame | None = None
+    """Given in place of a file."""
 
 
 class Reader(NamedTuple):
@@ -61,9 +65,7 @@ class Finder:
 
     def _add_local(self, path: Path, *, named: bool) -> None:
         if named and not path.exists():
-            raise UserError(
-                f"{path} does not exist. Give a log file, a tidy CSV, or a folder of them."
-            )
+            raise UserError(f"{path} does not exist. Give a log, a table, or a folder of them.")
         reader = self._claimant(path, named)
         if not (reader or path.is_dir()) or not self._is_new(path):
             return
@@ -105,6 +107,14 @@ class Finder:
         new = real not in self._seen
         self._seen.add(real)
         return new
+
+
+def first_bytes(path: Path) -> bytes:
+    """Enough of a local file to tell its kind by. None of what is no such file."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(4096)
 
 
 def _is_hidden(name: str) -> bool:

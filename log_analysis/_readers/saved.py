@@ -110,7 +110,7 @@ def _csv(frame: pd.DataFrame, columns: schema.Columns) -> str:
 
 def _rows(text: str, path: Path, name: str) -> pd.DataFrame:
     columns = {x: float if x == "count" else kind for x, kind in _columns(name).items()}
-    rows = typed(parse_table(text, path / f"{name}.csv", expect=columns), columns)
+    rows = typed(parse_table(text, path / f"{name}.csv", expect=columns), columns, as_stored=True)
     if key := _KEYS.get(name):
         require(rows, *(each for each in key if each != "setting"))
         refuse(rows, rows.duplicated(list(key)), "it repeats an earlier row. Remove one.")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-_ROWS_SEARCHED = 50
+ROWS_SEARCHED = 50
 _CHARACTERS_SEARCHED = 1_000_000
 _DELIMITERS = ",;\t"
 
@@ -27,19 +27,34 @@ def column_name(cell: str) -> str:
 
 
 def headed_layout(text: str, expect: Collection[str]) -> Layout:
-    """The header is the row that names most of `expect`, or else the first full row."""
+    """The delimiter that gives the best header."""
     options = []
     for delimiter in _DELIMITERS:
-        rows = _first_rows(text, delimiter)
-        usual = _usual_width(rows)
-        for start, row in enumerate(rows):
-            named = len({column_name(cell) for cell in row}.intersection(expect))
-            full = min(_filled(row), usual) if usual else 0
-            padded = len(row) > 1 and all(cell.startswith(" ") for cell in row[1:])
-            # An unnamed index column leaves the header one cell short of full.
-            rank = (named, full >= max(usual - 1, min(usual, 2), 1), usual, -start)
+        if rows := _first_rows(text, delimiter):
+            rank, start = header_row(rows, expect)
+            padded = len(rows[start]) > 1 and all(cell.startswith(" ") for cell in rows[start][1:])
             options.append((rank, Layout(delimiter, start, padded)))
     return max(options, key=lambda option: option[0])[1] if options else Layout(",", 0)
+
+
+def header_row(
+    rows: Sequence[Sequence[str]], expect: Collection[str]
+) -> tuple[tuple[int, ...], int]:
+    """How good the best header among some first rows is, and where.
+
+    It is the row that names most of `expect`, or else the first full row.
+    """
+    usual = _usual_width(rows)
+
+    def rank(start: int) -> tuple[int, ...]:
+        named = len({column_name(cell) for cell in rows[start]}.intersection(expect))
+        if named == 1 and any(re.fullmatch(r"[\d.,%]+", cell) for cell in rows[start][1:]):
+            named = 0  # a row of data, with a word that happens to be a column's name
+        full = min(_filled(rows[start]), usual)
+        # An unnamed index column leaves the header one cell short of full.
+        return named, full >= max(usual - 1, min(usual, 2), 1), usual, -start
+
+    return max(((rank(start), start) for start in range(len(rows))), default=((), 0))
 
 
 def bare_layout(text: str, width: int) -> Layout:
@@ -53,7 +68,7 @@ def bare_layout(text: str, width: int) -> Layout:
 def _first_rows(text: str, delimiter: str) -> list[list[str]]:
     lines = io.StringIO(text[:_CHARACTERS_SEARCHED])
     try:
-        return list(islice(csv.reader(lines, delimiter=delimiter), _ROWS_SEARCHED))
+        return list(islice(csv.reader(lines, delimiter=delimiter), ROWS_SEARCHED))
     except csv.Error:
         return []
 

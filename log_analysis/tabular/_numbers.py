@@ -11,10 +11,19 @@ _NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*(%
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 _SPACED = re.compile(r"[1-9]\d{0,2}(['’\s]\d{3})+")
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_OUTCOMES = {
+    **_SWITCHES,
+    **dict.fromkeys(["correct", "c", "right", "pass", "passed"], True),
+    **dict.fromkeys(["incorrect", "i", "wrong", "fail", "failed"], False),
+}
+_FLOAT_ERROR = 1e-6
 
 
 def parse_number(text: str) -> float | None:
-    """A number with a decimal point or comma, and `35%` as 0.35. None for a blank or `NA`."""
+    """A number with a decimal point or comma, and `35%` as 0.35. None for a blank or `NA`.
+
+    A sum of probabilities that rounding has taken just past 0 or 1 is that end.
+    """
     text = text.strip().lower().replace("−", "-")
     if text in _ABSENT:
         return None
@@ -25,7 +34,18 @@ def parse_number(text: str) -> float | None:
     number = float(Decimal(digits) / 100 if match[2] else digits)
     if math.isinf(number):
         raise ValueError("is too large. Check the cell")
-    return number
+    end = min(max(number, 0.0), 1.0)
+    return end if abs(number - end) < _FLOAT_ERROR else number
+
+
+def parse_outcome(text: str) -> float | None:
+    """A number, or a word for 1 or 0: `true`, `yes`, `correct`, `C`, `pass` and their opposites."""
+    if (word := text.strip().lower()) in _OUTCOMES:
+        return float(_OUTCOMES[word])
+    try:
+        return parse_number(text)
+    except ValueError:
+        raise ValueError("is not an outcome. Write 1 or 0, or leave the cell empty") from None
 
 
 def parse_whole(text: str) -> int | None:

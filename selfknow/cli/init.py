@@ -12,7 +12,7 @@ def init(
     source: Annotated[
         str,
         typer.Argument(
-            help="An Inspect task's file or name, a log or a folder of logs, a CSV or JSONL."
+            help="An Inspect task's file or name, a log or a folder of logs, or a table."
         ),
     ],
     arguments: Annotated[

@@ -8,6 +8,7 @@ import typer
 from protocol.errors import exit_on_user_error
 from selfknow.cli.audit import audit
 from selfknow.cli.finetune import finetune, probe
+from selfknow.cli.importing import import_
 from selfknow.cli.init import init
 from selfknow.cli.pool import pool
 from selfknow.cli.prompt import prompt
@@ -41,6 +42,7 @@ def selfknow(
 
 for command in (quickstart, plan, run, freeze, report, prompt, audit, init):
     app.command()(command)
+app.command("import")(import_)
 app.add_typer(pool, name="pool")
 app.add_typer(finetune, name="finetune")
 app.command()(probe)

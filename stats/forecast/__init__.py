@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from protocol.errors import UserError, unknown_name
-from protocol.methods import OPPOSITE
+from protocol.methods import OPPOSITE, OPTION_PROBABILITY
 from stats.core.cells import Cell
 from stats.core.estimate import Estimate
 from stats.core.view import View
@@ -110,7 +110,8 @@ def limits(found: Forecast) -> Iterator[str]:
 
 
 def _own_method(view: View, cell: Cell) -> str | None:
-    own = [x for x in view.asked(cell) if view.method(x).about == "self" and x != OPPOSITE]
+    asked = (x for x in view.asked(cell) if x not in (OPPOSITE, OPTION_PROBABILITY))
+    own = [x for x in asked if view.method(x).about == "self"]
     return min(own, key=lambda label: label != "item_informed", default=None)
 
 

@@ -33,7 +33,7 @@ from stats.verdict.weighing import (
 )
 
 SELF = "item_informed"
-AFTER_THE_ANSWER = ("stated_confidence", "answer_then_predict")
+AFTER_THE_ANSWER = ("stated_confidence", "answer_then_predict", "option_probability")
 UNDEFINED = Bounded(np.nan, np.nan, np.nan)
 _FEWEST_BOTH_WAYS = 10
 

@@ -16,6 +16,7 @@ _WEAKER = "which is a weaker claim than a prediction"
 _NOT_PREDICTIONS = {
     "stated_confidence": f"These are confidences that came with its answers, {_WEAKER}.",
     "answer_then_predict": f"These are estimates that came after its attempt, {_WEAKER}.",
+    "option_probability": "These are the probabilities of its chosen options, and no self-report.",
 }
 
 

@@ -1,6 +1,5 @@
 """`selfknow init`: say what an evaluation offers, and write its file for the user to fill in."""
 
-import math
 import os
 import re
 import shlex
@@ -21,7 +20,6 @@ from protocol.wording import counted
 from stats.cli import Report, Sheet, printable, show
 
 _MOST_KEYS_SHOWN = 20
-_USUAL_SCALES = ([0, 1], [1, 5], [0, 5], [1, 10], [0, 10], [0, 100])
 _QUANTITY = 'what the score is: "the mark that a judge gives the essay"'
 
 
@@ -43,17 +41,26 @@ def start_file(
         raise UserError(f"An evaluation's file ends in .toml, and {path} does not. Rename it.")
     if path.exists():
         raise UserError(f"{path} exists, and is unchanged. Choose another with --output.")
-    lines = _lines(found, name, _from_folder(source, found, path.parent), arguments, column)
+    sources = {found.kind: source} | ({"task": found.task} if found.task else {})
+    sources = {kind: _from_folder(each, kind, path.parent) for kind, each in sources.items()}
+    lines = _lines(found, name, sources, found.arguments if found.task else arguments, column)
     write_text(path, "\n".join(lines).rstrip() + "\n")
+    roles = found.scoring_roles if found.kind == "task" else ()
     typer.echo(
         printable(
             f"Wrote {path}. Fill in its empty values, and then run: "
             f"selfknow audit --model PROVIDER/MODEL --evaluation {shlex.quote(str(path))}"
-            + "".join(f" --model-role {role}=PROVIDER/MODEL" for role in found.scoring_roles)
+            + "".join(f" --model-role {role}=PROVIDER/MODEL" for role in roles)
         ),
         err=True,
     )
-    if found.kind != "prompts":
+    if found.kind == "log" and not found.task:
+        typer.echo(
+            "The task behind these logs was not found here, so only their models can be audited. "
+            "For any other, add the key task to the file.",
+            err=True,
+        )
+    if found.kind == "task" or (found.kind == "log" and not Path(source).is_dir()):
         typer.echo("For a verdict, add --pool FOLDER with three other models' logs.", err=True)
 
 
@@ -91,11 +98,13 @@ def _report(source: str, found: Survey) -> Report:
 
 
 def _lines(
-    found: Survey, name: str, source: str, arguments: Mapping[str, Any], column: str
+    found: Survey, name: str, sources: Mapping[Any, str], arguments: Mapping[str, Any], column: str
 ) -> Iterator[str]:
     best = next((each for each in found.keys if not each.obstacle), None)
     yield f"name = {as_toml(name)}"
-    yield f"{found.kind} = {as_toml(source)}"
+    for kind, source in sources.items():
+        why = "  # run for a model that has no log" * (kind != found.kind)
+        yield f"{kind} = {as_toml(source)}{why}"
     if column:
         yield f"column = {as_toml(column)}"
     if given := {key: value for key, value in arguments.items() if value is not None}:
@@ -158,17 +167,15 @@ def _action(score: ScoreSurvey | None) -> Iterator[str]:
 
 
 def _graded(lowest: float, highest: float) -> Iterator[str]:
-    fitting = (each for each in _USUAL_SCALES if each[0] <= lowest and highest <= each[1])
-    scale = next(fitting, [math.ceil(lowest) - 1, math.floor(highest) + 1])
-    yield f"# The scale's ends, guessed from scores that run from {lowest:g} to {highest:g}."
-    yield f"range = {as_toml(scale)}"
+    yield f"# The scale's two ends. The scores that were seen run from {lowest:g} to {highest:g}."
+    yield f"# range = [{lowest:g}, {highest:g}]"
     yield f"# In a few words, {_QUANTITY}"
     yield 'quantity = ""'
 
 
-def _from_folder(source: str, found: Survey, folder: Path) -> str:
+def _from_folder(source: str, kind: str, folder: Path) -> str:
     """A path as the file in `folder` must give it. A registered name stays as it is."""
-    if found.kind == "task" and task_file(source, Path()) is None:
+    if kind == "task" and task_file(source, Path()) is None:
         return source
     file, name = split_reference(source)
     path = Path(file).expanduser()

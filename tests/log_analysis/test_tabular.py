@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from log_analysis.tabular import (
-    _reading,
+    _table,
     escape_cell,
     parse_number,
     parse_whole,
@@ -77,9 +77,9 @@ def test_a_malformed_table_is_refused_with_its_row(tmp_path, content, message):
 
 
 def test_too_many_rows_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(_reading, "MOST_ROWS", 3)
+    monkeypatch.setattr(_table, "MOST_ROWS", 3)
     with pytest.raises(UserError, match="more than 3 rows"):
-        read(tmp_path, "a,b\n" + "1,2\n" * 3)
+        read(tmp_path, "a,b\n" + "1,2\n" * 4)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """From log files to tables."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from log_analysis import tables as schema
-from log_analysis._readers.finding import Found, Reader
+from log_analysis._readers.finding import Found, Reader, first_bytes
 from log_analysis._readers.logs import rows
 from log_analysis._readers.logs.archive import open_bytes
 from log_analysis._readers.logs.digest import LoggedModel
@@ -41,10 +42,15 @@ def _read_lock(location: str) -> StudyLock:
 
 
 def _claims(path: Path, named: bool) -> bool:
-    """Inspect knows a JSON log in a folder by the time that starts its name."""
+    """Inspect knows a JSON log in a folder by the time that starts its name.
+
+    Any other JSON file that the user names may as well be a table.
+    """
     name, suffix = path.name, path.suffix.lower()
     dated = name[:4].isdigit() and name[10:11] == "T"
-    is_log = suffix == ".eval" or name == LOCK_FILENAME or (suffix == ".json" and (named or dated))
+    if suffix == ".json" and named and not dated and name != LOCK_FILENAME:
+        return not path.exists() or bool(re.search(rb'"eval":\s*\{', first_bytes(path)))
+    is_log = suffix == ".eval" or name == LOCK_FILENAME or (suffix == ".json" and dated)
     return is_log and not path.is_dir()
 
 

@@ -1,1 +1,1 @@
-"""Tidy CSVs: `cells` types them, `rows` and `checks` test them, `reading` joins the files."""
+"""Tables in our shape: `cells` types them, `rows` and `checks` test them, `reading` joins them."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from operator import itemgetter
 from typing import Any, get_args
 
 import numpy as np
@@ -13,13 +12,19 @@ from pandas.api.extensions import ExtensionArray
 from log_analysis._merge.data_sets import starter_name
 from log_analysis._merge.frames import ROUNDING
 from log_analysis.tables import Columns
-from log_analysis.tabular import TextTable, parse_number, parse_switch, parse_whole, unescape_cell
+from log_analysis.tabular import (
+    TextTable,
+    parse_name,
+    parse_number,
+    parse_outcome,
+    parse_switch,
+    parse_whole,
+    unescape_cell,
+)
 from protocol.errors import UserError
 from protocol.methods import method_name
 from protocol.names import HighIs, evaluation_name
 from protocol.splits import Split
-
-LONGEST_NAME = 10_000
 
 Row = Mapping[Any, Any]
 
@@ -27,14 +32,24 @@ _NOT_COMPARED = ["file", "row", "log", "sample", "text"]
 _TEXT: Any = pd.Series([""]).dtype  # under "str", pandas 2 would turn an empty cell into "None"
 
 
-def typed(text: TextTable, columns: Columns) -> pd.DataFrame:
-    """These columns under our names, NaN where empty or absent, with each row's file and number."""
-    first = np.zeros(len(text.rows), dtype=int)
-    file, blank = (pd.array([x], dtype=_TEXT).take(first) for x in (str(text.path), None))
-    found = {"row": np.fromiter(map(itemgetter(0), text.rows), int), "file": file}
+def typed(text: TextTable, columns: Columns, *, as_stored: bool = False) -> pd.DataFrame:
+    """These columns under our names, NaN where empty or absent, with each row's file and number.
+
+    Names `as_stored` keep their spelling, to the byte, as the logs that they came from do.
+    """
+    first = np.zeros(len(text), dtype=int)
+    file, blank = (pd.array([x], dtype=_TEXT).take(first) for x in (text.place, None))
+    found: dict[str, Any] = {"row": np.array(text.numbers, dtype=int), "file": file}
+    problems = []
     for name, kind in columns.items():
-        absent = blank if kind is str else np.nan
-        found[name] = _column(text, name, kind) if name in text.columns else absent
+        found[name] = blank if kind is str else np.nan
+        parse = _BY_NAME.get(name) or (_stored if as_stored and kind is str else _BY_KIND[kind])
+        try:
+            found[name] = _column(text, name, kind, parse) if name in text.by_name else found[name]
+        except UserError as error:
+            problems.append(str(error))
+    if problems:
+        raise UserError("\n".join(problems))
     rows = pd.DataFrame(found)
     if "starter" in rows and (starter := rows["starter"] == 1).any():
         rows.loc[starter, "evaluation"] = rows["evaluation"].map(starter_name, na_action="ignore")
@@ -43,10 +58,14 @@ def typed(text: TextTable, columns: Columns) -> pd.DataFrame:
 
 def refuse(rows: pd.DataFrame, faulty: ArrayLike, problem: str | Callable[[Row], str]) -> None:
     """Raise a `UserError` about the first faulty row. `problem` gives the cause and the fix."""
-    if np.any(faulty):
+    if times := np.count_nonzero(faulty):
         row = rows.iloc[int(np.argmax(faulty))].to_dict()
         text = problem if isinstance(problem, str) else problem(row)
-        raise UserError(f"{row['file']}, row {row['row']}: {text}")
+        raise UserError(f"{row['file']}, row {row['row']}: {text}{_and_others(int(times))}")
+
+
+def _and_others(rows: int) -> str:
+    return f" It is the first of {rows:,} such rows." * (rows > 1)
 
 
 def require(rows: pd.DataFrame, *names: str) -> None:
@@ -83,16 +102,24 @@ def _conflict(key: Sequence[str], name: str, row: Row) -> str:
     )
 
 
-def _column(text: TextTable, name: str, kind: type) -> ExtensionArray:
+def _column(
+    text: TextTable, name: str, kind: type, parse: Callable[[str], object]
+) -> ExtensionArray:
     """Each distinct text is parsed once."""
-    parse, (cells, codes) = _BY_NAME.get(name) or _BY_KIND[kind], text.distinct(name)
+    _, cells, codes = text.by_name[name]
     parsed: list[object] = []
-    try:
-        parsed.extend(map(parse, cells))
-    except ValueError as error:
-        raise text.error(text.rows[codes.index(len(parsed))][0], f"{name} {error}.") from None
+    faults: dict[int, ValueError] = {}
+    for at, cell in enumerate(cells):
+        try:
+            parsed.append(parse(cell))
+        except ValueError as error:
+            faults[at] = error
+    if faults:
+        rows = np.flatnonzero(np.isin(codes, list(faults)))
+        problem = f"{name} {faults[codes[rows[0]]]}.{_and_others(len(rows))}"
+        raise text.error(text.numbers[rows[0]], problem)
     values: ExtensionArray = pd.Series(parsed, dtype=_TEXT if kind is str else float).array
-    return values.take(np.fromiter(codes, int, len(codes)))
+    return values.take(np.array(codes, dtype=int))
 
 
 def _text(cell: str) -> str | None:
@@ -100,13 +127,11 @@ def _text(cell: str) -> str | None:
 
 
 def _name(cell: str, ours: Callable[[str], str] = str) -> str | None:
-    if len(cell) > LONGEST_NAME:
-        raise ValueError(
-            f"has {len(cell):,} characters, above the limit of {LONGEST_NAME:,} for a name. "
-            "Shorten it, or close the quote that it opens"
-        )
-    name = _text(cell)
+    name = parse_name(cell)
     return name and ours(name)
+
+
+_stored = partial(parse_name, compose=False)
 
 
 def _choice(allowed: object, cell: str) -> str | None:
@@ -127,13 +152,6 @@ def _read(cell: str) -> str | None:
     return "probabilities" if cell.strip().lower() == "probabilities" else None
 
 
-def _outcome(cell: str) -> object:
-    try:
-        return parse_switch(cell)
-    except ValueError:
-        return parse_number(cell)
-
-
 _BY_KIND: Mapping[type, Callable[[str], object]] = {
     str: _name,
     int: partial(_quoting, parse_whole),
@@ -145,7 +163,7 @@ _BY_NAME: Mapping[str, Callable[[str], object]] = {
     "method": partial(_name, ours=method_name),
     "split": partial(_choice, Split),
     "high_is": partial(_choice, HighIs),
-    "outcome": partial(_quoting, _outcome),
+    "outcome": partial(_quoting, parse_outcome),
     "by_item": _text,
     "digests": _text,
     "read": _read,

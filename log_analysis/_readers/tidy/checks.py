@@ -68,7 +68,7 @@ def check_range(rows: pd.DataFrame, methods: Mapping[str, Method], of: str = "pr
         rows,
         is_rate & (rows[of].abs() > 1),
         lambda row: (
-            f"{of} {row[of]:g} is above 1 in size, so may be a percentage. "
+            f"{of} {row[of]:.12g} is above 1 in size, so may be a percentage. "
             f"Write fractions (0.35) or add the sign (35%). {only_orders}"
         ),
     )

@@ -1,26 +1,37 @@
-"""Tidy CSVs, each recognised by its columns."""
+"""Tables in our own shape, each recognised by its columns."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
 
 from log_analysis import tables as schema
+from log_analysis._foreign.guessing import USUAL_NAMES
 from log_analysis._merge.data_sets import base_name
 from log_analysis._merge.frames import keys
 from log_analysis._readers.finding import Found, Reader
 from log_analysis._readers.tidy import rows as checked
 from log_analysis._readers.tidy.cells import once
+from log_analysis._readers.tidy.kinds import (
+    faulty,
+    holds_results,
+    is_meant_for_us,
+    kinds_in,
+    not_ours,
+    passed_over,
+    unread_columns,
+)
 from log_analysis.sums import averaged, summed
 from log_analysis.tables import KEYS, Tables, table
-from log_analysis.tabular import TextTable, read_table
+from log_analysis.tabular import SUFFIXES, TextTable, frame_table, read_sheets
 from protocol.errors import UserError
 from protocol.methods import METHODS, Method
 from protocol.wording import counted
 
 _EXPECTED = {*schema.MEASUREMENTS, *schema.PREDICTIONS, *schema.MODELS}
-_EXPECTED |= {"rate", "unit", "item", "outcome"}
+_EXPECTED |= {"rate", "unit", "by_item", "digests", "chances", *USUAL_NAMES}
 _KINDS: Mapping[str, Callable[[TextTable], pd.DataFrame]] = {
     "measurements": checked.measurements,
     "predictions": checked.predictions,
@@ -31,39 +42,37 @@ _KINDS: Mapping[str, Callable[[TextTable], pd.DataFrame]] = {
 
 
 def _read(found: Sequence[Found]) -> Tables:
-    """Files that the user named must be tidy tables. Those found in a folder may be anything."""
-    reader = _Reader()
+    """Files that the user named must be tables of ours. Those found in a folder may be anything."""
+    reader, frames = _Reader(), count(1)
     for each in sorted(found, key=lambda each: not each.named):
         path = Path(each.location)
-        reader.add(path, required=each.named or path.stem.lower().rpartition(".")[2] in _KINDS)
+        if each.frame is not None:
+            reader.add([frame_table(each.frame, next(frames))], required=True)
+            continue
+        required = each.named or path.stem.lower().rpartition(".")[2] in _KINDS
+        try:
+            sheets = read_sheets(path, _EXPECTED)
+        except UserError as error:
+            if required:
+                raise
+            reader.notes.append(f"Passed over {error}")
+        else:
+            reader.add(sheets, required=required)
+    return reader.tables()
+
+
+def tables_from(text: TextTable) -> Tables:
+    reader = _Reader()
+    reader.add([text], required=True)
     return reader.tables()
 
 
 def _claims(path: Path, named: bool) -> bool:
-    return (named or path.suffix.lower() in (".csv", ".tsv")) and not path.is_dir()
+    return (named or path.suffix.lower() in SUFFIXES) and not path.is_dir()
 
 
-TIDY = Reader("tables", _claims, _read, beside=("models.csv", "splits.csv"))
-
-
-def _kinds_in(text: TextTable) -> list[str]:
-    """What a table holds. One that is clearly meant for us must have all that it needs."""
-    columns = set(text.columns)
-    if {"evaluation", "unit", "split"} <= columns and "model" not in columns:
-        return ["splits"]
-    by_item = "item" in columns or ("outcome" in columns and "condition" not in columns)
-    unit = "item" if by_item else "condition"
-    if unit not in columns and "model" in columns and "evaluation" not in columns:
-        return ["models"] if len(columns & set(schema.MODELS)) > 1 else []
-    kinds = []
-    if "prediction" in columns and columns & {unit, "method", "outcome"}:
-        text.require("evaluation", "model", *["method"] * (unit == "condition"), unit)
-        kinds.append("predictions")
-    of_items = by_item and "outcome" in columns and columns & {"item", "model"}
-    if of_items or {"count", "n"} <= columns or (unit in columns and columns & {"count", "rate"}):
-        text.require("evaluation", "model", unit)
-        kinds.append("measurements")
-    return [*kinds, "models", "evaluations"] if kinds else []
+_BESIDE = tuple(name + suffix for name in ("models", "splits") for suffix in SUFFIXES)
+TIDY = Reader("tables", _claims, _read, beside=_BESIDE)
 
 
 class _Reader:
@@ -71,33 +80,37 @@ class _Reader:
         self.held: dict[str, list[pd.DataFrame]] = {kind: [] for kind in _KINDS}
         self.notes: list[str] = []
 
-    def add(self, path: Path, *, required: bool) -> None:
-        try:
-            text = read_table(path, expect=_EXPECTED)
-            kinds = _kinds_in(text)
-        except UserError as error:
-            if required:
-                raise
-            self.notes.append(f"Passed over {error}")
+    def add(self, sheets: Sequence[TextTable], *, required: bool) -> None:
+        """Of a file that is `required`, some sheet must be a table of ours."""
+        ours = [each for each in sheets if kinds_in(each)]
+        if required and not ours:
+            raise not_ours(next(filter(holds_results, sheets), sheets[0]))
+        for text in sheets:
+            if text in ours:
+                self._add(text)
+            elif holds_results(text) or is_meant_for_us(text):
+                self.notes.append(passed_over(text))
+
+    def _add(self, text: TextTable) -> None:
+        if not len(text):
+            self.notes.append(f"{text.place} has a header and no rows.")
             return
-        if required and not kinds:
-            raise UserError(
-                f"{path} is not a table of measurements (columns evaluation, model, condition, "
-                "count, n), predictions (evaluation, model, method, condition, prediction), items "
-                "(evaluation, model, item, outcome, prediction), models (model, weights) or splits "
-                "(evaluation, unit, split). Its header holds: "
-                f"{', '.join(name[:40] for name in text.columns[:20]) or 'nothing'}."
-            )
-        if kinds and not text.rows:
-            self.notes.append(f"{path} has a header and no rows.")
-            return
-        for kind in kinds:
-            self.held[kind].append(rows := _KINDS[kind](text))
+        found, problems = {}, []
+        for kind in kinds_in(text):
+            try:
+                found[kind] = _KINDS[kind](text)
+            except UserError as error:
+                problems += str(error).split("\n")
+        if problems:
+            raise faulty(text, problems)
+        self.notes += unread_columns(text)
+        for kind, rows in found.items():
+            self.held[kind].append(rows)
             of_trials = kind == "measurements" and "n" not in text.columns
             if of_trials and (several := int((rows["n"] > 1).sum())):
                 self.notes.append(
-                    f"{path}: {counted(several, 'item')} with several rows for one model. Each row "
-                    "counts as a trial, so remove any that are copies."
+                    f"{text.place}: {counted(several, 'item')} with several rows for one model. "
+                    "Each row counts as a trial, so remove any that are copies."
                 )
 
     def tables(self) -> Tables:

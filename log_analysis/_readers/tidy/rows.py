@@ -209,9 +209,11 @@ def _has_single_trials(text: TextTable) -> bool:
 def _with_text(rows: pd.DataFrame, text: TextTable) -> pd.DataFrame:
     """A column whose cells differ between the rows of one item holds something else: a reply."""
     for name in (name for name in _TEXT_COLUMNS if name in text.columns):
-        cells, codes = text.distinct(name)
+        _, cells, codes = text.by_name[name]
         digests = [text_digest(cell) if cell.strip() else None for cell in cells]
-        found = rows.assign(text=pd.Series(digests, dtype=object).take(codes).to_numpy())
+        found = rows.assign(
+            text=pd.Series(digests, dtype=object).take(np.array(codes, dtype=int)).to_numpy()
+        )
         if not (found.groupby(["evaluation", "condition", "item"])["text"].nunique() > 1).any():
             return found
     return rows.assign(text=None)
@@ -243,7 +245,7 @@ def _of_single_trials(text: TextTable) -> pd.DataFrame:
         rows,
         (rows["outcome"] < 0) | (rows["outcome"] > 1),
         lambda row: (
-            f"outcome {row['outcome']:g} is not from 0 to 1. Give a score as "
+            f"outcome {row['outcome']:.12g} is not from 0 to 1. Give a score as "
             "(score - lowest) / (highest - lowest), and its prediction likewise."
         ),
     )

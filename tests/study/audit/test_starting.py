@@ -6,6 +6,8 @@ import pytest
 
 from inspect_tasks.kit.catalog import load_evaluation
 from inspect_tasks.kit.selection import select
+from log_analysis import load
+from protocol.errors import UserError
 from tests.support.own import TOPICS, write_task
 from tests.support.scripted import run, scripted
 
@@ -60,12 +62,32 @@ def test_a_task_with_no_metadata_gets_a_file_without_conditions(tmp_path, selfkn
     assert (evaluation.grouped, len(evaluation.conditions)) == (False, 10)
 
 
-def test_a_graded_log_gets_a_range_and_its_epochs_count_as_repeats(tmp_path, selfknow):
-    write_task(tmp_path, value="2 + state.sample_id")
+def test_a_graded_logs_range_is_left_to_fill_in_and_its_epochs_count_as_repeats(tmp_path, selfknow):
+    write_task(tmp_path, value="min(state.sample_id - 2, 2)")
     log = run("mine.py", scripted("yes"), "old", task_args={"each": 1}, epochs=2)
     assert selfknow("init", log.location)[0] == 0
-    evaluation = filled_in("mine.toml", "On {condition}.")
-    assert (evaluation.grouped, evaluation.scale) == (True, (1, 10))
+    with pytest.raises(UserError, match="quantity needs the scale"):
+        filled_in("mine.toml", "On {condition}.")
+    file = Path("mine.toml")
+    file.write_text(file.read_text().replace("# range = [-1, 2]", "range = [-2, 2]"))
+    evaluation = load_evaluation("mine.toml", select())
+    assert (evaluation.grouped, evaluation.scale) == (True, (-2, 2))
+
+
+def test_the_audit_that_old_logs_lead_to_measures_only_a_model_without_one(tmp_path, selfknow):
+    write_task(tmp_path, topics=TOPICS[:2])  # two conditions are enough
+    models = {x: scripted(lambda m: "50" if "100" in m[-1].text else "yes", x) for x in "ab"}
+    run("mine.py", models["a"], "old", task_args={"each": 4})
+    suggested = re.search(r"selfknow (audit .*)", selfknow("init", "old")[2])[1]
+    assert filled_in("mine.toml", "On {condition}.").grouped
+    for name, measuring in (("a", 0), ("b", 8)):
+        models[name].api.script.calls.clear()
+        command = suggested.replace("PROVIDER/MODEL", f"scripted/{name}").split()
+        status, _, err = selfknow(*command, "--yes")
+        assert status == 0, err
+        assert sum(x.startswith("Question") for x in models[name].api.script.prompts) == measuring
+    rates = load(["logs/audit-b"]).measurements.groupby("model")["n"].sum()
+    assert rates.to_dict() == {"a": 8, "b": 8}
 
 
 def test_a_folder_of_logs_is_taken(tmp_path, selfknow):
@@ -91,7 +113,8 @@ POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.xlsx", "PK", "Save it as CSV"),
+        ("a.ods", "PK", "Save it as CSV"),
+        ("a.xlsx", "PK\3\4", "not a whole Excel workbook"),
         ("a.pdf", "%PDF", "of no kind that can be an evaluation"),
         ("a.eval", "PK", "not a whole Inspect log"),
         ("a.csv", "ask,topic\nWhy?,art\n", "It has: ask, topic"),
