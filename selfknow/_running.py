@@ -9,6 +9,7 @@ import pandas as pd
 from rich.console import Console
 
 from inspect_tasks.own.files import forget_files
+from log_analysis.loading import Source
 from selfknow._results import Results
 from stats import accuracy, bias, leaderboard, verdict
 from stats.cli import Report, render
@@ -28,6 +29,7 @@ from study.run import Outcome
 from study.run import run as run_study
 
 Paths = str | Path | Sequence[str | Path]
+Sources = Source | Sequence[Source]
 
 
 class Planned:
@@ -95,7 +97,7 @@ class Audit(Results):
 
 
 def plan_audit(
-    model: str | Mapping[str, Any], evaluations: Paths = (), *, pool: Paths = (), **fields: Any
+    model: str | Mapping[str, Any], evaluations: Paths = (), *, pool: Sources = (), **fields: Any
 ) -> Planned:
     """What `audit` would cost and could detect. No model is called."""
     prepared = _prepared(model, evaluations, pool, fields)
@@ -103,7 +105,7 @@ def plan_audit(
 
 
 def audit(
-    model: str | Mapping[str, Any], evaluations: Paths = (), *, pool: Paths = (), **fields: Any
+    model: str | Mapping[str, Any], evaluations: Paths = (), *, pool: Sources = (), **fields: Any
 ) -> Audit:
     """Audit a model, or go on with its audit. It starts at once: see `plan_audit` for the cost.
 
@@ -136,7 +138,7 @@ def run(study: Study | str | Path) -> Results:
 
 
 def _prepared(
-    model: str | Mapping[str, Any], evaluations: Paths, pool: Paths, fields: Mapping[str, Any]
+    model: str | Mapping[str, Any], evaluations: Paths, pool: Sources, fields: Mapping[str, Any]
 ) -> AuditPlan:
     forget_files()  # a notebook outlives edits to the user's tasks and data
     return prepare_audit(model, _as_list(evaluations), pool=_as_list(pool), **fields)
@@ -147,8 +149,8 @@ def _study(study: Study | str | Path) -> Study:
     return study if isinstance(study, Study) else read_study(study)
 
 
-def _as_list(paths: Paths) -> list[str | Path]:
-    return [paths] if isinstance(paths, str | Path) else list(paths)
+def _as_list(given: Paths | Sources) -> list[Any]:
+    return [given] if isinstance(given, Source) else list(given)
 
 
 def _finished(study: Study | Planner) -> Outcome:

@@ -81,8 +81,8 @@ def survey(source: str, arguments: Mapping[str, Any], folder: Path, column: str 
         scores, epochs = list(_scores(log)), log.eval.config.epochs
         found = _survey("log", log.eval.task, distinct_samples(log), scores, epochs)
         graders = list(log.eval.model_roles or ())
-        task, given = _task_of(log, folder), log.eval.task_args_passed
-        return replace(found, task=task, arguments=given, scoring_roles=graders if task else ())
+        named, given = _task_of(log, folder), log.eval.task_args_passed
+        return replace(found, task=named, arguments=given, scoring_roles=graders if named else ())
     if path.is_file() and not task_file(source, folder):
         raise UserError(
             f"{source} is of no kind that can be an evaluation. Name an Inspect task (.py), a log "

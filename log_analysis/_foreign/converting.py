@@ -51,7 +51,7 @@ def convert(table: TextTable, recipe: Recipe) -> Conversion:
     # Many tables keep the model's reply under this name.
     is_reply = "prediction" in own and not holds(table, "prediction", "prediction")
     own = {name: name for name in own if not (is_reply and name == "prediction")}
-    found = Conversion(table, replace(recipe, **own))  # type: ignore[arg-type]
+    found = Conversion(table, replace(recipe, **own))
     found.notes += ["Left out the column prediction, as it holds no numbers."] * is_reply
     _drop_summaries(found)
     if not len(found.table):
@@ -114,7 +114,7 @@ def _names(found: Conversion, role: str) -> "pd.Categorical | None":
 
 
 def _column_of_names(found: Conversion, role: str, name: str) -> "pd.Categorical":
-    table, column, cells = found.table, found.table.by_name[name], []
+    table, column, cells = found.table, found.table.by_name[name], list[str | None]()
     try:
         cells += map(parse_name, column.cells)
     except ValueError as error:
@@ -184,7 +184,7 @@ def _check_fractions(found: Conversion, names: dict[str, "pd.Categorical"]) -> N
             if values.scale.high < 10:
                 continue
             numbers = pd.Series(np.where(values.scaled, values.numbers, np.nan)[values.codes])
-            by = np.full(len(numbers), model, dtype=object) if model else names["model"]
+            by: Any = np.full(len(numbers), model, dtype=object) if model else names["model"]
             small = numbers.groupby(by, observed=True).max() <= 1
             split = (numbers % 1 > 0).groupby(by, observed=True).any()
             if len(models := small.index[small & split]):

@@ -51,7 +51,7 @@ def with_columns(table: TextTable, recipe: Recipe) -> Recipe:
     evaluation = recipe.evaluation or guessing.name_column(table, "evaluation", taken)
     if evaluation and not recipe.evaluation and not _groups_rows(table, evaluation):
         evaluation, found["item"] = "", found["item"] or evaluation
-    return replace(recipe, evaluation=evaluation, sheet=table.sheet, **found)  # type: ignore[arg-type]
+    return replace(recipe, evaluation=evaluation, sheet=table.sheet, **found)
 
 
 def _stem(table: TextTable) -> str:
@@ -106,7 +106,7 @@ def _try(table: TextTable, recipe: Recipe, output: Path | None) -> _Tried | None
     if left := (first if mended == first.recipe else convert(table, mended)).problems:
         return _Tried([*first.problems, *left])
     # What has our name needs no option.
-    mended = replace(mended, **{x: "" for x, value in mended.given() if value == x})  # type: ignore[arg-type]
+    mended = replace(mended, **{x: "" for x, value in mended.given() if value == x})
     line = mended.call() if is_frame(table) else mended.command(table.path, output)
     return _Tried(first.problems, line, assumed)
 
@@ -151,7 +151,7 @@ def _with_values(found: Conversion) -> tuple[Recipe, list[str]]:
         numbers = numbers[np.isfinite(numbers) & ~np.isin(numbers, codes)]
         if len(numbers) and (scale := _scale(numbers, columns[0].scale)) != columns[0].scale:
             text = str(scale) if scale != Scale() else ""
-            recipe = replace(recipe, **{"outcome_scale" if role == "outcome" else "scale": text})  # type: ignore[arg-type]
+            recipe = replace(recipe, **{"outcome_scale" if role == "outcome" else "scale": text})
             assumed.append(
                 f"the {role}s, which run from {numbers.min():g} to {numbers.max():g}, are on a "
                 f"scale from {scale.low:g} to {scale.high:g}"

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from inspect_tasks.kit.arguments import MOST_ITEMS_SHOWN
-from inspect_tasks.kit.catalog import channel_names, find_evaluation, is_ours, omitting
+from inspect_tasks.kit.catalog import BY_TASK, channel_names, find_evaluation, is_ours, omitting
 from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.named_pools import NamedPool, named_pool, picking_pool, pool_names
 from log_analysis import Tables, base_name
+from log_analysis.loading import Source, paths_among
 from log_analysis.pools import Pool, Subject
 from protocol.errors import UserError
 from protocol.files import safe_filename
@@ -76,7 +79,7 @@ def prepare_audit(
     model: str | Mapping[str, Any],
     evaluations: Sequence[str | Path] = (),
     *,
-    pool: Sequence[str | Path] = (),
+    pool: Sequence[Source] = (),
     log_dir: str | Path | None = None,
     full: bool = False,
     items_of: str | Path | None = None,
@@ -98,7 +101,8 @@ def prepare_audit(
     load_keys()
     names = [str(each) for each in evaluations]
     study = Study(**fields, evaluations=names or EVALUATIONS, models=[model], tune=False)
-    _check_items(study, pool)
+    names = [_measurable(name, study) for name in names]
+    _check_items(study, paths_among(pool))
     study = study.model_copy(update={"log_dir": _log_dir(log_dir, study.models[0])})
     others = _open_pool(study, pool, names)
     named = [each for each in map(named_pool, pool_names()) if each.is_in(others.tables)]
@@ -126,6 +130,13 @@ def prepare_audit(
     return audit if names or "budget" in fields else _with_budget(audit)
 
 
+def _measurable(name: str, study: Study) -> str:
+    """An evaluation of finished logs runs its task, if it names one, for a model without a log."""
+    logs = find_evaluation(study.locate(name)).logs if name.lower().endswith(".toml") else None
+    runs = logs and logs.has_task and logs.obstacle(model_identity(study.models[0]))
+    return name + BY_TASK * bool(runs)
+
+
 def _check_items(study: Study, pool: Sequence[str | Path]) -> None:
     for name in (name for name in map(str, pool) if picking_pool(name)):
         if not Path(name).exists() and {*study.items.values()} - {"hub", name}:
@@ -135,12 +146,13 @@ def _check_items(study: Study, pool: Sequence[str | Path]) -> None:
             )
 
 
-def _open_pool(study: Study, given: Sequence[str | Path], evaluations: Sequence[str]) -> Pool:
-    model, sources = study.models[0], pool_sources(study, given)
+def _open_pool(study: Study, given: Sequence[Source], evaluations: Sequence[str]) -> Pool:
+    model, frames = study.models[0], [x for x in given if isinstance(x, pd.DataFrame)]
+    sources = pool_sources(study, paths_among(given))
     files = [study.locate(name) if is_file(name) else name for name in evaluations]
     plain = read_plain(sources, files, model_identity(model))
     subject = Subject(model_name(model), model.id, model.weights or "")
-    return Pool(sources, subject, plain, study.locate(study.log_dir))
+    return Pool([*sources, *frames], subject, plain, study.locate(study.log_dir))
 
 
 def _defaults(

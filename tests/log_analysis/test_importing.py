@@ -106,7 +106,7 @@ def test_all_problems_come_at_once_and_the_import_says_what_was_missing(selfknow
         "2 models: GPT-4.1, b.",
         "6 items, with 11 outcomes and 11 predictions.",
         "Missing: 1 outcome (1 'skipped').",
-        "Missing: 1 prediction (1 '-1').",
+        "Missing: 1 prediction (1 '-1.0').",
         "Left out the summary that starts at row 8.",
     ]
 
