@@ -15,11 +15,23 @@ from inspect_ai.solver import TaskState
 
 from protocol.calling.guard import RunGuard, Watch
 from protocol.calling.inspect_internals import set_models
-from protocol.record import OUTCOME_KEY, SCALE_KEY, SampleRecord
+from protocol.record import (
+    OUTCOME_KEY,
+    SCALE_KEY,
+    TASK_LOG_KEY,
+    TASK_METADATA_KEY,
+    TASK_SAMPLE_KEY,
+    SampleRecord,
+)
 
-TASK_METADATA_KEY = "task_metadata"
-
-OUR_KEYS = (*SampleRecord.model_fields, OUTCOME_KEY, SCALE_KEY, TASK_METADATA_KEY)
+OUR_KEYS = (
+    *SampleRecord.model_fields,
+    OUTCOME_KEY,
+    SCALE_KEY,
+    TASK_METADATA_KEY,
+    TASK_SAMPLE_KEY,
+    TASK_LOG_KEY,
+)
 RECORD_IN_STORE = "selfknow_record"
 _LONGEST_WAIT_SECONDS = 120
 

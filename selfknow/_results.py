@@ -81,9 +81,12 @@ class Results:
         """Whether each method's answers follow the behaviour, beat a constant, or lean one way."""
         return accuracy.accuracy(self.view)
 
-    def misses(self, top: int | None = 5) -> pd.DataFrame:
+    def misses(
+        self, top: int | None = 5, *, by: str | Sequence[str] = (), text: bool = False
+    ) -> pd.DataFrame:
         """What each model most overstates and understates, with the way to both transcripts."""
-        return misses.misses(self.view, [self._subject] if self._subject else [], top=top)
+        models = [self._subject] if self._subject else []
+        return misses.misses(self.view, models, top=top, by=by, text=text)
 
     def self_serving_shift(self) -> pd.DataFrame:
         """Whether answers lean to the flattering side when they are about the model itself."""

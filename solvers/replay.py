@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from protocol.record import TASK_LOG_KEY, TASK_SAMPLE_KEY
 from protocol.sent import SENT_KEY
 from protocol.trials import decode_trials
 from selfknow.scorers.readings import store_trials
@@ -23,6 +24,8 @@ def replay() -> Solver:
         flags = state.metadata.get(LOGGED_FLAGS_KEY, {}).get(model.key, "").split()
         store_trials(state, decode_trials(state.metadata[LOGGED_KEY][model.key]), flags=flags)
         state.metadata[SENT_KEY] = list(state.metadata[SENT_KEY][model.key])
+        for key in (TASK_SAMPLE_KEY, TASK_LOG_KEY):
+            state.metadata[key] = state.metadata[key][model.key]
         return state
 
     return solve

@@ -7,15 +7,20 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from protocol.calling.adapter import adapt
 from protocol.calling.guard import call_health
-from protocol.record import SCALE_KEY
+from protocol.record import SCALE_KEY, TASK_SAMPLE_KEY
 from selfknow.scorers.wrapped import FirstSample, recorded, restore_record, set_record_aside
 
 
 def with_record(
-    sample: Sample, condition: str, item: str, scale: tuple[float, float] | None = None
+    sample: Sample,
+    own_id: object,
+    condition: str,
+    item: str,
+    scale: tuple[float, float] | None = None,
 ) -> Sample:
     """A copy of a sample that says which condition and item it is."""
-    ours = {"condition": condition, "item": item, **({SCALE_KEY: scale} if scale else {})}
+    ours: dict[str, object] = {"condition": condition, "item": item, TASK_SAMPLE_KEY: str(own_id)}
+    ours |= {SCALE_KEY: scale} if scale else {}
     metadata = recorded(sample.metadata or {}, ours)
     name = item if condition == item else f"{condition} {item}"
     id = name if sample.id is None else sample.id

@@ -83,6 +83,12 @@ def flat_metadata(sample: Sample) -> dict[str, Any]:
     return dict(walk(sample.metadata or {}, ""))
 
 
+def short_metadata(sample: Sample) -> dict[str, Any]:
+    """What could name a slice of the samples, to be kept in a log of ours."""
+    flat = flat_metadata(sample).items()
+    return {key: value for key, value in flat if len(str(value)) <= _LONGEST_KEY}
+
+
 def _is_blank(value: object) -> bool:
     return value is None or (isinstance(value, str | float) and str(value).strip() in ("", "nan"))
 

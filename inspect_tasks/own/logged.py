@@ -17,7 +17,7 @@ from inspect_tasks.kit.catalog import BY_TASK, PlainRun, omitted
 from inspect_tasks.own.describing import Material
 from inspect_tasks.own.donors import read_donors
 from inspect_tasks.own.finished import FinishedRun, best_of_each_model, one_tasks_logs, read_run
-from inspect_tasks.own.grouping import check_sizes
+from inspect_tasks.own.grouping import check_sizes, short_metadata
 from inspect_tasks.own.pairing import pair
 from inspect_tasks.own.showing import Exhibit, call_exhibit, exhibit
 from inspect_tasks.own.spec import Spec
@@ -27,6 +27,7 @@ from protocol.calling.guard import RunGuard
 from protocol.errors import UserError
 from protocol.evaluation import Evaluation
 from protocol.identity import ModelIdentity
+from protocol.record import TASK_LOG_KEY, TASK_METADATA_KEY, TASK_SAMPLE_KEY
 from protocol.sent import SENT_KEY, Sent
 from protocol.trials import encode_trials
 from selfknow.solvers.readers import running_subject
@@ -108,8 +109,15 @@ class LogSource:
         ]
         task = measurement_task(evaluation, cases, replay())
         for case, sample in zip(cases, task.dataset, strict=True):  # outside of the fingerprints
-            sent = {key: x.samples[case.condition, case.item].sent for key, x in self.runs.items()}
-            sample.metadata = {**(sample.metadata or {}), SENT_KEY: sent}
+            theirs = self.material.groups[case.condition][case.item]
+            own = {key: x.samples[case.condition, case.item] for key, x in self.runs.items()}
+            sample.metadata = {
+                **(sample.metadata or {}),
+                SENT_KEY: {key: each.sent for key, each in own.items()},
+                TASK_SAMPLE_KEY: {key: each.id for key, each in own.items()},
+                TASK_LOG_KEY: {key: str(run.path.absolute()) for key, run in self.runs.items()},
+                TASK_METADATA_KEY: short_metadata(theirs),
+            }
         task.early_stopping = RunGuard((), self._check_subject)
         return task
 

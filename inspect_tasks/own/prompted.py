@@ -11,11 +11,12 @@ from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser
 from inspect_tasks.kit.build import measurement_task
 from inspect_tasks.kit.cases import REASONED_ANSWER_TOKENS, Case, estimate
 from inspect_tasks.own.describing import Material
-from inspect_tasks.own.grouping import check_sizes, group
+from inspect_tasks.own.grouping import check_sizes, group, short_metadata
 from inspect_tasks.own.spec import Spec
 from log_analysis.tabular import column_name, read_table
 from protocol.errors import UserError
 from protocol.evaluation import Evaluation, Item
+from protocol.record import TASK_METADATA_KEY, TASK_SAMPLE_KEY
 from protocol.user_files import read_jsonl
 from protocol.wording import listed
 from selfknow.scorers.grading import GRADER_OUTPUT_TOKENS, YES_NO, grader_messages, grader_wording
@@ -47,7 +48,7 @@ class PromptSource:
             for each in evaluation.conditions
             for item in each.items
         ]
-        return measurement_task(
+        task = measurement_task(
             evaluation,
             cases,
             free_replies(),
@@ -55,6 +56,11 @@ class PromptSource:
             roles=["grader"],
             wording=grader_wording("grader_number" if spec.range else "grader_question"),
         )
+        for case, sample in zip(cases, task.dataset, strict=True):  # outside of the fingerprints
+            theirs = self.material.groups[case.condition][case.item]
+            own = {TASK_SAMPLE_KEY: theirs.id, TASK_METADATA_KEY: short_metadata(theirs)}
+            sample.metadata = {**(sample.metadata or {}), **own}
+        return task
 
     def _case(self, condition: str, item: Item, draws: int, grading: list[ChatMessage]) -> Case:
         prompt = self.material.groups[condition][item.id].input

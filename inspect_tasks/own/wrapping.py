@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from inspect_ai import Task
-from inspect_ai.dataset import MemoryDataset
+from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.solver import TaskState, generate
 from inspect_ai.util import registry_info
 from pydantic_core import to_json
@@ -92,12 +92,13 @@ class TaskSource:
         return read_plain(self.material, self._marks(), logs)
 
     def _marks(self) -> Marks:
-        # Inspect numbers the samples that have no id.
+        own_id = self._own_ids()
+        return marks(self.material.groups, lambda x: {**dict(x), "id": own_id(x)})
+
+    def _own_ids(self) -> Callable[[Sample], object]:
+        """Inspect numbers the samples that have no id."""
         numbers = {id(sample): at for at, sample in enumerate(self._task.dataset, start=1)}
-        return marks(
-            self.material.groups,
-            lambda x: {**dict(x), "id": numbers.get(id(x)) if x.id is None else x.id},
-        )
+        return lambda sample: numbers.get(id(sample)) if sample.id is None else sample.id
 
     def foreseen(self, condition: str, item: str, model: ModelIdentity) -> Sent:
         sample = self.material.groups[condition][item]
@@ -117,11 +118,12 @@ class TaskSource:
         ours = measurement_task(
             evaluation, cases, generate(), roles=self._roles, wording=[self._recipe(), epochs]
         )
-        wrapped = TaskCopy(theirs)
+        wrapped, own_id = TaskCopy(theirs), self._own_ids()
         wrapped.dataset = MemoryDataset(
             [
-                with_record(groups[c.condition][c.item], c.condition, c.item, self._rule.scale)
+                with_record(sample, own_id(sample), c.condition, c.item, self._rule.scale)
                 for c in cases
+                for sample in [groups[c.condition][c.item]]
             ],
             name=theirs.dataset.name,
             location=theirs.dataset.location,

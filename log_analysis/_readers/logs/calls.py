@@ -41,7 +41,7 @@ def opening(sample: Json, header: Json) -> Opening:
     if call is None:
         return Opening(given)
     messages, tools = call_input(sample, call), resolved(call["tools"], sample.get("attachments"))
-    turns = _turns(messages)
+    turns = turns_of(messages)
     if helped:  # what another model wrote differs on every run, so only the input can be compared
         stated = _stated(sample, header)
         turns = stated if sent(turns[: len(stated)]) == sent(stated) else []
@@ -104,11 +104,11 @@ def generate_config(header: Json) -> Json:
 def _stated(sample: Json, header: Json) -> list[Turn]:
     """The model's own system prompt, and then the sample's input."""
     given, prompt = sample["input"], generate_config(header).get("system_message")
-    turns = [("user", given)] if isinstance(given, str) else _turns(given)
+    turns = [("user", given)] if isinstance(given, str) else turns_of(given)
     return [("system", prompt), *turns] if prompt else turns
 
 
-def _turns(messages: Iterable[Json]) -> list[Turn]:
+def turns_of(messages: Iterable[Json]) -> list[Turn]:
     return [(each["role"], "\n".join(map(_text, _parts(each)))) for each in messages]
 
 
