@@ -8,6 +8,10 @@ from tests.support.server import Server
 gc.set_threshold(100_000, 20, 100)  # by default, collecting takes a quarter of the tests' time
 
 
+def pytest_collection_finish():
+    gc.freeze()  # what has been imported is never garbage
+
+
 @pytest.fixture(scope="session", autouse=True)
 def cheap_tasks():
     """The tests run hundreds of tiny tasks. For each, Inspect would do work that none reads."""
@@ -16,6 +20,7 @@ def cheap_tasks():
         patch.setattr("inspect_ai._display.rich.display.tasks_results", lambda tasks: "")
         patch.setattr("inspect_ai.agent._acp.event_mapping._map_event", lambda *event: ())
         patch.setattr("inspect_ai._util.rich.rich_traceback", lambda *error, **_: "")
+        patch.setattr("inspect_ai._util.zipfile._ZSTD_THREADS", 0)  # or 12 for each sample
         yield
 
 

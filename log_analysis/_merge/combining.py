@@ -28,7 +28,9 @@ _FLOAT_NOISE = 1e-3
 
 def combine(first: Tables, second: Tables, *, names: tuple[str, str]) -> Tables:
     """Both together. Where both have a row, `first` supplies it. `names` are for the notes."""
-    if not second.models.empty:
+    if _names(first).isdisjoint(_names(second)):
+        second = _with_settings(first, second)
+    else:
         second = _with_settings(first, _renamed_apart(first, second, names))
         first = replace(first, outcomes=_with_digests(first.outcomes, second.outcomes))
         second = _without_repeats(first, second, names)
@@ -41,6 +43,10 @@ def combine(first: Tables, second: Tables, *, names: tuple[str, str]) -> Tables:
         lock=first.lock or second.lock,
         notes=(*first.notes, *second.notes),
     )
+
+
+def _names(tables: Tables) -> set[str]:
+    return {*tables.models["model"], *distinct(tables, "model")}
 
 
 def _stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
@@ -117,6 +123,8 @@ def _with_settings(first: Tables, second: Tables) -> Tables:
     That is the one under which `first` has the same values, or else the one that its lock names.
     """
     unnamed = second.predictions[second.predictions["setting"] == ""]
+    if unnamed.empty:
+        return second
     locked = first.lock.settings if first.lock else {}
     matching = _matching_settings(first.predictions, unnamed)
     labels: dict[tuple[str, ...], str] = {}
@@ -137,6 +145,8 @@ def _matching_settings(
     named: pd.DataFrame, unnamed: pd.DataFrame
 ) -> dict[tuple[str, ...], list[str]]:
     """By evaluation and method, the settings that agree on all shared rows, most rows first."""
+    if named.empty:
+        return {}
     both = unnamed.merge(named, on=["evaluation", "model", "method", "condition"])
     columns = ["evaluation", "method", "setting_y"]
     agreement = both.assign(same=_agree(both)).groupby(columns)["same"].agg(["all", "size"])

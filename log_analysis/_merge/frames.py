@@ -21,7 +21,8 @@ def keys(frame: pd.DataFrame, columns: Sequence[str]) -> list[tuple[str, ...]]:
 
 
 def key_set(frame: pd.DataFrame, columns: Sequence[str]) -> set[tuple[str, ...]]:
-    return set(keys(frame[list(columns)].drop_duplicates(), columns))
+    is_long = len(frame) > 2000  # below that, pandas costs more than it saves
+    return set(keys(frame[list(columns)].drop_duplicates() if is_long else frame, columns))
 
 
 def among(frame: pd.DataFrame, other: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.bool_]:
