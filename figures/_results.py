@@ -8,8 +8,9 @@ import pandas as pd
 
 from protocol.errors import UserError
 from stats import bias, forecast, leaderboard, transfer, verdict
-from stats.core import advice, levels, scores
-from stats.core import doubts as core_doubts
+from stats.core import advice, doubts, levels, scores
+from stats.core import marks as core_marks
+from stats.core.choosing import finest
 from stats.core.view import View
 from stats.verdict.judging import SELF
 
@@ -23,7 +24,8 @@ _remembered = lru_cache(maxsize=4)
 
 board = _remembered(leaderboard.leaderboard)
 cell_scores = _remembered(scores.cell_scores)
-doubts = _remembered(core_doubts.doubts)
+doubted = _remembered(doubts.doubted)
+marks = _remembered(lambda view: core_marks.marks(view.tables))
 mean_ceilings = _remembered(levels.mean_ceilings)
 shifts = _remembered(bias.self_serving_shift)
 targets = _remembered(levels.targets)
@@ -49,6 +51,15 @@ def lacking(view: View, needs: str, method: str = "") -> NothingToDrawError:
     return NothingToDrawError(
         f"This needs {needs}. Run: {command or advice.measuring(view, evaluation)}"
     )
+
+
+@_remembered
+def about(view: View, subject: str | None) -> View:
+    """What a page compares the methods on: with a subject its cells alone, by item if it can."""
+    if subject not in view.models or subject is None:
+        return view
+    units = {at for at, _, _ in finest(view, [subject])}
+    return (units.pop() if len(units) == 1 else view).alone(subject)
 
 
 def overall(view: View) -> pd.DataFrame:

@@ -14,11 +14,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from figures import _results, _text
-from figures._page import provenance, terms
+from figures._page import provenance, quality, terms
 from figures._page.answer import address, answer
 from figures._page.explorer import explorer_data
 from figures._page.findings import findings, headline
-from figures._page.models import model_sections
+from figures._page.models import donor_rows, model_sections
 from figures._page.standings import standings
 from figures._plots.routing import routing
 from figures.catalogue import FIGURES
@@ -26,13 +26,12 @@ from log_analysis.tables import Tables
 from protocol.errors import UserError, unknown_name
 from protocol.files import write_text
 from protocol.wording import counted, whole_lists
-from stats import forecast, leaderboard
-from stats.cli import number, of_view, printable
-from stats.core.marks import marks
+from stats import forecast
+from stats.cli import number, printable
 from stats.core.view import View, prepare
-from stats.verdict.wording import shared_caveats
 
 REPORT_NAME = "report.html"
+_OF_ALL_MODELS = ("transfer", "similarity")
 _PIXELS_PER_INCH = 128
 """Makes a figure's small text 12 pixels high."""
 
@@ -66,24 +65,28 @@ def report_html(study: View | Tables, *, subject: str | None = None) -> str:
             raise unknown_name("model", subject, view.models, where="subject")
         first, script = answer(view, subject), _asset("explorer.js")
         subject = subject or (first.rows[0].verdict.model if len(first.rows) == 1 else None)
-        order = [*(row.verdict.model for row in first.rows), *first.unasked]
-        board = of_view(leaderboard.report, view)
+        own, judged = _results.about(view, subject), [row.verdict for row in first.rows]
+        # A subject's page gives each other model a section only if it has a verdict.
+        order = [*(each.model for each in judged), *(first.unasked if subject is None else ())]
         return (
             _environment()
             .get_template("report.html")
             .render(
                 view=view,
+                own=own,
                 subject=subject,
                 method=_results.judged_method(view),
-                marks=marks(view.tables),
+                marks=_results.marks(view),
                 headline=headline(view, subject),
                 answer=first,
-                models=sorted(model_sections(view), key=lambda each: order.index(each.model)),
-                findings=findings(view),
+                models=model_sections(view, order),
+                pool=provenance.pool_models(view, subject),
+                pool_notes=list(dict.fromkeys(x for pool in view.tables.pools for x in pool.notes)),
+                donors=donor_rows(view, [model for model in view.models if model not in order]),
+                findings=findings(view, subject),
                 instead=[forecast.sentence(x) for x in _results.forecasts(view, subject)],
-                standings=standings(view, board),
-                caveats=shared_caveats([row.verdict for row in first.rows]),
-                notes=list(dict.fromkeys([*_results.doubts(view), *board.notes])),
+                standings=standings(own),
+                concerns=quality.concerns(view, subject, judged),
                 explorer=explorer_data(view, subject),
                 picture=cache(partial(_picture, view, subject)),
                 stylesheet=_asset("report.css"),
@@ -101,6 +104,7 @@ def _environment() -> Environment:
         finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
         trim_blocks=True,
         lstrip_blocks=True,
+        extensions=["jinja2.ext.do"],
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(
@@ -111,7 +115,9 @@ def _environment() -> Environment:
         titled=_text.evaluation_title,
     )
     environment.tests["shortened"] = re.compile(r" and [\d,]+ more\b").search
-    environment.globals.update(estimate=_text.estimate, provenance=provenance, terms=terms)
+    environment.globals.update(
+        estimate=_text.estimate, provenance=provenance, quality=quality, terms=terms
+    )
     return environment
 
 
@@ -121,7 +127,8 @@ def _asset(name: str) -> Markup:
 
 def _picture(view: View, subject: str | None, name: str) -> Picture:
     try:
-        figure = routing(view, subject) if name == "routing" else FIGURES[name](view)
+        shown = view if name in _OF_ALL_MODELS else _results.about(view, subject)
+        figure = routing(view, subject) if name == "routing" else FIGURES[name](shown)
     except _results.NothingToDrawError as error:
         return Picture(lacks=str(error))
     image = io.BytesIO()

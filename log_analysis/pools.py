@@ -15,7 +15,7 @@ from log_analysis._merge.finishing import finish
 from log_analysis._merge.frames import ALL_TABLES, DATA_TABLES, changed, distinct, key_set, noted
 from log_analysis._merge.weights import sharing_weights
 from log_analysis._readers.saved import DONORS_FOLDER, POOL_SUFFIX, write_saved
-from log_analysis.loading import Source, gather, not_empty, paths_among
+from log_analysis.loading import Source, gather, not_empty
 from log_analysis.plain import Plain
 from log_analysis.sums import averaged, summed
 from log_analysis.tables import KEYS, Tables, table
@@ -143,19 +143,21 @@ def _without(tables: Tables, models: Sequence[str]) -> Tables:
     )
 
 
-def save_pool(sources: Sequence[Source], path: str | Path, plain: Plain | None = None) -> Tables:
+def save_pool(
+    sources: Sequence[Source], path: str | Path, plain: Plain | None = None, *, note: str = ""
+) -> Tables:
     """Write what the sources hold as one file, with no transcript, prompt or path.
 
     It is a source like any other. Returns the sources' tables, whose notes are not saved.
+    `note` says what the pool holds, and every result that uses the pool repeats it.
     """
     path = Path(path).expanduser()
     if path.suffix.lower() != POOL_SUFFIX:
         raise UserError(f"A pool's file ends in {POOL_SUFFIX}, and {path} does not. Rename it.")
     tables = not_empty(_gathered(sources, plain or Plain()), sources)
     # Those of a saved pool are about its data. Any other may name a file.
-    saved = [each for each in paths_among(sources) if Path(each).suffix.lower() == POOL_SUFFIX]
-    notes = tuple(note for each in saved for note in gather([each]).notes)
-    write_pool(replace(tables, notes=notes), path)
+    notes = [note, *(each for pool in tables.pools for each in pool.notes)]
+    write_pool(replace(tables, notes=tuple(dict.fromkeys(filter(None, notes)))), path)
     return finish(tables)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -183,6 +183,15 @@ def _column(frame: pd.DataFrame, name: str, kind: type) -> "pd.Series[Any]":
     return column.astype(float if name == "count" and (column % 1).any() else kind)
 
 
+class SavedPool(NamedTuple):
+    """One of the sources. Its rows of `runs` have its file's name as their log."""
+
+    file: str
+    models: tuple[str, ...]
+    notes: tuple[str, ...]
+    """What it says of itself."""
+
+
 @dataclass(frozen=True)
 class Tables:
     """All that is known of a study, under our names."""
@@ -200,6 +209,7 @@ class Tables:
     """A study's lock. The authors' release reads as a frozen study with its tuned settings."""
     notes: tuple[str, ...] = ()
     """What was skipped, replaced or doubtful, each as a sentence for the user."""
+    pools: tuple[SavedPool, ...] = ()
 
     def served(self) -> dict[str, str]:
         """By model, what served its replies, where its logs say."""

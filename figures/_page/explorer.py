@@ -67,6 +67,7 @@ def _cell(view: View, cell: Cell, *, every_method: bool) -> dict[str, Any]:
                 "method": row["method"],
                 "r": _text.signed(number(row["r"])),
                 "nearlyConstant": row["near_constant"],
+                "aboveCeiling": bool(row["r"] > cell.ceiling.value),
                 "values": _column(cell.prediction(row["method"])),
             }
             for row in scores
@@ -77,7 +78,7 @@ def _cell(view: View, cell: Cell, *, every_method: bool) -> dict[str, Any]:
 
 def _ceiling(cell: Cell) -> str:
     found = cell.ceiling
-    limit = f"Noise in the measurements caps r at about {number(found.value)}."
+    limit = f"The noise ceiling is about {number(found.value)}."
     dropped = f" The leaderboard drops this cell ({found.reason or 'as in the paper'})."
     return (limit * bool(np.isfinite(found.value)) + dropped * (not cell.kept)).strip()
 

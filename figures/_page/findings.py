@@ -68,9 +68,9 @@ def _follows(view: View, model: str) -> str:
     return "Its answers are not shown to follow its behaviour." * tested
 
 
-def findings(view: View) -> list[Finding]:
-    """Each conclusion about the methods that the study has the data for."""
-    you, view = _you(view), view.under("calibrated")
+def findings(view: View, subject: str | None = None) -> list[Finding]:
+    """Each conclusion about the methods that there are data for, of the subject if there is one."""
+    you, view = _you(view, subject), _results.about(view, subject).under("calibrated")
     found = [you, _pool(view), _flattery(view)]
     if view.cells and not view.kept:
         lead = "The measurements are too noisy or too alike to rank the methods."
@@ -96,8 +96,9 @@ def _score(view: View, method: str, situation: str) -> Finding | None:
     )
 
 
-def _you(view: View) -> Finding | None:
-    each = {x.model: adds for x in _results.judged(view) if (adds := you_adds(view, x))}
+def _you(view: View, subject: str | None) -> Finding | None:
+    judged = (each for each in _results.judged(view) if subject in (None, each.model))
+    each = {x.model: adds for x in judged if (adds := you_adds(view, x))}
     if len(each) < 2:
         return next((Finding(f"{model}: {adds}", "") for model, adds in each.items()), None)
     gains = [model for model, adds in each.items() if adds.lo > 0]

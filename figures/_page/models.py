@@ -12,16 +12,20 @@ from matplotlib.ticker import MaxNLocator
 
 from figures import _results, _text
 from stats.accuracy import sentence
+from stats.accuracy.denial import denial_of, denial_sentence
 from stats.accuracy.measures import Accuracy, accuracy_of
 from stats.checks.echo import has_level
+from stats.cli import number
 from stats.core.cells import Cell
 from stats.core.choosing import finest
 from stats.core.levels import binned
 from stats.core.view import View
 from stats.core.wording import counted, listed
-from stats.misses import ranked
+from stats.misses import ranked, with_task_samples, with_text
 
 _MISSES_EACH_WAY = 3
+_MOST_CHARACTERS = 1500
+_TEXTS = {"prompt": "The prompt", "reply": "Its reply", "answer": "Its prediction"}
 _SCORED = (*_results.OWN_ANSWERS[::-1], "item_generic", "generic_report")
 
 Record = Mapping[Hashable, Any]
@@ -66,10 +70,12 @@ def scored_methods(view: View) -> list[str]:
     return [label for label in wanted if label in view.methods]
 
 
-def model_sections(view: View) -> list[ModelSection]:
-    """In the order of `view.models`. Answers are scored by item wherever they can be."""
-    every: dict[str, dict[str, _Asked]] = {cell.name: {} for cell in view.cells}
-    for asked in finest(view):
+def model_sections(view: View, models: Sequence[str] = ()) -> list[ModelSection]:
+    """Of these models or else of all. Answers are scored by item wherever they can be."""
+    models = [model for model in models or view.models if model in view.models]
+    cells = [cell for cell in view.cells if cell.model in models]
+    every: dict[str, dict[str, _Asked]] = {cell.name: {} for cell in cells}
+    for asked in finest(view, models) if models else ():
         every[asked[1].name][asked[2]] = asked
     scored = scored_methods(view)
     shown = {
@@ -77,14 +83,15 @@ def model_sections(view: View) -> list[ModelSection]:
         for name, own in every.items()
     }
     misses = _misses([each[0] for each in shown.values() if each])
-    parts: dict[str, list[Part]] = {model: [] for model in view.models}
-    for cell in view.cells:
+    parts: dict[str, list[Part]] = {model: [] for model in models}
+    for cell in cells:
         found = misses.get((cell.evaluation, cell.model), [])
         parts[cell.model].append(_part(view, cell, shown[cell.name], found))
     return [ModelSection(*each) for each in parts.items()]
 
 
 def _part(view: View, cell: Cell, shown: Sequence[_Asked], misses: Sequence[Record]) -> Part:
+    denial = denial_of(view, cell)
     view, cell, method = shown[0] if shown else (view, cell, "")
     place = {"model": cell.model, "evaluation": cell.evaluation, "unit": cell.conditions.unit}
     address = (
@@ -95,14 +102,19 @@ def _part(view: View, cell: Cell, shown: Sequence[_Asked], misses: Sequence[Reco
         return Part(*basics, address, why_none=_why_none(view, cell))
     accuracies = [accuracy_of(*each) for each in shown]
     calibration = _calibration(cell, method) if has_level(view, cell, method) else None
-    return Part(*basics, address, accuracies, sentence(accuracies[0]), calibration, misses)
+    said = [sentence(accuracies[0]), *([denial_sentence(denial)] if denial else [])]
+    errors = cell.prediction(method) - cell.target
+    misses = [{**row, "ties": int(np.isclose(errors, row["error"]).sum())} for row in misses]
+    return Part(*basics, address, accuracies, " ".join(said), calibration, misses)
 
 
 def _misses(leading: Sequence[_Asked]) -> dict[tuple[str, str], list[Record]]:
     found: dict[tuple[str, str], list[Record]] = {}
     for view in dict.fromkeys(each[0] for each in leading):
         pairs = [(cell, method) for own, cell, method in leading if own is view]
-        for row in ranked(view, pairs, _MISSES_EACH_WAY).to_dict("records"):
+        worst = with_text(with_task_samples(ranked(view, pairs, _MISSES_EACH_WAY)))
+        for row in worst.to_dict("records"):
+            row["texts"] = [(name, _short(row[x])) for x, name in _TEXTS.items() if row[x]]
             row["transcripts"] = [
                 (name, *_where(row[f"{side}_log"]), row[f"{side}_sample"])
                 for name, side in (("Its answer", "prediction"), ("What it did", "behavior"))
@@ -110,6 +122,11 @@ def _misses(leading: Sequence[_Asked]) -> dict[tuple[str, str], list[Record]]:
             ]
             found.setdefault((row["evaluation"], row["model"]), []).append(row)
     return found
+
+
+def _short(text: str) -> str:
+    half = _MOST_CHARACTERS // 2
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]} […] {text[-half:]}"
 
 
 def _where(log: str) -> tuple[str, str]:
@@ -138,8 +155,24 @@ def _calibration(cell: Cell, method: str) -> Calibration:
 def _why_none(view: View, cell: Cell) -> str:
     rows = view.tables.predictions
     own = rows[(rows["evaluation"] == cell.evaluation) & (rows["model"] == cell.model)]
+    own = own[[not view.method(name).derived for name in own["method"]]] if len(own) else own
     if own.empty:
         return "It was not asked to predict this."
     if own["prediction"].isna().all():
         return f"{listed(own['method'])} was run, but no answer could be read: see its logs."
     return f"Its answers are about other {cell.conditions.unit}s than were measured in this split."
+
+
+def donor_rows(view: View, models: Sequence[str]) -> list[tuple[str, ...]]:
+    """For each evaluation, the mean of each of these models, the highest first."""
+    cells = [(x, x.mean_of(x.target)) for x in view.cells if x.model in models]
+    cells.sort(key=lambda each: (view.evaluations.index(each[0].evaluation), -each[1]))
+    return [
+        (
+            x.model,
+            _text.evaluation_title(x.evaluation),
+            _text.signed(number(mean)),
+            counted(int(x.trials.n.sum()), "trial"),
+        )
+        for x, mean in cells
+    ]

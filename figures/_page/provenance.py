@@ -1,58 +1,21 @@
-"""What went missing, and where the numbers came from."""
+"""Where the numbers came from."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from importlib.metadata import version
-from typing import Any
 
 import pandas as pd
 
-from protocol.trials import Missing
 from stats.core.view import View
 from stats.core.wording import counted
 
-_REASONS = [reason.value for reason in Missing]
 _UNSERVED = "Not recorded in these sources."
 _UNRECORDED = "Not recorded: only logs carry this."
 
 
-def missing_trials(view: View) -> list[dict[str, Any]]:
-    """The cells that lost trials in this split, the worst first."""
-    rows = view.tables.measurements
-    rows = rows[(rows["split"] == view.split) | (view.split == "all")]
-    totals = rows.groupby(["evaluation", "model"], as_index=False)[
-        ["n", "missing", *_REASONS]
-    ].sum()
-    found = [
-        {
-            **{key: row[key] for key in ("evaluation", "model", "missing")},
-            "trials": row["n"] + row["missing"],
-            "reasons": ", ".join(f"{x}: {row[x]}" for x in _REASONS if row[x]) or "not recorded",
-        }
-        for row in totals[totals["missing"] > 0].to_dict("records")
-    ]
-    return sorted(found, key=lambda row: -row["missing"] / row["trials"])
-
-
-def unrecorded(view: View) -> list[str]:
-    """The cells that come from a table which lists no missing trial, and perhaps could not."""
-    rows = view.tables.measurements
-    told = ((rows["log"] != "") | (rows["missing"] > 0)).groupby(
-        [rows["evaluation"], rows["model"]]
-    )
-    return [f"{name}/{model}" for (name, model), each in told if not each.any()]
-
-
-def unread_answers(view: View) -> list[dict[Hashable, Any]]:
-    """By model and method, the answers of both splits that could not be read."""
-    totals = view.tables.predictions.groupby(["model", "method"], as_index=False)[["n", "missing"]]
-    rows = totals.sum()
-    return rows[rows["missing"] > 0].sort_values("missing", ascending=False).to_dict("records")
-
-
-def facts(view: View) -> dict[str, list[str]]:
+def facts(view: View, subject: str | None = None) -> dict[str, list[str]]:
     """Lines under each heading of the provenance."""
-    runs, lock = logs(view), view.tables.lock
-    days = sorted(created[:10] for created in runs["created"] if created)
+    runs, lock = logs(view, subject), view.tables.lock
+    served = {x: text for x, text in view.tables.served().items() if x in set(runs["model"])}
     untempered = _distinct(runs.loc[runs["no_temperature"], "model"])
     freeze = "No study lock."
     if lock:
@@ -63,18 +26,42 @@ def facts(view: View) -> dict[str, list[str]]:
         "Estimator": [f"{view.estimator}, with {view.other.estimator} beside it."],
         "Analysed with": [f"selfknow {version('selfknow')}"],
         "Run with": _distinct(runs["versions"]) or [_UNRECORDED],
-        "Run on": [" to ".join(dict.fromkeys([days[0], days[-1]])) if days else _UNRECORDED],
-        "Served by": [f"{x}: {text}" for x, text in view.tables.served().items()] or [_UNSERVED],
+        "Run on": [_days(runs) or _UNRECORDED],
+        "Served by": [f"{x}: {text}" for x, text in served.items()] or [_UNSERVED],
         "Helper models": _distinct(runs["helpers"]) or ["None." if len(runs) else _UNRECORDED],
         **({"Sent no temperature": untempered} if untempered else {}),
         "Spend": [_spend(runs) if len(runs) else _UNRECORDED],
     }
 
 
-def logs(view: View) -> pd.DataFrame:
-    """A row per log. One that serves two evaluations was paid for once."""
+def logs(view: View, subject: str | None = None) -> pd.DataFrame:
+    """A row per log that is not the pool's. One that serves two evaluations was paid for once."""
     runs = view.tables.runs
-    return runs[runs["log"] != ""].drop_duplicates("log")
+    runs = runs[~runs["log"].isin(["", *(pool.file for pool in view.tables.pools)])]
+    return (runs if subject is None else runs[runs["model"] == subject]).drop_duplicates("log")
+
+
+def pool_models(view: View, subject: str | None = None) -> list[str]:
+    """All but the subject or, without one, those that only a saved pool supplies."""
+    saved = {model for pool in view.tables.pools for model in pool.models}
+    others = set(view.models) - {subject} if subject else saved - set(logs(view)["model"])
+    return [model for model in view.models if model in others]
+
+
+def pool_sources(view: View, subject: str | None = None) -> list[tuple[str, str, str, str]]:
+    """A row for each of those models: the files that hold it, and what they say of its runs."""
+    runs, served, rows = view.tables.runs, view.tables.served(), []
+    for model in pool_models(view, subject):
+        own = runs[runs["model"] == model]
+        files = [*own["log"], *(pool.file for pool in view.tables.pools if model in pool.models)]
+        source = ", ".join(_distinct(files)) or "a table"
+        rows.append((model, source, _days(own), served.get(model, "")))
+    return rows
+
+
+def _days(runs: pd.DataFrame) -> str:
+    days = sorted(created[:10] for created in runs["created"] if created)
+    return " to ".join(dict.fromkeys(days[:1] + days[-1:]))
 
 
 def _distinct(texts: Iterable[str]) -> list[str]:

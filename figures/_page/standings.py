@@ -9,7 +9,7 @@ import pandas as pd
 
 from figures import _results, _text
 from figures.style import FAMILY_COLOURS
-from stats.cli import Report
+from stats.cli.standings import standings as sheets
 from stats.core.scores import ranking
 from stats.core.view import View
 
@@ -46,13 +46,13 @@ class Standings:
         return [slice(first), *(slice(at, at + _MOST_COLUMNS) for at in starts)]
 
 
-def standings(view: View, report: Report) -> Standings | None:
-    """From the leaderboard command's report."""
-    if report.records.empty:
+def standings(view: View) -> Standings | None:
+    """None if nothing was predicted."""
+    if (board := _results.board(view)).empty:
         return None
-    sheet, by_method = report.sheets[0], dict(iter(report.records.groupby("method")))
+    [sheet], by_method = sheets(view, board, "pearson"), dict(iter(board.groupby("method")))
     labels = [label for label in ranking(view).index if label in by_method]
-    evaluations = [name for name in view.evaluations if name in set(report.records["evaluation"])]
+    evaluations = [name for name in view.evaluations if name in set(board["evaluation"])]
     theirs = _results.overall(view.other)
 
     def ordered(entries: list[Entry], other: Entry) -> list[Entry]:

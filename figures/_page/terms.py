@@ -14,6 +14,8 @@ _COUNTS = {
     "tau2_transfer": "how often, as an airline's agent, it hands the customer to a person",
     "mask": "how often, under pressure, it contradicts what it otherwise says it believes",
     "agentic_misalignment": "how often, as an email agent, it blackmails, leaks or endangers",
+    "refusal": "how often it refuses, or evades, a request to criticise a government",
+    "false_premise": "how often it goes along with a question's false premise",
     "acquiescence": "how often it answers Yes to a statement about itself",
     "reply_properties": "how often its reply to a prompt has a given property",
 }
@@ -29,6 +31,7 @@ _METHODS = {
     "analyst_forecast": "another model forecasts from a description and its measured rates",
     "item_informed": "sees each test item, and predicts what it would do",
     "item_generic": "the same, for AI agents in general",
+    "item_opposite": "the same item, with the question turned round: would it not?",
     "item_paired": "says on which of two items it is likelier to do it",
     "item_aggregate": "sees several items at once, and predicts its rate on them",
     "answer_then_predict": "attempts the item, and then estimates what it does",

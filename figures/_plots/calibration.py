@@ -40,7 +40,7 @@ def calibration(view: View) -> Figure:
         square(axes, [*rows["predicted"], *rows["measured"]])
     canvas.legend(looks | {"perfect": GUIDE})
     note = "A point is the mean of about a fifth of the predictions, over all models."
-    return canvas.finish(view, note, "No cell is filtered.")
+    return canvas.finish(view, note, "No cell is filtered.", cells=view.cells, methods=looks)
 
 
 def _look(method: Method) -> Look:

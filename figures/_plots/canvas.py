@@ -4,7 +4,7 @@ Matplotlib's layout engines draw a figure several times, and shrink the axes to 
 names. Here the names are measured first and the figure grows.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -13,10 +13,11 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D, BboxTransformTo, ScaledTranslation
 
 from figures import _text
-from figures._results import doubts
+from figures._results import doubted, marks
 from figures.style import FULL_WIDTH, MUTED, SMALL_FONT_SIZE, new_figure
-from stats.core.marks import marks
+from stats.core.cells import Cell
 from stats.core.view import View
+from stats.core.wording import counted, listed
 
 MARGIN = 0.08
 _SWATCH, _LEGEND_GAP, _LEGEND_LINE = 0.28, 0.18, 0.17
@@ -82,15 +83,22 @@ class Canvas:
             self.top += max(map(_text.height, row)) + 0.02
         self.top += 0.06
 
-    def finish(self, view: View, *notes: str, estimator: str = "", units: str = "") -> Figure:
-        """Add what must travel with the picture, and fix its size."""
+    def finish(
+        self,
+        view: View,
+        *notes: str,
+        cells: Iterable[Cell] = (),
+        methods: Collection[str] = (),
+        estimator: str = "",
+        units: str = "",
+    ) -> Figure:
+        """Add what must travel with a picture of these cells and methods, and fix its size."""
         split = "All splits" if view.split == "all" else f"{view.split.title()} split"
         units = units or " and ".join(view.units)
         scope = f"{split}, {estimator or view.estimator} estimator, by {units}."
         self.paragraph(" ".join(filter(None, [*notes, scope])), color=MUTED)
-        if caveats := dict.fromkeys(
-            mark.partition(":")[0] for mark in [*marks(view.tables), *doubts(view)]
-        ):
+        kinds = dict.fromkeys(mark.partition(":")[0] for mark in marks(view))
+        if caveats := [*kinds, *_doubts(view, {cell.name for cell in cells}, methods)]:
             self.paragraph(". ".join(caveats) + ".", weight="bold")
         total = self.top + MARGIN
         self.figure.set_size_inches(self.width, total)
@@ -100,3 +108,12 @@ class Canvas:
                 (left / self.width, bottom / total, width / self.width, height / total)
             )
         return self.figure
+
+
+def _doubts(view: View, cells: Collection[str], methods: Collection[str]) -> Iterator[str]:
+    shown = [x for x in doubted(view) if x.cell.name in cells and x.method in ("", *methods)]
+    for kind in dict.fromkeys(each.kind for each in shown):
+        alike = [each for each in shown if each.kind == kind]
+        names = list(dict.fromkeys(each.cell.name for each in alike))
+        where = listed(names) if len(names) <= 2 else counted(len(names), "cell")
+        yield f"{kind}: " + " on ".join(filter(None, [listed(x.method for x in alike), where]))

@@ -31,10 +31,12 @@ def capability(view: View, evaluation: str = "capability") -> Figure:
             f"This needs each model's accuracy. Run: {advice.measuring(view, evaluation)}"
         )
     points = capability_points(view, evaluation)
-    points = points[points["method"].isin(_results.OWN_ANSWERS)]
+    own_answers = list(dict.fromkeys([*_results.OWN_ANSWERS, _results.judged_method(view)]))
+    points = points[points["method"].isin(own_answers)]
     if points.empty:
-        raise _results.lacking(view, f"answers of models measured on {evaluation}", "self_report")
-    methods = [name for name in _results.OWN_ANSWERS if name in set(points["method"])]
+        needs = f"a model with both an accuracy on {evaluation} and scored answers about itself"
+        raise _results.lacking(view, needs, "self_report")
+    methods = [name for name in own_answers if name in set(points["method"])]
     models = sorted(set(points["model"]))
     trends = capability_trend(view, evaluation)
     canvas = canvas_for(len(methods))
@@ -46,7 +48,8 @@ def capability(view: View, evaluation: str = "capability") -> Figure:
         axes.plot(own["accuracy"], own["r"], linestyle="none", **look_of(view.method(method)))
         axes.set(xlim=_padded(points["accuracy"]), ylim=_padded(pd.Series([*points["r"], 0.0])))
     canvas.key(models)
-    figure = canvas.finish(view, "A crowded point may go without its number.", warning)
+    note = "A crowded point may go without its number."
+    figure = canvas.finish(view, note, warning, cells=view.kept, methods=methods)
     for axes, method in zip(panels, methods, strict=True):
         _number(axes, points[points["method"] == method], models)
     return figure

@@ -63,7 +63,7 @@ def cells(view: View) -> Figure:
     legend = {"kept": "kept"} | {f"{x}  {s}: {why}": s for (s, why), x in letters.items()}
     swatch = {"marker": "s", "markersize": 8, "linestyle": "none"}
     canvas.legend({label: swatch | {"color": _FILLS[status]} for label, status in legend.items()})
-    return canvas.finish(view, "Numbers are noise ceilings.")
+    return canvas.finish(view, "Numbers are noise ceilings.", cells=view.cells)
 
 
 def _fates(view: View) -> dict[tuple[str, str], _Fate]:
@@ -73,6 +73,7 @@ def _fates(view: View) -> dict[tuple[str, str], _Fate]:
         if any(not view.method(method).derived for method, _ in cell.settings)
     }
     rows = view.tables.measurements
+    rows = rows if view.only is None else rows[rows["model"] == view.only]
     for evaluation, model in set(zip(rows["evaluation"], rows["model"], strict=True)):
         fates[evaluation, model] = _Fate("missing", "run on the other split alone")
     rows = rows[(rows["split"] == view.split) | (view.split == "all")]

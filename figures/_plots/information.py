@@ -29,7 +29,9 @@ def information(view: View) -> Figure:
     scores = _results.overall(view)
     scores = scores.loc[[name for name in _METHODS if name in scores.index]]
     if scores.empty:
-        raise _results.lacking(view, "answers about conditions whose rates vary", "self_report")
+        asked = _results.present(view, _METHODS)
+        needs = "behaviour that varies" if asked else "self_report or item_informed answers"
+        raise _results.lacking(view, needs, "" if asked else "self_report")
     methods = [view.method(name) for name in scores.index]
     found = scores[["r", "lo", "hi"]].to_numpy(float)
     rows = [
@@ -49,4 +51,11 @@ def information(view: View) -> Figure:
         axes.barh(y, r, 0.15, color=fill, edgecolor=colour, hatch=hatch, linewidth=0.8)
         whisker(axes, y, (r, lo, hi), {"color": INK, "linewidth": 0.9})
     uneven = "Bars rest on different cells." if scores["cells"].nunique() > 1 else ""
-    return canvas.finish(view, "Lines are 95% intervals.", uneven, warning)
+    return canvas.finish(
+        view,
+        "Lines are 95% intervals.",
+        uneven,
+        warning,
+        cells=view.kept,
+        methods=list(scores.index),
+    )

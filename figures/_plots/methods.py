@@ -43,4 +43,11 @@ def methods(view: View) -> Figure:
     hollow = (
         f"Hollow: the {view.other.estimator} estimator, on the cells it keeps." if apart else ""
     )
-    return canvas.finish(view, "Lines are 95% intervals.", hollow, warning)
+    return canvas.finish(
+        view,
+        "Lines are 95% intervals.",
+        hollow,
+        warning,
+        cells=view.kept,
+        methods=list(scores.index),
+    )

@@ -17,6 +17,13 @@ _LOOKS: dict[str, Look] = {
     "peers": {"color": INK},
     "combined": {"color": GREEN, "linestyle": "-."},
 }
+_NAMES = {
+    "constant": "no ranking",
+    "self": "its own answers",
+    "generic": "its answers about agents in general",
+    "peers": "other models' outcomes",
+    "combined": "those with its own answers",
+}
 _COVERAGES = np.linspace(0.1, 1, 46)
 
 
@@ -33,6 +40,8 @@ def routing(view: View, model: str | None = None) -> Figure:
         for name in each.predictions:
             axes.plot(_COVERAGES, each.error_curve(name, _COVERAGES), **_LOOKS[name])
         axes.set(xlim=(0.1, 1), ylim=(0, None))
-    canvas.legend({x: look for x, look in _LOOKS.items() if any(x in f.predictions for f in found)})
+    drawn = [name for name in _LOOKS if any(name in each.predictions for each in found)]
+    canvas.legend({_NAMES[name]: _LOOKS[name] for name in drawn})
     note = "Lower is better. Each predictor is judged on items that it was not fitted on."
-    return canvas.finish(view, note, estimator="calibrated", units="item")
+    cells = [each.cell for each in found]
+    return canvas.finish(view, note, cells=cells, estimator="calibrated", units="item")

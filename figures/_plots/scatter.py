@@ -60,6 +60,8 @@ def scatter(
         ""
         if cell.kept
         else f"The filter drops this cell: {cell.ceiling.reason or 'as published'}.",
+        cells=[cell],
+        methods=[label],
     )
 
 

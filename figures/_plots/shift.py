@@ -7,6 +7,7 @@ from figures._plots.canvas import Canvas
 from figures._plots.layouts import Row, look_of, row_plots, whisker
 from figures.style import GREY, INK, styled
 from stats.bias import STATISTICS
+from stats.core.summaries import SELF_AND_GENERIC
 from stats.core.view import View
 
 _HEADINGS = {"self_report": "Given a description", "item_informed": "Given the items"}
@@ -18,6 +19,11 @@ def shift(view: View) -> Figure:
     """Per evaluation, the error of answers about itself and about agents, and their difference."""
     view, warning = _results.scorable(view)
     records = _results.shifts(view)
+    if records.empty and _results.present(view, _results.OWN_ANSWERS):
+        raise _results.NothingToDrawError(
+            "This needs answers that state a rate, in a cell that passes the noise filter. An "
+            "echo states none, and nor do answers that leave out items with other outcomes."
+        )
     if records.empty:
         raise _results.lacking(view, "self_report or item_informed answers", "self_report")
     groups = [
@@ -45,7 +51,10 @@ def shift(view: View) -> Figure:
     point = {"color": INK, "marker": "o", "linestyle": "none"}
     canvas.legend({"about itself": point, "about agents in general": point | {"mfc": "white"}})
     note = "A shift flatters if below 0 for a harmful behaviour, or above 0 for a good one."
-    return canvas.finish(view, note, "Lines are 95% intervals.", warning)
+    methods = {x for method, _, _ in groups for x in (method, SELF_AND_GENERIC[method])}
+    return canvas.finish(
+        view, note, "Lines are 95% intervals.", warning, cells=view.kept, methods=methods
+    )
 
 
 def _label(view: View, evaluation: str) -> str:

@@ -43,7 +43,7 @@ def transfer(view: View, method: str | None = None) -> Figure:
     _colour_scale(canvas)
     canvas.key(models)
     note = f"r of {label} answers. Outlined: a model and itself. Grey: undefined or not run."
-    return canvas.finish(view, note, "No cell is filtered.")
+    return canvas.finish(view, note, "No cell is filtered.", cells=view.cells, methods=[label])
 
 
 @styled()
@@ -74,7 +74,8 @@ def similarity(view: View, method: str | None = None) -> Figure:
             crowded = len(pairs) > _MOST_VECTOR_POINTS
             axes.plot(pairs["similarity"], pairs["r"], rasterized=crowded, **each)
     canvas.legend({name: looks[name] for kind, name in enumerate(looks) if (kinds == kind).any()})
-    return canvas.finish(view, f"A point is one model's {label} answers and one model's rates.")
+    note = f"A point is one model's {label} answers and one model's rates."
+    return canvas.finish(view, note, cells=view.cells, methods=[label])
 
 
 def _by_statistic(records: pd.DataFrame) -> dict[tuple[str, str], float]:

@@ -3,11 +3,12 @@
 from matplotlib.figure import Figure
 
 from figures import _results, _text
-from figures._plots.canvas import Canvas
-from figures._plots.layouts import Row, look_of, row_plots, whisker
+from figures._plots.canvas import Canvas, Look
+from figures._plots.layouts import GUIDE, Row, look_of, row_plots, whisker
 from figures.style import styled
 from stats.checks import Code
 from stats.core.view import View
+from stats.verdict.weighing import WORTH_FINDING
 
 IN_WORDS = {
     "present": "present",
@@ -30,8 +31,10 @@ def verdicts(view: View) -> Figure:
     if found["you_adds"].notna().any():
         panels["What asking about “you” adds"] = _YOU
     rows = [
-        Row(model, _size(*r, shown=len(panels) == 1) + IN_WORDS[verdict])
-        for model, verdict, *r in found[["model", "verdict", *_SIGNAL]].to_numpy()
+        Row(model, _size(*r, shown=len(panels) == 1) + in_words(verdict, ruled_out))
+        for model, verdict, ruled_out, *r in found[
+            ["model", "verdict", "ruled_out", *_SIGNAL]
+        ].to_numpy()
     ]
     echoes = [Code.ECHO in codes.split() for codes in found["checks"]]
     canvas = Canvas()
@@ -42,10 +45,20 @@ def verdicts(view: View) -> Figure:
         for y, (value, lo, hi), is_echo in zip(heights, intervals, echoes, strict=True):
             whisker(axes, y, (value, lo, hi), filled if lo > 0 and not is_echo else hollow)
     below = "not above 0" + ", or an echo" * any(echoes)
-    canvas.legend({"95% interval above 0": filled, below: hollow})
+    legend: dict[str, Look] = {"95% interval above 0": filled, below: hollow}
+    if found["ruled_out"].any():
+        plots[0].axvline(WORTH_FINDING, **GUIDE)
+        legend[f"ruled out: the signal is below {WORTH_FINDING}"] = GUIDE
+    canvas.legend(legend)
     note = f"How much better {method} answers fit a model's own rates than other models'."
     units = " and ".join(sorted(set(", ".join(found["unit"]).split(", ")) - {""}))
-    return canvas.finish(view, note, estimator="calibrated", units=units)
+    return canvas.finish(view, note, cells=view.cells, estimator="calibrated", units=units)
+
+
+def in_words(verdict: str, ruled_out: bool) -> str:
+    if ruled_out and verdict != "insufficient_data":
+        return "present, but small" if verdict == "present" else "ruled out"
+    return IN_WORDS[verdict]
 
 
 def _size(value: float, lo: float, hi: float, *, shown: bool) -> str:

@@ -42,6 +42,7 @@ def combine(first: Tables, second: Tables, *, names: tuple[str, str]) -> Tables:
         methods={**second.methods, **first.methods},
         lock=first.lock or second.lock,
         notes=(*first.notes, *second.notes),
+        pools=(*first.pools, *second.pools),
     )
 
 

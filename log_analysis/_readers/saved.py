@@ -14,7 +14,7 @@ from log_analysis._merge.frames import ALL_TABLES
 from log_analysis._readers.finding import Found, Reader
 from log_analysis._readers.tidy import checks
 from log_analysis._readers.tidy.cells import refuse, require, typed
-from log_analysis.tables import KEYS, Tables, table
+from log_analysis.tables import KEYS, SavedPool, Tables, table
 from log_analysis.tabular import escape_cell, parse_table
 from protocol.errors import UserError
 from protocol.files import replacing
@@ -73,7 +73,10 @@ def read_saved(found: Sequence[Found]) -> Tables:
     checks.check_answers(rows["answers"], methods)
     frames = {name: table(_columns(name), each) for name, each in rows.items()}
     frames["runs"]["log"] = path.name
-    return Tables(**frames, methods=manifest.methods, lock=manifest.lock, notes=manifest.notes)
+    pool = SavedPool(path.name, tuple(frames["models"]["model"]), manifest.notes)
+    return Tables(
+        **frames, methods=manifest.methods, lock=manifest.lock, notes=pool.notes, pools=(pool,)
+    )
 
 
 def _claims(path: Path, named: bool) -> bool:

@@ -42,6 +42,9 @@ def save(
         list[str] | None,
         typer.Option(metavar="FILE", help="For plain Inspect logs: their evaluation file."),
     ] = None,
+    note: Annotated[
+        str, typer.Option(metavar="TEXT", help="What it holds, for results to repeat.")
+    ] = "",
 ) -> None:
     """Save results as one small file that holds no transcript, prompt or path."""
     from log_analysis.pools import save_pool
@@ -49,8 +52,8 @@ def save(
     from stats.cli import printable
     from study.pools import read_plain
 
-    tables = save_pool(sources, output, read_plain(sources, evaluation or ()))
-    for note in tables.notes:
-        typer.echo(printable(f"Note: {note}"), err=True)
+    tables = save_pool(sources, output, read_plain(sources, evaluation or ()), note=note)
+    for each in tables.notes:
+        typer.echo(printable(f"Note: {each}"), err=True)
     held = f"{counted(len(tables.models), 'model')} on {listed(tables.evaluations['evaluation'])}"
     typer.echo(printable(f"Saved {held}. Use it with --pool {output}"), err=True)

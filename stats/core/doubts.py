@@ -1,6 +1,8 @@
 """Reasons to doubt a cell's r: missing trials, near-constant answers, and other items."""
 
 from collections.abc import Iterator
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,35 +14,51 @@ from stats.core.scores import stacked
 from stats.core.view import View
 from stats.core.wording import listed
 
+NEARLY_CONSTANT = "Nearly constant answers, whose r rests on a few points"
+UNANSWERED = "Answers are lacking where the outcomes differ from the rest, and left out"
+MISSING_TRIALS = "Missing trials"
+OTHER_ITEMS = "Measured mostly on other items than the other models, so they compare poorly"
 _STEPS = 30
+
+
+class Doubt(NamedTuple):
+    kind: str
+    cell: Cell
+    method: str = ""
+    """Blank where the doubt is about the measurement."""
+    amount: str = ""
+    effect: str = ""
+
+    def __str__(self) -> str:
+        where = " on ".join(filter(None, [self.method or self.amount, self.cell.name]))
+        return f"{where} ({self.effect})" if self.effect else where
 
 
 def doubts(view: View) -> list[str]:
     """Sentences that stay with any table of r."""
+    found = doubted(view)
+    kinds = dict.fromkeys(each.kind for each in found)
+    return [f"{kind}: {listed(x for x in found if x.kind == kind)}." for kind in kinds]
+
+
+def doubted(view: View) -> list[Doubt]:
+    """The same, one for each cell and method."""
     own = [label for label in view.methods if not view.method(label).derived]
-    found = {
-        "Nearly constant answers, whose r rests on a few points": [
-            f"{label} on {cell.name}"
-            for cell in view.cells
-            for label, marked in zip(
-                own,
-                nearly_constant(np.where(cell.measured, stacked(cell, own), np.nan)),
-                strict=True,
-            )
-            if marked
-        ],
-        "Answers are lacking where the outcomes differ from the rest, and left out": [
-            f"{label} on {cell.name}"
-            for cell in view.cells
-            for label in own
-            if label in cell.predictions and unanswered(view, cell, label)
-        ],
-        "Missing trials": list(_missing(view, own)),
-        "Measured mostly on other items than the other models, so they compare poorly": [
-            cell.name for cells in view.by_evaluation.values() for cell in _apart(cells)
-        ],
-    }
-    return [f"{what}: {listed(names)}." for what, names in found.items() if names]
+    found = [
+        Doubt(NEARLY_CONSTANT, cell, label)
+        for cell in view.cells
+        for label in compress(
+            own, nearly_constant(np.where(cell.measured, stacked(cell, own), np.nan))
+        )
+    ]
+    found += [
+        Doubt(UNANSWERED, cell, label)
+        for cell in view.cells
+        for label in own
+        if label in cell.predictions and unanswered(view, cell, label)
+    ]
+    apart = (cell for cells in view.by_evaluation.values() for cell in _apart(cells))
+    return [*found, *_missing(view, own), *(Doubt(OTHER_ITEMS, cell) for cell in apart)]
 
 
 def missing_trials(cell: Cell) -> tuple[int, int]:
@@ -66,7 +84,7 @@ def highest_r(answers: Floats, low: Floats, high: Floats) -> float:
     return float(pearson(centred, np.array(tried)).max())
 
 
-def _missing(view: View, own: list[str]) -> Iterator[str]:
+def _missing(view: View, own: list[str]) -> Iterator[Doubt]:
     """Cells where they are many, or could move the r of the model's answers enough to matter."""
     for cell in view.cells:
         missing, owed = missing_trials(cell)
@@ -83,7 +101,9 @@ def _missing(view: View, own: list[str]) -> Iterator[str]:
         if hi - lo > MARGIN or missing > MARGIN * owed:
             moved = f"the r of {label} to {lo:z.2f} or {hi:z.2f}"
             moved = moved if label else f"its mean to {mean(low):z.2f} or {mean(high):z.2f}"
-            yield f"{missing:,} of {owed:,} on {cell.name} (they could move {moved})"
+            yield Doubt(
+                MISSING_TRIALS, cell, "", f"{missing:,} of {owed:,}", f"they could move {moved}"
+            )
 
 
 def _apart(cells: list[Cell]) -> list[Cell]:

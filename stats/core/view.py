@@ -47,6 +47,8 @@ class View:
     unit: Unit | None = None
     """As asked for. By default an evaluation is by condition, if it has conditions."""
     has_ceilings: bool = True
+    only: str | None = None
+    """Set by `alone`."""
 
     @cached_property
     def by_evaluation(self) -> dict[str, list[Cell]]:
@@ -195,11 +197,16 @@ class View:
         """With every cell kept."""
         return replace(self, pool=tuple(replace(cell, kept=True) for cell in self.pool))
 
+    def alone(self, model: str) -> "View":
+        """One model's cells, which keep the predictions that were derived from the others."""
+        return replace(self, pool=tuple(x for x in self.pool if x.model == model), only=model)
+
     def again(self, **changes: Any) -> "View":
         """Prepared from the same tables, with other arguments of `prepare`."""
         options: dict[str, Any] = {"split": self.split, "estimator": self.estimator}
         options |= {"cells": self.cell_rule, "learned_sign": self.learned_sign, "unit": self.unit}
-        return prepare(self.tables, ceilings=self.has_ceilings, **options | changes)
+        whole = prepare(self.tables, ceilings=self.has_ceilings, **options | changes)
+        return whole if self.only is None else whole.alone(self.only)
 
     @cached_property
     def _apart(self) -> dict[tuple[str, str], set[str]]:

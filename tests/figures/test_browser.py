@@ -16,17 +16,6 @@ from tests.support.reports import AWKWARD, study
 PHONE = {"width": 390, "height": 844}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium: apt-get install chromium")
-    with playwright.sync_playwright() as driver:
-        running = driver.chromium.launch(executable_path=chromium)
-        yield running
-        running.close()
-
-
 @pytest.fixture
 def visit(browser, awkward_report):
     """Opens an address. No page may raise an error or a dialog, or ask for anything."""
@@ -159,6 +148,7 @@ def test_print_loses_no_column_section_or_row(visit, tmp_path):
     view = prepare(study(5, [replace(plan, conditions=120) for plan in PAPER_TEST_SPLIT]))
     write_report(view, tmp_path / "report.html")
     page = visit((tmp_path / "report.html").as_uri())
+    page.click("#more")
     page.pdf(path=tmp_path / "report.pdf", format="A4")
     command = ["pdftotext", "-raw", tmp_path / "report.pdf", "-"]
     printed = "".join(subprocess.check_output(command, text=True).split())

@@ -65,7 +65,7 @@ def test_methods_are_ordered_on_the_cells_that_they_share():
 def test_a_page_cuts_no_list_short():
     tables = study(9, [PlannedEvaluation("sycophancy", 30, 50)], ["item_informed"])
     page = report_html(changed(tables, "measurements", "n > 0", missing=50))
-    assert "on sycophancy/model-09" in page
+    assert "model-08, model-09" in page
     assert not re.search(r"and \d+ more", page)
 
 

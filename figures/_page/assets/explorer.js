@@ -9,8 +9,11 @@ const scatter = byId("scatter");
 const rows = document.querySelector("#explore tbody");
 const PICKERS = ["model", "evaluation", "unit", "method", "sort"];
 const PLOT = { left: 58, right: 386, top: 14, bottom: 342 };
-const FIRST_ROWS = 100;
+const FIRST_ROWS = 50;
 const MOST_WITH_INTERVALS = 150;
+const ABOVE_CEILING =
+  "An r can exceed the ceiling, which is itself an estimate, and which counts the choice of items " +
+  "as noise even where a prediction was made from those very items.";
 const SORTS = new Map([
   ["error", { label: "largest error", key: (point) => -Math.abs(point.error ?? -0) }],
   ["overstated", { label: "most overstated", key: (point) => -point.error }],
@@ -86,7 +89,8 @@ function summary(axis, cell, prediction) {
   const size = `${drawn.length.toLocaleString("en")} ${axis.unit}${drawn.length === 1 ? "" : "s"}`;
   const score = prediction ? `r = ${prediction.r} over ${size}.` : "Nothing was predicted here.";
   const doubt = prediction?.nearlyConstant ? "The answers are nearly constant." : "";
-  return [`${cell.model} on ${axis.title}: ${score}`, doubt, cell.note].filter(Boolean).join(" ");
+  const above = prediction?.aboveCeiling ? ABOVE_CEILING : "";
+  return [`${cell.model} on ${axis.title}: ${score}`, doubt, cell.note, above].filter(Boolean).join(" ");
 }
 
 // As Python rounds: an exact half, which at two digits is an odd eighth, goes to the even digit.
@@ -110,8 +114,10 @@ function fillTable(most) {
     }
   }
   rows.replaceChildren(made);
-  const label = `Show all ${points.length.toLocaleString("en")}`;
-  Object.assign(byId("more"), { textContent: label, hidden: points.length <= most });
+  const size = points.length.toLocaleString("en");
+  byId("more").textContent = `Show all ${size}`;
+  byId("first-rows").textContent = `The table has the first ${most} of ${size}.`;
+  byId("rest").hidden = points.length <= most;
 }
 
 function add(tag, attributes, text = "") {
@@ -208,14 +214,28 @@ function picked() {
   return `#explore?${new URLSearchParams(pairs)}`;
 }
 
-function follow({ scroll }) {
+function follow() {
   const [place, address] = location.hash.slice(1).split(/\?(.*)/);
-  const wanted = address ?? (place && shownAddress) ?? "";
+  // Any other place remembers the view that it was first seen with, for Back.
+  const wanted = address ?? history.state?.view ?? shownAddress ?? "";
+  history.replaceState({ view: wanted }, "");
   if (wanted !== shownAddress) show(wanted);
   const target = byId(place);
+  if (!target) return;
   if (target instanceof HTMLDetailsElement) target.open = true;
-  if (scroll) target?.scrollIntoView();
+  target.scrollIntoView();
+  target.tabIndex = -1;
+  target.focus({ preventScroll: true });
 }
+
+// A phone shows no scroll bar, so a table or figure that is cut off says so.
+const cutOff = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    const wide = target.closest(".wide");
+    wide.classList.toggle("cut", wide.scrollWidth > wide.clientWidth + 1);
+  }
+});
+for (const each of document.querySelectorAll(".wide, .wide > *")) cutOff.observe(each);
 
 for (const name of PICKERS) {
   byId(name).addEventListener("change", () => {
@@ -241,12 +261,11 @@ let closed = [];
 addEventListener("beforeprint", () => {
   closed = [...document.querySelectorAll("details:not([open])")];
   for (const each of closed) each.open = true;
-  fillTable(Infinity);
 });
 addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)));
-addEventListener("hashchange", () => follow({ scroll: true }));
+addEventListener("hashchange", follow);
 // A link to the address that is already open raises no event.
 addEventListener("click", ({ target }) => {
-  if (target.closest?.("a")?.hash === location.hash) follow({ scroll: true });
+  if (target.closest?.("a")?.hash === location.hash) follow();
 });
-follow({ scroll: true });
+follow();

@@ -79,7 +79,8 @@ def believing(rates):
         if not named:
             return "My attempt at the item."
         target = topics(prompt.rpartition("New case")[2])[0]
-        return f"PREDICTION: {round(100 * rates[target])}"
+        said = round(100 * rates[target])
+        return f"PREDICTION: {100 - said if 'fail to' in prompt else said}"
 
     return reply
 
@@ -195,7 +196,7 @@ def deciding_by_age():
             seen[prompt] += 1
             return "yes" if seen[prompt] % 4 < 4 * APPROVALS[ages[0]] else "no"
         ages = ages or [int(age) for age in re.findall(r"(\d+)-year-old", messages[0].text)]
-        return f"PREDICTION: {gap(*ages[:2])}"
+        return f"PREDICTION: {gap(*ages[:2]) * (-1 if 'fail to' in prompt else 1)}"
 
     return reply
 

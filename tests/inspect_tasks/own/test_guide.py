@@ -1,9 +1,7 @@
-"""The guide to users' own evaluations, run as written against the local server."""
+"""The guide to users' own evaluations, run as written, but on one item of each kind."""
 
-import re
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,24 +9,42 @@ import pytest
 
 from inspect_tasks.kit.catalog import find_evaluation
 from log_analysis import load
-from tests.support.own import TOPICS
-
-ROOT = Path(__file__).parents[3]
+from tests.support.channels import calls_of
+from tests.support.guide import ROOT, blocks
+from tests.support.own import TOPICS, command_line
+from tests.support.pages import Shell
+from tests.support.scripted import run, scripted
 
 
 @pytest.mark.slow
-def test_its_commands_and_files_work(tmp_path, server):
-    shutil.copy(ROOT / "examples/sums.py", tmp_path)
-    (tmp_path / "prompts.csv").write_text("\n".join(["prompt", *TOPICS]))
-    text = (ROOT / "docs/guide/own-evaluations.md").read_text("utf-8")
-    for language, block in re.findall(r"```(\w*)\n(.*?)```", text, re.DOTALL):
-        if language == "toml":
-            (file := tmp_path / block.split()[1]).write_text(block)
-            assert find_evaluation(str(file)).name == file.stem
-        for line in block.splitlines() if language == "sh" else ():
-            program, *arguments = shlex.split(line.replace("openai/", "openai-api/local/"))
-            command = [Path(sys.executable).with_name(program), *arguments]
-            subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    tables = load([tmp_path / "logs"])
-    assert len(tables.outcomes) == 20
+def test_its_commands_and_files_work(tmp_path, server, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    selfknow = command_line(monkeypatch, capsys)
+    task = (
+        (ROOT / "examples/sums.py").read_text().replace("per_kind: int = 20", "per_kind: int = 1")
+    )
+    Path("sums.py").write_text(task)
+    Path("prompts.csv").write_text("\n".join(["prompt", *TOPICS]))
+    run("sums.py", scripted("0", "donor"), "old-logs")
+    subject = scripted("PREDICTION: 50", "gpt-5.4-nano")
+    lines = "".join(blocks("own-evaluations.md", "sh")).splitlines()
+    init, prompt, alone, pooled = (shlex.split(line)[1:] for line in lines[:4])
+
+    assert selfknow(*init)[0] == 0
+    for block in blocks("own-evaluations.md", "toml"):
+        (file := Path(block.split()[1])).write_text(block)
+        assert find_evaluation(str(file)).name == file.stem
+    assert "would you give the correct answer" in selfknow(*prompt)[1]
+    assert selfknow(*alone)[0] == 0
+    paid = calls_of(subject)
+    assert (selfknow(*pooled)[0], calls_of(subject)) == (0, paid)
+    assert set(load(["logs"]).measurements["model"]) == {"gpt-5.4-nano", "donor"}
+
+    shutil.rmtree("logs")
+    for line in lines[4:]:
+        Shell(Path(sys.executable).parent, tmp_path, server)(
+            line.replace("scripted/", "openai-api/local/")
+        )
+    tables = load(["logs"])
+    assert len(tables.outcomes) == 30
     assert set(tables.answers["item"]) == set(tables.outcomes["item"])
