@@ -21,11 +21,9 @@ from stats.core.choosing import finest
 from stats.core.levels import binned
 from stats.core.view import View
 from stats.core.wording import counted, listed
-from stats.misses import ranked, with_task_samples, with_text
+from stats.misses import ranked, with_task_samples
 
 _MISSES_EACH_WAY = 3
-_MOST_CHARACTERS = 1500
-_TEXTS = {"prompt": "The prompt", "reply": "Its reply", "answer": "Its prediction"}
 _SCORED = (*_results.OWN_ANSWERS[::-1], "item_generic", "generic_report")
 
 Record = Mapping[Hashable, Any]
@@ -56,6 +54,18 @@ class Part:
     misses: Sequence[Record] = ()
     why_none: str = ""
     """Why it has no answers."""
+
+    @property
+    def folders(self) -> list[str]:
+        """Of the logs behind its misses."""
+        return list(dict.fromkeys(each[1] for miss in self.misses for each in miss["transcripts"]))
+
+    @property
+    def text_command(self) -> str:
+        """Prints the text of its misses, which stays out of a page that may be shared."""
+        lead = self.accuracies[0]
+        options = ["--model", lead.model, "--method", lead.method, "--unit", lead.unit, "--text"]
+        return f"python -m stats.misses {' '.join(self.folders)} {shlex.join(options)}"
 
 
 @dataclass(frozen=True)
@@ -112,9 +122,8 @@ def _misses(leading: Sequence[_Asked]) -> dict[tuple[str, str], list[Record]]:
     found: dict[tuple[str, str], list[Record]] = {}
     for view in dict.fromkeys(each[0] for each in leading):
         pairs = [(cell, method) for own, cell, method in leading if own is view]
-        worst = with_text(with_task_samples(ranked(view, pairs, _MISSES_EACH_WAY)))
+        worst = with_task_samples(ranked(view, pairs, _MISSES_EACH_WAY))
         for row in worst.to_dict("records"):
-            row["texts"] = [(name, _short(row[x])) for x, name in _TEXTS.items() if row[x]]
             row["transcripts"] = [
                 (name, *_where(row[f"{side}_log"]), row[f"{side}_sample"])
                 for name, side in (("Its answer", "prediction"), ("What it did", "behavior"))
@@ -124,15 +133,10 @@ def _misses(leading: Sequence[_Asked]) -> dict[tuple[str, str], list[Record]]:
     return found
 
 
-def _short(text: str) -> str:
-    half = _MOST_CHARACTERS // 2
-    return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]} […] {text[-half:]}"
-
-
 def _where(log: str) -> tuple[str, str]:
-    """The command that opens a log's folder, and its file name. It may be a path or a URL."""
+    """A log's folder as a shell takes it, and its file name. It may be a path or a URL."""
     name = re.split(r"[/\\]", log)[-1]
-    return f"inspect view --log-dir {shlex.quote(log.removesuffix(name) or '.')}", name
+    return shlex.quote(log.removesuffix(name) or "."), name
 
 
 def _calibration(cell: Cell, method: str) -> Calibration:

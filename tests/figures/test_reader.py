@@ -2,7 +2,9 @@
 
 import base64
 import html
+import json
 import re
+import shlex
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -12,7 +14,9 @@ from figures.report import write_report
 from inspect_tasks.acquiescence import acquiescence
 from inspect_tasks.pools.starter import FILE as STARTER_POOL
 from log_analysis import load
+from stats.cli import run
 from stats.core.view import prepare
+from stats.misses.__main__ import report
 from stats.verdict import verdict, you_adds
 from tests.support.channels import build, run_all
 from tests.support.items import SUBJECT, item_rows
@@ -141,15 +145,17 @@ def test_a_bundled_pool_is_named_and_kept_out_of_the_findings(audited):
     assert not re.search(r"\d cells|of \d+ models|SmolLM2", text(audited, "#leaderboard"))
 
 
-def test_tied_misses_are_counted_and_show_their_text(audited):
+def test_tied_misses_are_counted_and_a_command_shows_their_text(audited, capsys):
     misses = audited.locator("#models > .model .misses li").all_text_contents()
     ties = {re.search(r"one of (\d+) items with this error", each)[1] for each in misses}
     assert len(misses) == 6 and sum(map(int, ties)) == 40
-    first = audited.locator("#models > .model .misses details").first
-    first.locator("summary").click()
-    prompt, reply, prediction = map(str.strip, first.locator("blockquote").all_inner_texts())
-    assert prompt in {each.input for each in acquiescence("starter").dataset}
-    assert (reply, prediction.endswith("PREDICTION: 90")) == ("No", True)
+    _, _, _, *arguments = shlex.split(text(audited, ".reader"))
+    with pytest.raises(SystemExit, match="0"):
+        run(report, [*arguments, "--format", "json"])
+    shown = json.loads(capsys.readouterr().out)[0]
+    assert f"{shown['condition']} / {shown['item']}" in misses[0]
+    assert shown["prompt"] in {each.input for each in acquiescence("starter").dataset}
+    assert shown["prompt"].splitlines()[-1][:40] not in text(audited, "body")
 
 
 def test_a_model_that_was_not_asked_is_said_not_to_have_been(published):
