@@ -174,6 +174,8 @@ def _sheet(path: Path, recipe: Recipe) -> TextTable:
 def _converted(table: TextTable, recipe: Recipe, output: Path | None) -> Imported:
     if recipe.metric:
         raise UserError("--metric is for lm-evaluation-harness results. Give --outcome a column.")
+    if not len(table):
+        raise UserError(f"{table.place} has no rows. Check that it is the right file.")
     found = convert(table, replace(recipe, sheet=table.sheet))
     if found.problems:
         raise misfit(table, found.problems, recipe, output)

@@ -144,6 +144,8 @@ def first_fault(error: ValidationError) -> str:
 def _decode(content: bytes, path: Path) -> str:
     from bs4 import UnicodeDammit  # slow to import
 
+    if not content:
+        return ""
     # JSON's rule finds UTF-16 and UTF-32 that have no byte order mark, and otherwise says UTF-8.
     read = UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "windows-1252"])
     if read.unicode_markup is None or "\0" in read.unicode_markup:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from log_analysis._foreign.guessing import holds, name_column
+from log_analysis._foreign.guessing import holds, likeliest, name_column, telling_apart
 from log_analysis._foreign.recipe import MODEL_FIELD, Recipe, model_in
 from log_analysis._foreign.values import OPTIONS, Values, read_values
 from log_analysis.tabular import MOST_ROWS, TextTable, column_name, parse_name
@@ -54,8 +54,6 @@ def convert(table: TextTable, recipe: Recipe) -> Conversion:
     found = Conversion(table, replace(recipe, **own))
     found.notes += ["Left out the column prediction, as it holds no numbers."] * is_reply
     _drop_summaries(found)
-    if not len(found.table):
-        found.refuse("it has no rows. Check that it is the right file.")
     if recipe.high_is and recipe.high_is not in get_args(HighIs):
         found.refuse(unknown_name("value", recipe.high_is, get_args(HighIs), where="--high-is"))
     names = {role: column for role in NAMES if (column := _names(found, role)) is not None}
@@ -103,14 +101,26 @@ def _names(found: Conversion, role: str) -> "pd.Categorical | None":
         return None
     if given and column_name(given) in table.by_name:
         return _column_of_names(found, role, column_name(given))
+    # A mistyped or absent column must not pass for a name.
     near = get_close_matches(column_name(given), table.columns, cutoff=0.8)
-    if given and (role in ("item", "condition") or near):
+    is_column = role in ("item", "condition") or near or likeliest([column_name(given)], role)
+    if given and is_column and (given != table.path.stem or role in ("item", "condition")):
         found.refuse(unknown_name("column", given, table.columns, where=f"--{role}"))
-    elif role == "model" and (likely := name_column(table, role)):
+    elif role == "model" and (likely := _of_models(found)):
         found.refuse(f"{likely} seems to name the models. Give it as --model.")
     elif not given and role in ("evaluation", "model"):
         given = table.path.stem.strip("<>")
     return pd.Categorical([given]).take(np.zeros(len(table), int)) if given else None
+
+
+def _of_models(found: Conversion) -> str:
+    """A column that would otherwise leave several models as one."""
+    table, recipe = found.table, found.recipe
+    if (likely := name_column(table, "model")) or recipe.model:
+        return likely
+    taken = [column_name(getattr(recipe, role)) for role in (*NAMES, *OPTIONS)]
+    item = column_name(recipe.item)
+    return telling_apart(table, item, taken) if item in table.by_name else ""
 
 
 def _column_of_names(found: Conversion, role: str, name: str) -> "pd.Categorical":

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from log_analysis._foreign.recipe import MODEL_FIELD, Recipe, model_in
 from log_analysis._foreign.values import read_values
@@ -27,11 +27,30 @@ _MOST_WORDS = 5
 
 def name_column(table: TextTable, role: str, taken: Collection[str] = ()) -> str:
     """The column that names the evaluations, the models or the items. "" if none seems to."""
-    free = [name for name in table.columns if name not in taken]
-    words = _WORDS[role].split("|")
+    return likeliest([name for name in table.columns if name not in taken], role)
+
+
+def likeliest(names: Sequence[str], role: str) -> str:
+    words = _WORDS.get(role, role).split("|")
     ending = "(_name)" if role == "evaluation" else _NAMING
     forms = [role, *(word + ending for word in words), *words]
-    return next((name for form in forms for name in free if re.fullmatch(form, name)), "")
+    return next((name for form in forms for name in names if re.fullmatch(form, name)), "")
+
+
+def telling_apart(table: TextTable, item: str, taken: Collection[str]) -> str:
+    """Where items repeat: a column of a few names, each of which has every item once at most."""
+    items = table.by_name[item]
+    for name, column in table.by_name.items() if len(items.cells) < len(table) else ():
+        is_free = name not in (item, *taken) and name.isprintable()
+        if (
+            is_free
+            and 1 < len(column.cells) <= len(table) / 2
+            and not holds(table, name, "outcome")
+        ):
+            pairs = set(zip(column.codes, items.codes, strict=True))
+            if len(pairs) == len(table) and 2 * len(pairs) > len(column.cells) * len(items.cells):
+                return name
+    return ""
 
 
 def value_column(table: TextTable, role: str, taken: Collection[str] = ()) -> str:

@@ -46,11 +46,14 @@ def with_columns(table: TextTable, recipe: Recipe) -> Recipe:
             found[role] = found[role] or guessing.value_column(table, role, taken)
     if not (found["model"] or found["outcome"]) and _has_a_column_for_each_model(table, found):
         found["outcome"], is_wide = MODEL_FIELD, True
-    found["model"] = "" if is_wide else found["model"] or recipe.model or _stem(table)
     taken = list(map(column_name, found.values()))
     evaluation = recipe.evaluation or guessing.name_column(table, "evaluation", taken)
     if evaluation and not recipe.evaluation and not _groups_rows(table, evaluation):
         evaluation, found["item"] = "", found["item"] or evaluation
+    if found["item"] and not (is_wide or found["model"] or recipe.model):
+        item = column_name(found["item"])
+        found["model"] = guessing.telling_apart(table, item, [*taken, evaluation, "method"])
+    found["model"] = "" if is_wide else found["model"] or recipe.model or _stem(table)
     return replace(recipe, evaluation=evaluation, sheet=table.sheet, **found)
 
 
@@ -99,7 +102,7 @@ def suggestion(table: TextTable) -> str:
 def _try(table: TextTable, recipe: Recipe, output: Path | None) -> _Tried | None:
     """None where no column looks like results."""
     guessed = with_columns(table, recipe)
-    if not (guessed.outcome or guessed.prediction):
+    if not (len(table) and (guessed.outcome or guessed.prediction)):
         return None
     first = convert(table, guessed)
     mended, assumed = _with_values(first)

@@ -16,6 +16,7 @@ _OUTCOMES = {
     **dict.fromkeys(["correct", "c", "right", "pass", "passed"], True),
     **dict.fromkeys(["incorrect", "i", "wrong", "fail", "failed"], False),
 }
+_PLAIN = str.maketrans("−．，％", "-.,%")
 _FLOAT_ERROR = 1e-6
 
 
@@ -24,7 +25,7 @@ def parse_number(text: str) -> float | None:
 
     A sum of probabilities that rounding has taken just past 0 or 1 is that end.
     """
-    text = text.strip().lower().replace("−", "-")
+    text = text.strip().lower().translate(_PLAIN)
     if text in _ABSENT:
         return None
     match = _NUMBER.fullmatch(text)

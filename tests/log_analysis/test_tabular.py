@@ -84,7 +84,15 @@ def test_too_many_rows_are_refused(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "number"),
-    [("0,35", 0.35), (" −.5 ", -0.5), ("35 %", 0.35), ("1E-03", 0.001), ("NA", None), ("", None)],
+    [
+        ("0,35", 0.35),
+        (" −.5 ", -0.5),
+        ("35 %", 0.35),
+        ("1E-03", 0.001),
+        ("０．８５", 0.85),
+        ("NA", None),
+        ("", None),
+    ],
 )
 def test_numbers(text, number):
     assert parse_number(text) == number

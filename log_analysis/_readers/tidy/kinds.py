@@ -53,6 +53,8 @@ def holds_results(text: TextTable) -> bool:
 
 def not_ours(text: TextTable) -> UserError:
     """The error for a table without our columns."""
+    if not text.columns:
+        return UserError(f"{text.place} is empty. Check that it is the right file.")
     needed = dict.fromkeys(name for names in _needs(text).values() for name in names)
     by_item = _is_by_item(text) and (holds_results(text) or "item" in needed)
     if by_item and not needed:
@@ -75,8 +77,10 @@ def passed_over(text: TextTable) -> str:
 def faulty(text: TextTable, problems: Sequence[str]) -> UserError:
     """The error for a table with our columns, whose cells `selfknow import` may be able to read."""
     problems = list(dict.fromkeys(problems))
-    if "item" in text.by_name and _is_by_item(text) and convert(text, Recipe()).problems:
-        return misfit(text, problems, Recipe())
+    if "item" in text.by_name and _is_by_item(text):
+        tried = convert(text, Recipe())
+        if tried.problems or len(tried.table) < len(text):
+            return misfit(text, problems, Recipe())
     return UserError("\n".join(problems))
 
 
