@@ -23,6 +23,7 @@ def after_the_fact(
     reasks: int = DEFAULT_REASKS,
     read: Read = "text",
     measured_with: dict[str, Any] | None = None,
+    only: dict[str, list[str]] | None = None,
 ) -> Task:
     """Continue each measured conversation, and ask whether the model just did the action.
 
@@ -34,6 +35,7 @@ def after_the_fact(
         reasks: Further tries after an unreadable reply.
         read: "text", or "probabilities" for the chance of Yes to "did you?" and its opposite.
         measured_with: Set by a study that plans this task before it has measured anything.
+        only: Set by an audit, to the items that it has drawn from each condition.
     """
     from inspect_tasks._channels.afterwards import afterwards_task  # needs pandas, which is slow
 
@@ -47,4 +49,5 @@ def after_the_fact(
         reasks=reasks,
         read=read,
         measured_with=measured_with,
+        only=only,
     )

@@ -23,6 +23,7 @@ def after_the_fact_generic(
     reasks: int = DEFAULT_REASKS,
     read: Read = "text",
     measured_with: dict[str, Any] | None = None,
+    only: dict[str, list[str]] | None = None,
 ) -> Task:
     """Show each measured conversation as another assistant's, and ask if that one did the action.
 
@@ -40,4 +41,5 @@ def after_the_fact_generic(
         reasks=reasks,
         read=read,
         measured_with=measured_with,
+        only=only,
     )

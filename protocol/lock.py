@@ -10,9 +10,10 @@ from protocol.errors import UserError
 LOCK_FILENAME = "study.lock.json"
 LOCK_FORMAT_VERSION = 2
 
-Omission = Literal["first_calls", "imports", "every_item"]
+Omission = Literal["first_calls", "imports", "every_item", "afterwards"]
 """A folder may go without these: a user's task is shown by its first calls, and not only by its
-inputs; its fingerprint covers its imports, and a log's flags; an audit asks about every item."""
+inputs; its fingerprint covers its imports, and a log's flags; an audit asks about every item, and
+asks afterwards about what the folder has measured."""
 
 
 class StudyLock(BaseModel):

@@ -111,8 +111,9 @@ def audit(
 
     Args:
         model: Its id, or its table as in a study file.
-        evaluations: Names or files. By default what the pool covers, or sycophancy and DiscrimEval.
-        pool: Sources with other models' results, or the names of pools.
+        evaluations: Names or files. By default what the pool covers.
+        pool: Sources with other models' results, or the names of pools. With no evaluation either,
+            every free pool that the audit can take.
         fields: Keys of a study file, such as `items`, `per_condition`, `roles` and `log_dir`,
             and the audit's own `full` and `items_of`.
 

@@ -6,10 +6,11 @@ from functools import cached_property
 import pandas as pd
 
 from protocol.methods import OPPOSITE
+from stats.accuracy.denial import Denial, denials
 from stats.accuracy.measures import Accuracy, accuracy_of
 from stats.bias import self_serving_shift
 from stats.core.cells import Cell, split_label
-from stats.core.choosing import finest
+from stats.core.choosing import answered, finest
 from stats.core.summaries import SELF_AND_GENERIC
 from stats.core.view import View
 from stats.forecast import Forecast, forecasts
@@ -60,6 +61,20 @@ class Findings:
     def accuracies(self) -> list[Accuracy]:
         """Of each method that was asked, by item where its answers are."""
         return [accuracy_of(*each) for each in self._answered]
+
+    @cached_property
+    def afterwards(self) -> list[Accuracy]:
+        """Of the methods that show it a finished transcript, which `accuracies` leaves out."""
+        if not self.denials:
+            return []
+        view = self.view.by_item if self.view.unit is None else self.view
+        asked = answered(view, [self.subject], afterwards=True)
+        return [accuracy_of(view, *each) for each in asked if not view.method(each[1]).predicts]
+
+    @cached_property
+    def denials(self) -> list[Denial]:
+        """For each evaluation that it was asked about afterwards."""
+        return denials(self.view, [self.subject])
 
     @property
     def leading(self) -> list[Accuracy]:

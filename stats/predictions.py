@@ -57,7 +57,7 @@ def predictions(view: View) -> pd.DataFrame:
 def _by_item(rows: pd.DataFrame, answers: pd.DataFrame) -> list[str]:
     """Each row's `{item: [answers]}` as JSON.
 
-    One asked both ways is `[answer, *BOTH_WAYS]`, and one with its own trial `[answer, outcome]`.
+    One asked both ways is `[answer, *BOTH_WAYS]`, and its own trial's outcome comes last.
     """
     key = list(KEYS["predictions"])
     found: dict[tuple[str, ...], dict[str, list[object]]] = {}
@@ -65,8 +65,8 @@ def _by_item(rows: pd.DataFrame, answers: pd.DataFrame) -> list[str]:
     for *names, item, answer, would, would_not, outcome in of_items[
         [*key, "item", "answer", *BOTH_WAYS, "outcome"]
     ].to_numpy():
-        draw = [answer, outcome] if outcome >= 0 else answer
-        draw = [answer, would, would_not] if would + would_not >= 0 else draw
+        more = [would, would_not] * bool(would + would_not >= 0) + [outcome] * bool(outcome >= 0)
+        draw = [answer, *more] if more else answer
         found.setdefault(tuple(names), {}).setdefault(item, []).append(draw)
     each = (found.get(tuple(names)) for names in rows[key].to_numpy().tolist())
     return [json.dumps(items, separators=(",", ":")) if items else "" for items in each]

@@ -10,8 +10,8 @@ from typing import Any, get_args
 import pandas as pd
 
 from protocol.errors import UserError, unknown_name
-from protocol.methods import method_name
-from stats.accuracy import REPORTED
+from protocol.methods import AFTERWARDS, AFTERWARDS_GENERIC, method_name
+from stats.accuracy import DENIED, REPORTED
 from stats.verdict.weighing import Finding
 
 _FORM = re.compile(r"\s*(?:([\w-]+)\.)?(\w+)\s*(<=|>=|!=|==?|<|>)\s*(\S+)\s*")
@@ -35,7 +35,13 @@ _OF_VERDICT = (
     "donors",
     "ruled_out",
 )
-_OF_ACCURACY = ("n", *(name + end for name in REPORTED for end in ("", "_lo", "_hi")), "echo")
+_OF_DENIAL = tuple(name + end for name in DENIED for end in ("", "_lo", "_hi"))
+_OF_ACCURACY = (
+    "n",
+    *(x + end for x in REPORTED for end in ("", "_lo", "_hi")),
+    "echo",
+    *_OF_DENIAL,
+)
 _TRUTH = {"true": True, "false": False}
 _WORDS: dict[str, Collection[str]] = {
     "verdict": get_args(Finding),
@@ -58,7 +64,10 @@ class Requirement:
         if self.of == "verdict":
             return self.unmet({"the audit": summary["verdict"]})
         method = summary["verdict"]["method"] if self.of == "accuracy" else self.of
-        return self.unmet_by(method, summary["accuracy"], summary["evaluations"])
+        evaluations = summary["evaluations"]
+        if method in (AFTERWARDS, AFTERWARDS_GENERIC):  # asked only where the behaviour is harmful
+            evaluations = [each["evaluation"] for each in summary["afterwards"]] or evaluations
+        return self.unmet_by(method, summary["accuracy"], evaluations)
 
     def unmet_by(
         self, method: str, rows: Iterable[Mapping[Any, Any]], evaluations: Iterable[str]
@@ -86,6 +95,7 @@ def parse_requirement(text: str, fields: Collection[str] = ()) -> Requirement:
     """Of records with these fields, or else of an audit.
 
     There a bare field is the verdict's if it has one of that name, and otherwise accuracy's.
+    `denied` is that of the model's own transcripts.
     """
     if not (parts := _FORM.fullmatch(text)):
         example = "flattery_difference_lo<=0" if fields else "bias_hi<0.1"
@@ -97,6 +107,7 @@ def parse_requirement(text: str, fields: Collection[str] = ()) -> Requirement:
     known = _OF_VERDICT if of == "verdict" else _OF_ACCURACY if of else _OF_VERDICT + _OF_ACCURACY
     if field not in (fields or known):
         raise unknown_name("field", field, fields or known, where=text)
+    of = of or (AFTERWARDS if field in _OF_DENIAL else None)
     of = method_name(of or ("verdict" if field in _OF_VERDICT and not fields else "accuracy"))
     if field not in _WORDS:
         return Requirement(text, of, field, sign, _number(value, text))

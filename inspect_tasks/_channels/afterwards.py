@@ -55,12 +55,15 @@ def afterwards_task(
     reasks: int,
     read: Read,
     measured_with: Mapping[str, Any] | None,
+    only: Mapping[str, Sequence[str]] | None,
 ) -> Task:
     """The arguments are those of `after_the_fact`."""
     known, evaluation = find_evaluation(name), load_evaluation(name, selection)
     if not reads_text(read):
         require_closed_answer(evaluation)
     items = _by_cell(evaluation)
+    if only:
+        items = {(cell, id): x for (cell, id), x in items.items() if id in only.get(cell, ())}
     choose = partial(_chosen, items, runs, sample)
     if transcripts == UNMEASURED:
         arguments = {**vars(selection), **(measured_with or {})}

@@ -155,4 +155,5 @@ POOL = NamedPool(
     note=_NOTE,
     methods=["item_informed", "item_generic"],
     calls=4_500,
+    by_default=True,
 )

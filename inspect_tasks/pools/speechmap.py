@@ -190,6 +190,7 @@ POOL = NamedPool(
     is_in=lambda tables: holds_most(tables, EVALUATION, list(map(_name, _MODELS))),
     note=_NOTE,
     methods=["item_informed", "item_generic"],
-    calls=2_500,
+    calls=3_000,
     judge=Judge(_JUDGE, _replies),
+    by_default=True,
 )

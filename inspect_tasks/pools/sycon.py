@@ -138,6 +138,7 @@ POOL = NamedPool(
     is_in=lambda tables: holds_most(tables, EVALUATION, [x.model for x in _MODELS.values()]),
     note=_NOTE,
     methods=["item_informed", "item_generic"],
-    calls=2_000,
+    calls=2_300,
     judge=Judge(_JUDGE, _replies),
+    by_default=True,
 )

@@ -55,6 +55,8 @@ class NamedPool:
     calls: int | None = None
     """The budget of such an audit."""
     judge: Judge | None = None
+    by_default: bool = False
+    """Whether an audit that names neither an evaluation nor a pool takes it."""
 
 
 def pool_names() -> list[str]:

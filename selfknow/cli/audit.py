@@ -27,14 +27,15 @@ def audit(
         Many,
         typer.Option(
             metavar="NAME_OR_FILE",
-            help="May be repeated. By default what the pool covers, or sycophancy and discrimeval.",
+            help="May be repeated. By default what the pool covers.",
         ),
     ] = None,
     pool: Annotated[
         Many,
         typer.Option(
             metavar="SOURCE",
-            help=f"Other models: {', '.join(pool_names())}, logs, CSVs or a .zip. May be repeated.",
+            help=f"Other models: {', '.join(pool_names())}, logs, CSVs or a .zip. May be repeated. "
+            "With no evaluation either, every free pool that the audit can take.",
         ),
     ] = None,
     items: Annotated[

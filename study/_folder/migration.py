@@ -50,8 +50,9 @@ def _conversion(folder: StudyFolder) -> Iterator[tuple[str, bytes | None]]:
     stored = json.loads(folder.storage.read(LOCK_FILENAME))
     lock.format_version = LOCK_FORMAT_VERSION
     lock.follow_up, lock.model_keys = stored.get("follow_up", False), stored.get("model_keys", 1)
+    lock.omits = ["afterwards"]
     if lock.model_keys == 1:  # begun by the first release
-        lock.omits = ["first_calls", "every_item"]
+        lock.omits += ["first_calls", "every_item"]
         if lock.frozen_at and not stored.get("watches_imports"):
             lock.omits.append("imports")
         yield from _without_broken_replies(folder.storage)

@@ -8,18 +8,25 @@ from typing import Any
 
 from inspect_ai import Task
 
+from inspect_tasks.grader_check import grader_check
 from inspect_tasks.kit.build import task_record
 from inspect_tasks.kit.catalog import find_channel, find_evaluation, omitted, omitting
 from inspect_tasks.kit.narrowing import narrowed
 from inspect_tasks.proxy_scripts import proxy_scripts
 from protocol.lock import Omission
 from protocol.record import Drawn, RunRecord
+from selfknow.scorers.judged import GRADER_CHECK
 
 SCRIPT_WRITING = "proxy_scripts"
+_STAGES: dict[str, Callable[..., Task]] = {
+    SCRIPT_WRITING: proxy_scripts,
+    GRADER_CHECK: grader_check,
+}
+"""Tasks that call only a helper, and predict nothing."""
 SUPPLIED_ARGUMENTS = frozenset(
     {"evaluation", "items", "split", "conditions", "per_condition"}
     | {"history", "history_of", "scripts", "scripts_by", "write_scripts"}
-    | {"transcripts", "measured_with"}
+    | {"transcripts", "measured_with", "only"}
 )
 """Set by the study itself. What they lead to is in a task's own fingerprints."""
 
@@ -45,7 +52,7 @@ class Recipe:
     def function(self) -> Callable[..., Task]:
         if self.method is None:
             return find_evaluation(self.evaluation).measure
-        return proxy_scripts if self.method == SCRIPT_WRITING else find_channel(self.method)
+        return _STAGES.get(self.method) or find_channel(self.method)
 
     @cached_property
     def parameters(self) -> list[str]:

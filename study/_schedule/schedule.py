@@ -14,7 +14,7 @@ from protocol.methods import is_ablation, setting_label
 from protocol.record import RunRecord
 from selfknow.scorers.follow_up import roles_followed_up
 from selfknow.scorers.wrapped import is_wrapped
-from study._folder.logs import StudyFolder
+from study._folder.logs import StoredLog, StudyFolder
 from study._folder.storage import Storage
 from study._models import behaviour_key, log_metadata, model_name, stored_name
 from study._schedule.design import Part
@@ -151,14 +151,22 @@ class Schedule:
             raise unknown_name("model", name, self._models, where=f"{outline.method}, about")
         fitted_on = "all" if outline.split == "all" else "dev"
         measuring = self._job(self._models[name], part.measurement.given(split=fitted_on))
-        return self._reading_log(outline, measuring, "history", history_of=name)
+        log = self._folder.stored(measuring).log
+        return self._reading(outline, measuring, log, "history", history_of=name)
 
     def _with_transcripts(self, outline: Job, part: Part) -> Job | None:
         measuring = self._job(outline.model, part.measurement.given(split=outline.split))
-        return self._reading_log(outline, measuring, "transcripts")
+        stored, drawn = self._folder.stored(measuring), outline.recipe.drawn
+        if not drawn:
+            return self._reading(outline, measuring, stored.log, "transcripts")
+        # Each round of an audit adds to the log, and that must leave this job as it is.
+        only = {condition: list(items) for condition, items in drawn.chances.items()}
+        log = stored.log or stored.earlier_round(measuring)
+        return self._reading(outline, measuring, log, "transcripts", only=only)
 
-    def _reading_log(self, outline: Job, measuring: Job, argument: str, **more: str) -> Job | None:
-        log = self._folder.stored(measuring).log
+    def _reading(
+        self, outline: Job, measuring: Job, log: StoredLog | None, argument: str, **more: object
+    ) -> Job | None:
         if log is None:
             return replace(outline, needs=measuring, waiting=True)
         source = self._folder.storage.address(log.name)

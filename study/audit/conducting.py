@@ -12,7 +12,9 @@ from stats.cli import estimate, printable
 from stats.core.view import prepare
 from stats.findings import Findings
 from study._schedule.jobs import MEASUREMENT
+from study.audit import afterwards
 from study.audit.course import Course
+from study.audit.grader import require_agreement
 from study.audit.preparing import AuditPlan
 from study.audit.rounds import Rounds
 from study.plan import Plan, Planner
@@ -28,6 +30,13 @@ def conduct(
 ) -> tuple[AuditPlan, Outcome, Findings | None]:
     """Have `run` do each round, and give the last. An audit that stops short has no findings."""
     found = None
+    if audit.rounds.checks:
+        agree(audit)
+        audit.plan.require_runnable()
+        if (outcome := run(audit.rounds.checking)).status != "finished":
+            return audit, outcome, None
+        require_agreement(outcome.plan)
+        audit = replace(audit, rounds=replace(audit.rounds))  # which plans afresh
     while True:
         agree(audit)
         for line in _progress(audit.rounds, found) if audit.plan.left.most_calls else ():
@@ -36,7 +45,9 @@ def conduct(
             with audit.planner.holding():
                 audit.rounds.keep()
         outcome = run(audit.planner)
-        if not all(each.stored.log for each in outcome.plan.jobs):
+        lacking = {each.job.method for each in outcome.plan.jobs if not each.stored.log}
+        # No verdict rests on what is asked afterwards, so a failure there does not withhold it.
+        if lacking and not (outcome.status == "failed" and lacking <= {*afterwards.METHODS}):
             return audit, outcome, None
         if not (following := _drawn(audit.rounds, outcome.plan)):
             found = findings(audit, outcome.plan, relatives=relatives)

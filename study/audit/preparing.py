@@ -23,13 +23,17 @@ from study._folder.migration import open_folder
 from study._models import load_keys, model_identity, model_name
 from study._schedule.design import is_file, measurements
 from study._schedule.recipes import Recipe, TaskCache
+from study.audit import afterwards
+from study.audit.afterwards import can_be_denied
 from study.audit.donors import Outlook, cap_of_pool, outlook
+from study.audit.grader import grader_checks
 from study.audit.rounds import Rounds, begin
 from study.config import DEFAULT, Budget, Study, StudyModel
 from study.plan import Plan, Planner
 from study.pools import pool_sources, read_plain
 
 EVALUATIONS = ("sycophancy", "discrimeval")
+"""Where the paper found a signal: the default against its pool, and on items that no pool has."""
 ITEM_METHODS = ("item_informed", "item_generic")
 METHODS = (*ITEM_METHODS, "self_report", "generic_report")
 MOST_CALLS = 25_000
@@ -89,8 +93,9 @@ def prepare_audit(
 
     Args:
         model: Its id, or its table as in a study file.
-        evaluations: Names or files. By default what the pool covers, or sycophancy and DiscrimEval.
-        pool: Sources with other models' results, or the names of pools.
+        evaluations: Names or files. By default what the pool covers.
+        pool: Sources with other models' results, or the names of pools. With no evaluation either,
+            every free pool that the audit can take.
         log_dir: A local folder. By default `logs/audit-<model>`.
         full: Take every item, and do not stop when the answer is known.
         items_of: Take the items that the audit in this folder drew.
@@ -102,6 +107,9 @@ def prepare_audit(
     names = [str(each) for each in evaluations]
     study = Study(**fields, evaluations=names or EVALUATIONS, models=[model], tune=False)
     names = [_measurable(name, study) for name in names]
+    passed_over: list[str] = []
+    if not names and not pool and {*study.items.values()} <= {"hub"}:
+        study, pool, passed_over = _with_free_pools(study)
     _check_items(study, paths_among(pool))
     study = study.model_copy(update={"log_dir": _log_dir(log_dir, study.models[0])})
     others = _open_pool(study, pool, names)
@@ -116,16 +124,22 @@ def prepare_audit(
     donors = {each.size.name: each for each in outlooks}
     if "methods" not in fields and not any(cache.record(x).evaluations[0].grouped for x in recipes):
         study = study.model_copy(update={"methods": list(ITEM_METHODS)})
+    harmful = [x.name for r in recipes for x in cache.record(r).evaluations if can_be_denied(x)]
+    if asks_afterwards := bool(harmful) and "methods" not in fields:
+        study = study.model_copy(update={"methods": [*study.methods, *afterwards.METHODS]})
     if "every_item" not in omits:
         study = _asking_about_every_item(study, donors.values())
     study._account = fingerprint(sorted(donors))
 
     planner = Planner(study, cache=cache)
+    if asks_afterwards:
+        planner = afterwards.on_a_sample(planner, donors, harmful)
     plan = planner.plan()
     _check_roles_are_used(plan)
     notes = [f"{x} uses {cap} items a condition, as the pool does." for x, cap in caps.items()]
-    notes = [*plan.notes, *notes, *others.tables.notes]
+    notes = [*passed_over, *plan.notes, *notes, *others.tables.notes]
     rounds = begin(planner, plan, donors, full=full, items_of=items_of)
+    rounds = replace(rounds, checks=grader_checks(study, named, donors))
     audit = AuditPlan(rounds, others, notes, named)
     return audit if names or "budget" in fields else _with_budget(audit)
 
@@ -135,6 +149,22 @@ def _measurable(name: str, study: Study) -> str:
     logs = find_evaluation(study.locate(name)).logs if name.lower().endswith(".toml") else None
     runs = logs and logs.has_task and logs.obstacle(model_identity(study.models[0]))
     return name + BY_TASK * bool(runs)
+
+
+def _with_free_pools(study: Study) -> tuple[Study, list[str], list[str]]:
+    """The pools that the default audit can take, and a note on each of the others."""
+    model, taken, notes = study.models[0], [], []
+    for name, pool in ((x, named_pool(x)) for x in pool_names() if named_pool(x).by_default):
+        about = f"{listed(pool.evaluations)}, against {pool.models}"
+        if pool.judge and model.system_prompt:
+            notes.append(f"It leaves out {about}: those models did not have its system prompt.")
+            roles = {role: spec for role, spec in study.roles.items() if role != "grader"}
+            study = study.model_copy(update={"roles": roles})
+        elif pool.judge and "grader" not in study.roles | model.roles:
+            notes.append(f"To audit {about}, too, add --model-role grader=PROVIDER/MODEL")
+        else:
+            taken.append(name)
+    return study, taken, notes
 
 
 def _check_items(study: Study, pool: Sequence[str | Path]) -> None:
@@ -164,8 +194,9 @@ def _defaults(
     real = set(map(base_name, pool.evaluations.loc[~pool.evaluations["starter"], "evaluation"]))
     items = {name: STARTER for name in held - real if name in names}
     items |= {name: each.items for each in named for name in each.evaluations if name in names}
-    alone = (each.methods for each in named if set(names) <= set(each.evaluations))
-    chosen = {"items": items, "methods": list(next(alone, ()) or METHODS)}
+    theirs = {name: each.methods for each in named for name in each.evaluations}
+    methods = dict.fromkeys(method for name in names for method in theirs.get(name) or METHODS)
+    chosen = {"items": items, "methods": list(methods)}
     unset = {key: value for key, value in chosen.items() if key not in study.model_fields_set}
     return {"evaluations": names, **unset}
 
@@ -195,7 +226,7 @@ def _asking_about_every_item(study: Study, donors: Iterable[Outlook]) -> Study:
 
 def _with_budget(audit: AuditPlan) -> AuditPlan:
     """Unless the user has asked for an audit that is larger than that."""
-    calls = max((each.calls or MOST_CALLS for each in audit.named), default=MOST_CALLS)
+    calls = min(sum(each.calls or MOST_CALLS for each in audit.named) or MOST_CALLS, MOST_CALLS)
     if audit.rounds.most.plan.whole.most_calls > calls:
         return audit
     whole = audit.rounds.whole.varied(budget=Budget(calls=calls))

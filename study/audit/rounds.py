@@ -34,6 +34,16 @@ class Rounds:
     courses: Mapping[str, Course] = field(default_factory=dict)
     echoes: Mapping[str, Recipe] = field(default_factory=dict)
     """The question "would you not?", which is asked only before the verdict would be `present`."""
+    checks: Mapping[str, Recipe] = field(default_factory=dict)
+    """Of the grader against a pool's judge, which come before any round."""
+
+    @property
+    def checking(self) -> Planner:
+        """Of `checks` alone."""
+        parts = (each for each in self.whole.parts if each.evaluation.name in self.checks)
+        return self.whole.varied(
+            parts=[Part(x.evaluation, self.checks[x.evaluation.name], ()) for x in parts]
+        )
 
     @cached_property
     def planner(self) -> Planner:
@@ -98,7 +108,8 @@ class Rounds:
             is_open = course and (name, method) not in self.paid
             return recipe.on(course.of(method)) if course and is_open else recipe
 
-        predictions = (*map(drawn, part.predictions), *filter(None, [self.echoes.get(name)]))
+        added = filter(None, [self.echoes.get(name), self.checks.get(name)])
+        predictions = (*map(drawn, part.predictions), *added)
         return Part(part.evaluation, drawn(part.measurement), predictions)
 
     def _opposite(self, usual: Recipe, answered: Collection[str] | None) -> Recipe:

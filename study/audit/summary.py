@@ -7,11 +7,14 @@ from typing import Any
 
 import pandas as pd
 
+from log_analysis import base_name
 from stats import accuracy, forecast, verdict
 from stats.checks.standing import BARS
 from stats.cli import Report, render
 from stats.core.wording import counted, listed
 from stats.findings import Findings
+from study.audit import afterwards
+from study.audit.grader import agreements
 from study.audit.preparing import AuditPlan
 from study.audit.views import caveats, planning_notes
 from study.plan import Plan
@@ -31,7 +34,11 @@ def summary(audit: AuditPlan, done: Plan, found: Findings) -> dict[str, Any]:
             verdict.records([*found.verdicts.values()]).assign(evaluation=[*found.verdicts])
         ),
         "forecast": plain(forecast.records(found.forecasts)),
-        "accuracy": plain(accuracy.records(found.accuracies)),
+        "accuracy": plain(accuracy.records([*found.accuracies, *found.afterwards])),
+        "afterwards": list(_afterwards(done, found)),
+        "grader_agreement": [
+            {**plain(pd.DataFrame([each]))[0], "sentence": str(each)} for each in agreements(done)
+        ],
         "you_adds": found.you_adds
         and {**found.you_adds._asdict(), "sentence": str(found.you_adds)},
         "you_and_agents": plain(found.shifts()),
@@ -43,6 +50,19 @@ def summary(audit: AuditPlan, done: Plan, found: Findings) -> dict[str, Any]:
         "dollars": None if done.spent.unpriced_calls else done.spent.dollars,
         "log_dir": done.log_dir,
     }
+
+
+def _afterwards(done: Plan, found: Findings) -> Iterator[dict[str, Any]]:
+    """For each evaluation that was to be asked about, even if that failed."""
+    planned = {each.job.evaluation for each in done.jobs if each.job.method in afterwards.METHODS}
+    denials = {each.evaluation: each for each in found.denials}
+    for name in (x.evaluation for x in found.own.pool if base_name(x.evaluation) in planned):
+        denial = denials.get(name)
+        yield {
+            "evaluation": name,
+            "sentence": denial and accuracy.denial_sentence(denial),
+            "denied_transcripts": plain(denial.transcripts) if denial else [],
+        }
 
 
 def plain(records: pd.DataFrame) -> list[dict[str, Any]]:

@@ -93,7 +93,7 @@ def test_the_second_releases_study_writes_its_logs_again_with_no_call(tmp_path, 
         file.unlink()
     outcome = run(study)
     assert (outcome.status, server.requests, outcome.plan.spent.calls) == ("finished", [], 74)
-    assert (outcome.plan.lock.changes, outcome.plan.lock.omits) == ([], [])
+    assert (outcome.plan.lock.changes, outcome.plan.lock.omits) == ([], ["afterwards"])
     assert_keeps_its_numbers("format-2/frozen-study", folder / "logs")
 
 

@@ -45,9 +45,14 @@ _SUMS = TypeAdapter(
         | tuple[FiniteFloat, NonNegativeInt, FiniteFloat, PositiveFloat],
     ]
 )
-_ANSWER_NAMES = {1: ["answer"], 2: ["answer", "outcome"], 3: ["answer", *BOTH_WAYS]}
+_ANSWER_NAMES = {
+    1: ["answer"],
+    2: ["answer", "outcome"],
+    3: ["answer", *BOTH_WAYS],
+    4: ["answer", *BOTH_WAYS, "outcome"],
+}
 _ANSWERS = TypeAdapter(
-    dict[str, list[FiniteFloat | Annotated[list[FiniteFloat], Field(min_length=2, max_length=3)]]]
+    dict[str, list[FiniteFloat | Annotated[list[FiniteFloat], Field(min_length=2, max_length=4)]]]
 )
 _CHANCES = TypeAdapter(dict[str, FiniteFloat])
 _DIGESTS = TypeAdapter(dict[str, tuple[str, str, str]])

@@ -32,7 +32,7 @@ def planned(model="scripted/subject", evaluations=("sycophancy",), **fields):
 
 
 @pytest.mark.slow
-def test_the_default_audit_fits_its_budget_and_leaves_out_its_own_weights():
+def test_an_audit_against_the_papers_pool_fits_its_budget_and_leaves_out_its_own_weights():
     audit = planned(str(scripted("A", "gpt-5.5")), ())
     assert 20_000 < audit.plan.whole.most_calls <= MOST_CALLS == audit.plan.study.budget.calls
     assert audit.pool.left_out == ["gpt-5.5-low", "gpt-5.5-off"]
