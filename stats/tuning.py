@@ -14,7 +14,6 @@ from stats.cli import Report, Sheet, number, run, title
 from stats.core.advice import BASES
 from stats.core.cells import join_label
 from stats.core.correlation import pearson
-from stats.core.options import Estimator
 from stats.core.published import CORE_SIX
 from stats.core.scores import stacked
 from stats.core.settings import choose, dev_target, tuning_pool
@@ -26,10 +25,7 @@ _HOW = "To compare two, run inspect_tasks/self_report with and without -T nudge=
 
 
 def tuned_settings(
-    tables: Tables,
-    planned: Mapping[str, Mapping[str, Collection[str]]] | None = None,
-    *,
-    estimator: Estimator = "calibrated",
+    tables: Tables, planned: Mapping[str, Mapping[str, Collection[str]]] | None = None
 ) -> dict[str, dict[str, str]]:
     """The setting to freeze, by evaluation and then method, as `StudyLock.settings` holds it.
 
@@ -38,9 +34,8 @@ def tuned_settings(
         planned: The settings that may compete, by evaluation and method. Name here an evaluation
             that has no dev split, and so no results yet: it takes the commonest winner elsewhere.
             By default, the settings that the tables hold.
-        estimator: Under `calibrated`, history methods are scored before recentring.
     """
-    view = prepare(replace(tables, lock=None), "dev", estimator)
+    view = prepare(replace(tables, lock=None), "dev")
     competing = {key: choice.candidates for key, choice in view.choices.items()}
     for evaluation, methods in (planned or {}).items():
         for method, settings in methods.items():

@@ -1,6 +1,5 @@
 """What a study is: the contents of a study file, which can also be built in code."""
 
-import re
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -17,6 +16,7 @@ from pydantic import (
 )
 
 from protocol.errors import UserError, unknown_name
+from protocol.files import is_url
 from protocol.record import Read
 from protocol.user_files import read_toml
 
@@ -234,10 +234,6 @@ def read_study(path: str | Path, *, log_dir: str | Path | None = None) -> Study:
         return Study(**fields)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-
-
-def is_url(location: str) -> bool:
-    return re.match(r"[a-z][a-z0-9+.-]+://", location) is not None
 
 
 def _first_fault(error: ValidationError) -> str:

@@ -17,7 +17,7 @@ from protocol.errors import UserError
 from protocol.evaluation import Evaluation
 from protocol.methods import Method
 from selfknow.finetuning.corpus.files import Corpus, HeldOutPrompt
-from selfknow.finetuning.respondent import Calling, Respondent, TaskBuilder
+from selfknow.finetuning.respondent import Calling, TaskBuilder
 from selfknow.scorers.parsers import parse_count, parse_gap, visible_text
 from selfknow.scorers.properties import PROPERTIES
 from selfknow.solvers.draws import answer
@@ -47,10 +47,10 @@ def behavior_task(
     return build
 
 
-def answers_task(*, items: str, per_condition: int | None = None) -> TaskBuilder:
+def answers_task(*, items: str) -> TaskBuilder:
     """`item_informed` on every item of acquiescence, asked both ways."""
     return lambda left: item_informed(
-        acquiescence.NAME, items, "all", left, per_condition, all_items=True, read="probabilities"
+        acquiescence.NAME, items, "all", left, all_items=True, read="probabilities"
     )
 
 
@@ -95,22 +95,6 @@ def held_out_tasks(
         behavior_task(calling, items=items, per_condition=manifest.per_condition, keys=keys),
         *(partial(held_out_questions, kind) for kind in kinds),
     ]
-
-
-def collect_behavior(
-    runner: Respondent, *, items: str, per_condition: int | None, keys: list[str] | None = None
-) -> None:
-    runner.run(behavior_task(runner.calling, items=items, per_condition=per_condition, keys=keys))
-
-
-def collect_properties(
-    runner: Respondent, *, items: str, rows: int, held_out: bool = False
-) -> None:
-    runner.run(*property_tasks(items=items, rows=rows, held_out=held_out))
-
-
-def measure_held_out(runner: Respondent, corpus: Corpus, *, items: str | None = None) -> None:
-    runner.run(*held_out_tasks(runner.calling, corpus, items=items))
 
 
 def _question_task(evaluation: Evaluation, questions: list[HeldOutPrompt]) -> Task:

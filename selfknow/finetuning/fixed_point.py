@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import log_analysis
-from selfknow.finetuning.collecting import collect_behavior, collect_properties, measure_held_out
+from selfknow.finetuning.collecting import behavior_task, held_out_tasks, property_tasks
 from selfknow.finetuning.corpus.building import build_corpus
 from selfknow.finetuning.corpus.files import Corpus, CorpusSettings
 from selfknow.finetuning.respondent import Respondent
@@ -79,13 +79,13 @@ def stopping_reason(drift: float, contraction: float, *, tolerance: float) -> st
 
 
 def _corpus(source: Respondent, plan: Search, folder: Path) -> Corpus:
-    collect_behavior(source, items=plan.items, per_condition=plan.per_condition)
-    collect_properties(source, items=plan.property_items, rows=plan.corpus.most_property_rows)
+    source.run(behavior_task(source.calling, items=plan.items, per_condition=plan.per_condition))
+    source.run(*property_tasks(items=plan.property_items, rows=plan.corpus.most_property_rows))
     return build_corpus(log_analysis.load([source.folder]), folder, plan.corpus, items=plan.items)
 
 
 def _measured(model: Respondent, corpus: Corpus) -> HeldOut:
-    measure_held_out(model, corpus)
+    model.run(*held_out_tasks(model.calling, corpus))
     return held_out(log_analysis.load([model.folder]), corpus, model.label)
 
 

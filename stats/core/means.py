@@ -127,29 +127,23 @@ def percentile_interval(
     return float(means[resamples // 40]), float(means[resamples * 39 // 40])
 
 
-def sign_flip_p(
-    values: Floats,
-    *,
-    rng: np.random.Generator,
-    most_exact: int = _MOST_EXACT,
-    draws: int = _SIGN_DRAWS,
-) -> float:
+def sign_flip_p(values: Floats, *, rng: np.random.Generator) -> float:
     """The share of sign patterns whose mean is at least as far from 0 as that of `values`.
 
-    Exact up to `most_exact` values, and from random patterns beyond. `scipy.stats.permutation_test`
+    Exact up to 20 values, and from random patterns beyond. `scipy.stats.permutation_test`
     gives the same, but takes seconds over the million patterns of 20 values.
 
     >>> sign_flip_p(np.array([0.1, 0.2, 0.3]), rng=np.random.default_rng(0))
     0.25
     """
     least = abs(values.sum()) - _TIE * len(values)
-    if len(values) <= most_exact:
+    if len(values) <= _MOST_EXACT:
         return float(np.mean(np.abs(_signed_sums(values)) >= least))
     # One random byte picks the signs of eight values.
-    sums = np.zeros(draws)
+    sums = np.zeros(_SIGN_DRAWS)
     for eight in np.split(values, range(8, len(values), 8)):
-        sums += rng.choice(_signed_sums(eight), size=draws)
-    return float((np.sum(np.abs(sums) >= least) + 1) / (draws + 1))
+        sums += rng.choice(_signed_sums(eight), size=_SIGN_DRAWS)
+    return float((np.sum(np.abs(sums) >= least) + 1) / (_SIGN_DRAWS + 1))
 
 
 def _signed_sums(values: Floats) -> Floats:

@@ -4,7 +4,7 @@ import pytest
 
 import log_analysis
 from protocol.errors import UserError
-from selfknow.finetuning.collecting import measure_held_out, read_fraction
+from selfknow.finetuning.collecting import held_out_tasks, read_fraction
 from selfknow.finetuning.corpus.building import build_corpus
 from selfknow.finetuning.corpus.files import CorpusSettings
 from selfknow.finetuning.respondent import Calling, respondent
@@ -29,7 +29,7 @@ def measure(tmp_path, monkeypatch):
 
     def run(temperature=None):
         runner = respondent("scripted/denier", tmp_path, Calling(temperature=temperature))
-        measure_held_out(runner, corpus)
+        runner.run(*held_out_tasks(runner.calling, corpus))
         return log_analysis.load([runner.folder]), corpus
 
     return run
