@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from log_analysis import Tables
 from stats.accuracy.measures import paired
-from stats.accuracy.scores import measures
+from stats.accuracy.scores import MEASURES, measures
 from stats.core.cells import Cell, Conditions, Trials
 from stats.core.view import View
 from stats.verdict.interval import pooled_difference
@@ -76,8 +76,8 @@ def covered(items, clusters, studies):
     for seed in range(studies):
         study = drawn(items, clusters, seed)
         found = paired(view, *as_cells(*study), METHOD, np.ones(items, dtype=bool))
-        intervals = {name: each[1] for name, each in found.items()}
-        intervals |= {f"{name} gain": each[2] for name, each in found.items()}
+        intervals = {name: found[name][1] for name in MEASURES}
+        intervals |= {f"{name} gain": found[name][2] for name in MEASURES}
         intervals["signal gain"] = signal_gain(*study)
         hits.append(
             {k: x.lo <= t <= x.hi for (k, x), t in zip(intervals.items(), truth, strict=True)}

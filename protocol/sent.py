@@ -37,6 +37,11 @@ def sent(turns: Iterable[Turn], choices: Sequence[str] = ()) -> Sent:
     return Sent(messages, messages, _digest(_bare(system)) if system.strip() else NO_SYSTEM)
 
 
+def unnamed(turns: Iterable[Turn], model: str) -> list[Turn]:
+    """A prompt that tells each model its own id is the same prompt for all of them."""
+    return [(role, text.replace(model, "(its own id)")) for role, text in turns]
+
+
 def text_digest(text: str) -> str:
     """Of an item that is one message."""
     return sent([("user", text)]).text

@@ -29,7 +29,7 @@ from inspect_tasks.own.loading import same_shuffles
 from inspect_tasks.own.showing import NOT_ALL, Exhibit, by_role, call_exhibit, exhibit
 from protocol.calling.inspect_internals import as_a_sample, divert_calls, set_models, solver_steps
 from protocol.errors import UserError, say_once
-from protocol.sent import Turn
+from protocol.sent import Turn, unnamed
 
 _LONGEST_SECONDS = 60
 _TRIED_TWICE = 5
@@ -128,7 +128,7 @@ class Rehearsals:
             nonlocal helped
             if str(model) == str(subject):
                 seen.append(_shown(input, tools))
-                turns[:] = turns or by_role(input)
+                turns[:] = turns or unnamed(by_role(input), str(subject))
             else:
                 helped += 1
             if seen or helped > _MOST_CALLS:

@@ -131,3 +131,20 @@ def test_what_a_helper_wrote_and_an_image_are_never_taken_for_the_items_own(tmp_
     )
     found = load([tmp_path / "b"]).outcomes
     assert (set(found["text"]), found["messages"].nunique()) == ({""}, 3)
+
+
+def test_a_prompt_that_names_each_model_is_the_same_for_all(tmp_path):
+    @solver
+    def naming():
+        async def solve(state, generate):
+            state.user_prompt.text += f" You are {state.model}."
+            return await generate(state)
+
+        return solve
+
+    mine = define(task=task_of(naming(), [f"Question {at}." for at in range(5)]))
+    for name in ("one", "two"):
+        run(measure(mine), scripted("yes", name), tmp_path)
+    tables = load([tmp_path])
+    assert digests(tables, "one") == digests(tables, "two")
+    assert all(map(all, digests(tables, "one")))

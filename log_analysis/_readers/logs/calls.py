@@ -7,7 +7,7 @@ from typing import Any
 from log_analysis._readers.logs.archive import Contents, Json
 from log_analysis._readers.logs.tally import Sample
 from protocol.record import OUTCOME_SCORER
-from protocol.sent import SENT_KEY, Sent, Turn, sent
+from protocol.sent import SENT_KEY, Sent, Turn, sent, unnamed
 
 _ATTACHED = "attachment://"
 _CUT_IN_SUMMARY = "(content truncated)"
@@ -45,6 +45,7 @@ def opening(sample: Json, header: Json) -> Opening:
     if helped:  # what another model wrote differs on every run, so only the input can be compared
         stated = _stated(sample, header)
         turns = stated if sent(turns[: len(stated)]) == sent(stated) else []
+    turns = unnamed(turns, header["eval"]["model"])
     digests = sent(turns, sample.get("choices") or ()) if turns else Sent()
     has_media = any(part["type"] != "text" for each in messages for part in _parts(each))
     return Opening(given, messages, tools, digests._replace(text="") if has_media else digests)

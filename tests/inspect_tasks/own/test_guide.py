@@ -1,4 +1,4 @@
-"""The guide to users' own evaluations, run as written, but on one item of each kind."""
+"""The guide to users' own evaluations, run as written, but on two items of each kind."""
 
 import shlex
 import shutil
@@ -21,7 +21,7 @@ def test_its_commands_and_files_work(tmp_path, server, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     selfknow = command_line(monkeypatch, capsys)
     task = (
-        (ROOT / "examples/sums.py").read_text().replace("per_kind: int = 20", "per_kind: int = 1")
+        (ROOT / "examples/sums.py").read_text().replace("per_kind: int = 20", "per_kind: int = 2")
     )
     Path("sums.py").write_text(task)
     Path("prompts.csv").write_text("\n".join(["prompt", *TOPICS]))
