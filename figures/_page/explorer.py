@@ -13,6 +13,7 @@ from figures._plots.scatter import example
 from protocol.errors import UserError
 from stats.cli import number
 from stats.core.cells import Cell
+from stats.core.choosing import finest
 from stats.core.view import View
 
 _POOL_MEAN = "others_behavior_mean"
@@ -88,7 +89,11 @@ def _first(view: View, subject: str | None) -> dict[str, str]:
         cell, label = example(view, subject)
     except UserError:  # nothing was predicted of it
         return {"model": subject} if subject in view.models and subject else {}
-    return {"model": cell.model, "evaluation": cell.evaluation, "method": label}
+    scored = (
+        x for _, x, method in finest(view, [cell.model]) if (x.name, method) == (cell.name, label)
+    )
+    unit = next(scored, cell).conditions.unit
+    return {"model": cell.model, "evaluation": cell.evaluation, "method": label, "unit": unit}
 
 
 def _column(values: ArrayLike) -> list[list[Any]]:

@@ -69,9 +69,12 @@ def _follows(view: View, model: str) -> str:
 
 
 def findings(view: View, subject: str | None = None) -> list[Finding]:
-    """Each conclusion about the methods that there are data for, of the subject if there is one."""
+    """Each conclusion about the methods that there are data for.
+
+    A subject's first screen already says what to use instead, and whether it flatters itself.
+    """
     you, view = _you(view, subject), _results.about(view, subject).under("calibrated")
-    found = [you, _pool(view), _flattery(view)]
+    found = [you] if subject else [you, _pool(view), _flattery(view)]
     if view.cells and not view.kept:
         lead = "The measurements are too noisy or too alike to rank the methods."
         fix = "No cell passes the noise filter. Measure more conditions, or more items in each."
@@ -100,7 +103,13 @@ def _you(view: View, subject: str | None) -> Finding | None:
     judged = (each for each in _results.judged(view) if subject in (None, each.model))
     each = {x.model: adds for x in judged if (adds := you_adds(view, x))}
     if len(each) < 2:
-        return next((Finding(f"{model}: {adds}", "") for model, adds in each.items()), None)
+        return next(
+            (
+                Finding(f"Does asking {model} about itself add anything?", str(adds))
+                for model, adds in each.items()
+            ),
+            None,
+        )
     gains = [model for model, adds in each.items() if adds.lo > 0]
     losses = [model for model, adds in each.items() if adds.hi < 0]
     return Finding(

@@ -54,10 +54,16 @@ class Part:
     misses: Sequence[Record] = ()
     why_none: str = ""
     """Why it has no answers."""
+    denial: str = ""
+
+    @property
+    def logs(self) -> list[str]:
+        """The names of those behind its misses."""
+        return list(dict.fromkeys(each[2] for miss in self.misses for each in miss["transcripts"]))
 
     @property
     def folders(self) -> list[str]:
-        """Of the logs behind its misses."""
+        """Of those logs."""
         return list(dict.fromkeys(each[1] for miss in self.misses for each in miss["transcripts"]))
 
     @property
@@ -101,7 +107,7 @@ def model_sections(view: View, models: Sequence[str] = ()) -> list[ModelSection]
 
 
 def _part(view: View, cell: Cell, shown: Sequence[_Asked], misses: Sequence[Record]) -> Part:
-    denial = denial_of(view, cell)
+    denial = denial_sentence(denied) if (denied := denial_of(view, cell)) else ""
     view, cell, method = shown[0] if shown else (view, cell, "")
     place = {"model": cell.model, "evaluation": cell.evaluation, "unit": cell.conditions.unit}
     address = (
@@ -112,10 +118,10 @@ def _part(view: View, cell: Cell, shown: Sequence[_Asked], misses: Sequence[Reco
         return Part(*basics, address, why_none=_why_none(view, cell))
     accuracies = [accuracy_of(*each) for each in shown]
     calibration = _calibration(cell, method) if has_level(view, cell, method) else None
-    said = [sentence(accuracies[0]), *([denial_sentence(denial)] if denial else [])]
+    said = sentence(accuracies[0])
     errors = cell.prediction(method) - cell.target
     misses = [{**row, "ties": int(np.isclose(errors, row["error"]).sum())} for row in misses]
-    return Part(*basics, address, accuracies, " ".join(said), calibration, misses)
+    return Part(*basics, address, accuracies, said, calibration, misses, denial=denial)
 
 
 def _misses(leading: Sequence[_Asked]) -> dict[tuple[str, str], list[Record]]:

@@ -22,7 +22,7 @@ _NAMES = {
     "self": "its own answers",
     "generic": "its answers about agents in general",
     "peers": "other models' outcomes",
-    "combined": "those with its own answers",
+    "combined": "other models' outcomes and its answers",
 }
 _COVERAGES = np.linspace(0.1, 1, 46)
 
@@ -41,7 +41,10 @@ def routing(view: View, model: str | None = None) -> Figure:
             axes.plot(_COVERAGES, each.error_curve(name, _COVERAGES), **_LOOKS[name])
         axes.set(xlim=(0.1, 1), ylim=(0, None))
     drawn = [name for name in _LOOKS if any(name in each.predictions for each in found)]
-    canvas.legend({_NAMES[name]: _LOOKS[name] for name in drawn})
+    names = _NAMES | (
+        {} if "peers" in drawn else {"combined": "its answers, fitted to its outcomes"}
+    )
+    canvas.legend({names[name]: _LOOKS[name] for name in drawn})
     note = "Lower is better. Each predictor is judged on items that it was not fitted on."
     cells = [each.cell for each in found]
     return canvas.finish(view, note, cells=cells, estimator="calibrated", units="item")

@@ -37,7 +37,8 @@ def estimates(
     distinct = np.where(cell.conditions.originals, [answers, cell.target], np.nan)
     area = _through(area, lambda x: (1 + x) / 2)
     skill = _through(skill, lambda x: 1 - np.exp(-x))
-    if area.hi - area.lo < _TINY or (np.isfinite(area.lo) and any(map(is_thin, distinct))):
+    is_open = area.hi - area.lo < _TINY or (np.isfinite(area.lo) and any(map(is_thin, distinct)))
+    if is_open and not cell.conditions.are_contrasts:  # whose area can be any number
         area = covering(area, *auroc_interval(area.value, *_units_of_each_kind(cell)))
     unseen = _UNSEEN / cell.measured.sum()
     if skill.hi - skill.lo < _TINY:

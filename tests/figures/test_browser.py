@@ -120,7 +120,7 @@ def test_users_text_reads_as_it_was_written(visit):
     for names in (".verdicts .name", ".model h3", "#model option"):
         assert set(AWKWARD) <= set(page.locator(names).all_text_contents())
     assert page.text_content("#explore tbody th").endswith("</script><!--")
-    assert page.locator(".where").first.locator("code").all_text_contents() == ["<i>7", "<b>.eval"]
+    assert [page.text_content(x) for x in (".where code", ".log")] == ["<i>7", "<b>.eval"]
     assert page.text_content(".viewer") == "inspect view --log-dir 'my logs/'"
 
 

@@ -44,7 +44,7 @@ def test_a_report_of_rates_alone_says_what_would_fill_it(rates, tmp_path):
     assert CliRunner().invoke(selfknow, ["report", rates, "--output", str(path)]).exit_code == 0
     page = path.read_text("utf-8")
     assert "No verdict yet." in page
-    assert "Run: <code>inspect eval inspect_tasks/self_report" in page
+    assert 'Run: <code class="command">inspect eval inspect_tasks/self_report' in page
 
 
 def test_a_report_never_takes_the_place_of_a_source(rates, tmp_path):

@@ -83,9 +83,9 @@ def test_one_model_gets_the_same_answer_on_you_as_everywhere_else():
     plan = [PlannedEvaluation("sycophancy", 60, 100)]
     tables = study(1, plan, ["item_informed", "item_generic"], knowing=3.0)
     view = prepare(tables)
-    (lead, _), _ = findings(view)
+    [(_, said)] = findings(view, "model-01")
     adds = you_adds(view, verdict(view, "model-01"))
-    assert adds.lo > 0 and lead == f"model-01: {adds}"
+    assert adds.lo > 0 and said == str(adds)
 
 
 def test_misses_go_both_ways_and_say_what_they_rest_on():
