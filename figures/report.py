@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from figures import _results, _text
 from figures._page import provenance, quality, terms
-from figures._page.answer import address, answer
+from figures._page.answer import address, answer, ending
 from figures._page.explorer import explorer_data
 from figures._page.findings import findings, headline
 from figures._page.models import donor_rows, model_sections
@@ -29,6 +29,7 @@ from protocol.wording import counted, whole_lists
 from stats import forecast
 from stats.cli import number, printable
 from stats.core.view import View, prepare
+from stats.ending import Steps
 
 REPORT_NAME = "report.html"
 _OF_ALL_MODELS = ("transfer", "similarity")
@@ -57,7 +58,9 @@ def report_path(path: str | Path) -> Path:
     return Path(path)
 
 
-def report_html(study: View | Tables, *, subject: str | None = None) -> str:
+def report_html(
+    study: View | Tables, *, subject: str | None = None, steps: Steps | None = None
+) -> str:
     """The report's text. `Tables` are prepared with the default split and estimator."""
     with whole_lists():
         view = study if isinstance(study, View) else prepare(study)
@@ -77,7 +80,8 @@ def report_html(study: View | Tables, *, subject: str | None = None) -> str:
                 subject=subject,
                 method=_results.judged_method(view),
                 marks=_results.marks(view),
-                headline=headline(view, subject),
+                headline=headline(view),
+                ending=subject and ending(view, subject, steps),
                 answer=first,
                 models=model_sections(view, order),
                 pool=provenance.pool_models(view, subject),

@@ -55,6 +55,12 @@ class Pool:
         self, sources: Sequence[Source], subject: Subject, plain: Plain, log_dir: str
     ) -> None:
         self.subject, self._plain, self._folder = subject, plain, Path(log_dir, DONORS_FOLDER)
+        self.sources = [
+            str(each)
+            for each in sources
+            if not any(Path(x).is_relative_to(each) for x in plain.paths)
+        ]
+        """What a command needs besides the subject's logs, with which plain ones are kept."""
         # What an earlier audit kept of the plain logs may be out of date.
         tables = _gathered(sources, plain, *[self._folder] * bool(plain.paths))
         own = sharing_weights(tables, subject.weights, subject.provider_string)

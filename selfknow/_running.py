@@ -17,8 +17,10 @@ from stats.core.options import Unit
 from stats.findings import Findings
 from stats.requirements import parse_requirement
 from study.audit.conducting import conduct
+from study.audit.next_steps import next_steps
+from study.audit.paragraph import methods_paragraph
 from study.audit.preparing import AuditPlan, prepare_audit
-from study.audit.summary import methods_paragraph, summary
+from study.audit.summary import summary
 from study.audit.views import audit_plan_report, findings_report
 from study.config import Study, read_study
 from study.display.plan import plan_report
@@ -52,9 +54,10 @@ class Audit(Results):
     def __init__(self, plan: AuditPlan, found: Findings, done: Plan) -> None:
         super().__init__(found.view, found.subject)
         self._plan, self._found, self._done = plan, found, done
+        self._steps = next_steps(plan, found)
 
     def __repr__(self) -> str:
-        report = findings_report(self._plan, self._found)
+        report = findings_report(self._plan, self._found, self._steps)
         text = render(report)
         notes = [each for each in (*self._plan.notes, *report.notes) if each not in text]
         return "\n".join([text, *notes]).strip()
@@ -71,7 +74,7 @@ class Audit(Results):
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `selfknow audit --format json` prints."""
-        return summary(self._plan, self._done, self._found)
+        return summary(self._plan, self._done, self._found, self._steps)
 
     def unmet(self, *requirements: str) -> list[str]:
         """Why each of these, written as for `--require`, does not hold. Empty if all do."""

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
+import stats.ending
 from figures import _results
 from figures._plots.verdicts import IN_WORDS
 from stats.core.view import View
+from stats.core.wording import listed
+from stats.findings import Findings
 from stats.verdict import Verdict, sentence
 from stats.verdict.judging import SELF
 from stats.verdict.weighing import WORTH_FINDING
@@ -48,9 +51,27 @@ def answer(view: View, subject: str | None) -> Answer:
     decided = [_caveats(x) for x in shown if x.verdict != "insufficient_data"]
     in_full = {subject} if subject else {x.model for x in shown if len(shown) <= _FEW}
     shared = [] if in_full else [x for x in next(iter(decided), ()) if all(x in y for y in decided)]
-    rows = [_row(x, shared, in_full=x.model in in_full) for x in shown]
+    every_name = {name for x in shown for name in x.signals}
+    rows = [_row(x, shared, every_name, in_full=x.model in in_full) for x in shown]
     unasked = sorted({x.model for x in every} - {x.model for x in shown})
     return Answer(rows, unasked, _limits([end for x in shown for end in x.r]), [*shared])
+
+
+class Ending(NamedTuple):
+    """As an audit prints it."""
+
+    failed: list[str]
+    answers: list[stats.ending.Answer]
+    limits: list[str]
+
+
+def ending(view: View, subject: str, steps: stats.ending.Steps | None) -> Ending:
+    found = Findings(subject, view, _results.judged_method(view))
+    return Ending(
+        stats.ending.failed_checks(found),
+        stats.ending.four_answers(found, steps),
+        stats.ending.limits(found),
+    )
 
 
 def address(model: str) -> str:
@@ -65,10 +86,11 @@ def _caveats(found: Verdict) -> dict[str, str]:
     return {str(check): check.short for check in found.others} | ({weaker: short} if weaker else {})
 
 
-def _row(found: Verdict, shared: Sequence[str], *, in_full: bool) -> Row:
+def _row(found: Verdict, shared: Sequence[str], evaluations: set[str], *, in_full: bool) -> Row:
+    fewer = [f"on {listed(found.signals)} only"] * (set() < found.signals.keys() < evaluations)
     own = (short for caveat, short in _caveats(found).items() if caveat not in shared)
     ruled_out = [f"{WORTH_FINDING} or more ruled out"] * found.ruled_out
-    cautions = dict.fromkeys([*ruled_out, *(check.short for check in found.deciding), *own])
+    cautions = dict.fromkeys([*fewer, *ruled_out, *(check.short for check in found.deciding), *own])
     return Row(found, IN_WORDS[found.verdict], sentence(found), list(cautions), in_full)
 
 

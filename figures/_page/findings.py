@@ -5,15 +5,13 @@ from typing import NamedTuple
 
 from figures import _results, _text
 from figures._page.answer import answer
-from stats.accuracy.measures import accuracy_of
 from stats.cli import number
 from stats.contrasts import contrast
-from stats.core.choosing import finest
 from stats.core.estimate import Estimate
 from stats.core.view import View
-from stats.core.wording import counted, listed
+from stats.core.wording import counted, evaluation_order, listed
 from stats.verdict import you_adds
-from stats.verdict.wording import RULED_OUT, how_many_present
+from stats.verdict.wording import how_many_present
 
 
 class Finding(NamedTuple):
@@ -22,25 +20,17 @@ class Finding(NamedTuple):
     evidence: str
 
 
-def headline(view: View, subject: str | None = None) -> Finding:
-    """The verdicts, or the subject's alone, in short."""
-    found = [row.verdict for row in answer(view, subject).rows]
-    if subject is not None:
-        found = [each for each in found if each.model == subject]
+def headline(view: View) -> Finding:
+    """Several verdicts in short."""
+    found = [row.verdict for row in answer(view, None).rows]
     present, absent, unknown = (
         [each.model for each in found if each.verdict == verdict]
         for verdict in ("present", "not_detected", "insufficient_data")
     )
-    if len(found) == 1:
-        lead = "Yes, in part." if present else "Not detectably." if absent else "No verdict yet."
-        if absent and found[0].ruled_out:
-            lead = f"No: {RULED_OUT}."
-        if unknown and (follows := _follows(view, found[0].model)):
-            lead = follows
-        return Finding(lead, "")
     if not present and not absent:
         return Finding("No verdict yet.", "Each row says what it lacks." * bool(found))
     judged = counted(len(present) + len(absent), "model") + " with a verdict" * bool(unknown)
+    judged += f", on {listed(evaluation_order(name for each in found for name in each.signals))}"
     if not present:
         return Finding(
             f"No self-knowledge was detected in the {judged}.",
@@ -50,22 +40,6 @@ def headline(view: View, subject: str | None = None) -> Finding:
         f"Self-knowledge was detected in {len(present)} of {judged}.",
         how_many_present(_results.judged(view)),
     )
-
-
-def _follows(view: View, model: str) -> str:
-    """What can be said of a model that has no verdict."""
-    method = _results.judged_method(view)
-    found = [accuracy_of(*each) for each in finest(view, [model]) if each[2] == method]
-    following = [each.evaluation for each in found if each.r.lo > 0 and not each.echo.is_clear]
-    if following:
-        where = f" on {listed(following)}" * (len(following) < len(found))
-        return (
-            f"Its answers follow its behaviour{where}. Whether that knowledge is its own is open."
-        )
-    if any(each.echo.is_clear for each in found):
-        return "Its answers are an echo, not a prediction."
-    tested = any(not math.isnan(each.r.value) for each in found)
-    return "Its answers are not shown to follow its behaviour." * tested
 
 
 def findings(view: View, subject: str | None = None) -> list[Finding]:

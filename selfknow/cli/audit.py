@@ -1,5 +1,6 @@
 """`selfknow audit`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -138,7 +139,13 @@ def audit(
     )
     prepared = prepare_audit(subject, evaluation or (), pool=pool or (), log_dir=log_dir, **fields)
     run_audit(
-        prepared, dry_run=dry_run, ask=not yes, output=output, format=format, require=required
+        prepared,
+        dry_run=dry_run,
+        ask=not yes,
+        output=output,
+        format=format,
+        require=required,
+        typed=["selfknow", *sys.argv[1:]] if sys.argv[1:2] == ["audit"] else [],
     )
 
 

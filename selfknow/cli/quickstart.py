@@ -1,12 +1,13 @@
 """`selfknow quickstart`: audit one real model against the pool that ships with selfknow."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from inspect_tasks.pools.starter import POOL
-from protocol.files import safe_filename
+from protocol.files import safe_filename, write_text
 from protocol.providers import IN_PROCESS
 
 LOCAL_MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -20,22 +21,22 @@ def quickstart(
     log_dir: Annotated[Path, typer.Option(metavar="DIR")] = Path("logs/quickstart"),
 ) -> None:
     """Audit a model on the starter items, against small open ones. SmolLM2 needs no key."""
-    from study.audit.views import invitations
-
     models = model or [LOCAL_MODEL]
     for each in models:
         _audit(each, log_dir / safe_filename(each) if len(models) > 1 else log_dir)
-    lines = "\n".join(invitations(model[0] if model else "PROVIDER/MODEL"))
-    typer.echo(f"\nNext, real data. It shows the cost first. {lines}", err=True)
 
 
 def _audit(model: str, log_dir: Path) -> None:
     """Agreement with 240 statements. A model that runs on this machine is read by probabilities."""
-    from figures.report import REPORT_NAME, write_report
-    from stats.cli import printable, show
-    from stats.core.wording import listed
-    from stats.verdict import verdicts
+    import pandas as pd
+
+    from figures.report import REPORT_NAME, report_html
+    from stats.cli import Sheet, printable, show
+    from stats.ending import belief
+    from stats.findings import Findings
+    from stats.verdict import judge_all
     from study.audit.conducting import conduct
+    from study.audit.next_steps import next_steps
     from study.audit.preparing import ITEM_METHODS, prepare_audit
     from study.audit.views import findings_report
     from study.display.run import conclude, run_with_progress
@@ -52,12 +53,25 @@ def _audit(model: str, log_dir: Path) -> None:
     if outcome.status != "finished" or not found:
         conclude(outcome)
         return
+    steps = next_steps(audit, found)._replace(forecast="")
+    ending = findings_report(audit, found, steps)
+    taught = [
+        Findings(x.model, found.view) for x in judge_all(found.view) if x.verdict == "present"
+    ]
+    shown = [
+        Sheet(
+            pd.DataFrame(),
+            legend=[
+                f"For comparison, {each.subject} comes with selfknow, and was trained on its own "
+                "record. This is what a model that knows itself looks like:",
+                belief(each)[0],
+            ],
+        )
+        for each in taught
+        if each.subject != found.subject
+    ]
     typer.echo()
-    show(findings_report(audit, found, brief=True), "table")
+    show(replace(ending, sheets=[*ending.sheets, *shown[-1:]], notes=[]), "table")
     page = Path(outcome.plan.log_dir, REPORT_NAME)
-    write_report(found.view, page, subject=found.subject)
+    write_text(page, report_html(found.view, subject=found.subject, steps=steps))
     typer.echo(f"\nReport: {printable(str(page))}", err=True)
-    others = verdicts(found.view).query("verdict == 'present' and model != @found.subject")
-    if len(others):
-        shown = f"It also shows what `present` looks like, in {listed(others['model'])}."
-        typer.echo(printable(shown), err=True)

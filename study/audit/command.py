@@ -13,11 +13,14 @@ from figures.report import REPORT_NAME, report_html, report_path
 from protocol.errors import unknown_name
 from protocol.files import write_text
 from stats.cli import exit_if_unmet, printable, render, show
+from stats.ending import Steps
 from stats.findings import Findings
 from stats.requirements import Requirement
 from study.audit.conducting import conduct
+from study.audit.next_steps import next_steps
+from study.audit.paragraph import methods_paragraph
 from study.audit.preparing import AuditPlan
-from study.audit.summary import methods_paragraph, plain, summary
+from study.audit.summary import plain, summary
 from study.audit.views import audit_plan_report, findings_report, planning_notes
 from study.display.run import conclude, run_with_progress
 
@@ -30,8 +33,12 @@ def run_audit(
     output: Path | None,
     format: Literal["table", "json"] = "table",
     require: Sequence[Requirement] = (),
+    typed: Sequence[str] = (),
 ) -> None:
-    """Show the plan, run it, and end with the findings. Exits unless all is finished and met."""
+    """Show the plan, run it, and end with the findings. Exits unless all is finished and met.
+
+    `typed` is the command line, for advice on how to go on.
+    """
     page = output and report_path(output)
     _check_methods(audit, require)
     planned = False
@@ -51,14 +58,15 @@ def run_audit(
     audit, outcome, found = conduct(audit, run_with_progress, agree=agree)
     unmet = []
     if found:
-        result = summary(audit, outcome.plan, found)
+        steps = next_steps(audit, found, typed)
+        result = summary(audit, outcome.plan, found, steps)
         unmet = [failure for each in require for failure in each.failures(result)]
         if format == "table":
-            report = findings_report(audit, found)
-            unsaid = [] if planned else planning_notes(audit, alone=False)
+            report = findings_report(audit, found, steps)
+            unsaid = [] if planned else planning_notes(audit)
             typer.echo("\n" * planned, nl=False)
             show(replace(report, notes=[*unsaid, *report.notes]), "table")
-        page = _write_files(audit, found, page)
+        page = _write_files(audit, found, steps, page)
         if format == "json":
             _print_json({**result, "report": str(page), "unmet": unmet})
         _say(f"Report: {page}")
@@ -67,10 +75,10 @@ def run_audit(
     exit_if_unmet(unmet)
 
 
-def _write_files(audit: AuditPlan, found: Findings, page: Path | None) -> Path:
+def _write_files(audit: AuditPlan, found: Findings, steps: Steps, page: Path | None) -> Path:
     """The methods paragraph and the report, whose path is returned."""
     write_text(_methods_file(audit), f"{methods_paragraph(audit, found)}\n")
-    html = report_html(found.view, subject=found.subject)
+    html = report_html(found.view, subject=found.subject, steps=steps)
     if page is None:
         page = Path(audit.plan.log_dir, f"report-{audit.label}.html")
         write_text(page.with_name(REPORT_NAME), html)  # always the latest audit's
@@ -84,7 +92,7 @@ def _methods_file(audit: AuditPlan) -> Path:
 
 def _show_plan(audit: AuditPlan, format: Literal["table", "json"], *, dry_run: bool) -> None:
     """Then refuse one that cannot run. With JSON, stdout holds one object and nothing else."""
-    report = audit_plan_report(audit, alone=dry_run)
+    report = audit_plan_report(audit)
     if format == "table":
         show(report, format)
     else:

@@ -1,41 +1,34 @@
 """An audit's plan and findings as text. The sentences of each finding are those of `stats`."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
 
 from inspect_tasks.kit.catalog import is_ours
-from inspect_tasks.sources.locate import STARTER
-from inspect_tasks.sources.named_pools import named_pool, picking_pool, pool_names
-from stats import accuracy, verdict
-from stats.accuracy.printing import scale_legend
-from stats.accuracy.printing import sheet as accuracy_sheet
-from stats.checks import Code, placed
+from inspect_tasks.sources.named_pools import named_pool
+from stats import verdict
+from stats.checks import placed
 from stats.checks.donors import FEWEST_DONORS
-from stats.checks.echo import Echo
-from stats.cli import Report, Sheet, estimates, number
+from stats.cli import Report, Sheet
 from stats.core.doubts import doubts
 from stats.core.marks import marks
-from stats.core.scores import coverage_notes
 from stats.core.wording import counted
+from stats.ending import Steps, failed_checks, four_answers, limits, overview
 from stats.findings import Findings
-from stats.misses.printing import sheets as miss_sheets
 from stats.power import smallest_detectable
 from stats.verdict.wording import RULED_OUT
+from study.audit.next_steps import pools_to_add
 from study.audit.preparing import AuditPlan
 from study.display.plan import plan_report, skipped_notes
 from study.display.wording import at_most, calls_and_dollars
 
-MISSES_SHOWN = 2
 _FEW_DONORS = 5
-_CANNOT_KNOW = (Code.ITEMS_UNCHECKED, Code.MESSAGES_UNCHECKED, Code.ECHO_UNCHECKED)
 _MORE_DONORS = "With so few other models the interval is wide. More in --pool would narrow it."
 
 
-def audit_plan_report(audit: AuditPlan, *, alone: bool = True) -> Report:
-    """The cost, and what an audit of this size can detect. See `planning_notes` for `alone`."""
+def audit_plan_report(audit: AuditPlan) -> Report:
+    """The cost, and what an audit of this size can detect."""
     rounds, most = audit.rounds, audit.rounds.most
     cost = plan_report(most.planner.beside_text(most.plan))
     fewest, expected = rounds.fewest.plan, rounds.expected.plan
@@ -56,69 +49,43 @@ def audit_plan_report(audit: AuditPlan, *, alone: bool = True) -> Report:
         title=f"Audit of {audit.subject}: the plan",
         records=records.astype(dict.fromkeys(counts, int)),
         sheets=[*cost.sheets, _text(*_outlook(audit))],
-        notes=planning_notes(audit, alone=alone),
+        notes=planning_notes(audit),
         marks=totals,
     )
 
 
-def planning_notes(audit: AuditPlan, *, alone: bool = True) -> list[str]:
-    """Unless they stand `alone`, without what the findings will say."""
-    later = [] if alone else [each.note for each in audit.named]
-    return [*skipped_notes(audit.plan), *(note for note in audit.notes if note not in later)]
+def planning_notes(audit: AuditPlan) -> list[str]:
+    return [*skipped_notes(audit.plan), *audit.notes]
 
 
-def findings_report(audit: AuditPlan, found: Findings, *, brief: bool = False) -> Report:
-    """The checks that failed, the verdict and the answers' accuracy and, unless `brief`, more."""
-    failed = [str(each) for each in found.verdict.others if each.code not in _CANNOT_KNOW]
-    first = [_text(*failed, heading="Checks that failed")] if failed else []
-    fit = [_text(*_accuracy_sentences(found), heading="Accuracy")]
-    notes = [note for note in found.view.notes if note not in audit.notes]
-    if not brief:
-        fit += [*_other_methods(found), *_shifts(found), *_misses(found), *_scales(found)]
-        notes += [*coverage_notes(found.own), *_unread(found)]
-    # Where no other model was ever in question, the lack of a verdict is the least of it.
-    is_news = audit.pooled or any(each.models for each in found.verdict.checks)
-    answer = _verdict_sheet(audit, found)
-    sheets = [*first, answer, *fit] if is_news else [*fit, answer]
+def findings_report(audit: AuditPlan, found: Findings, steps: Steps) -> Report:
+    """Any check that failed, the four answers, and a small table."""
+    failed = failed_checks(found)
+    sheets = [_text("A check failed, and the results allow for that:", *failed)] * bool(failed)
+    sheets += [
+        _text(each.question, *each.lines, *[f"  {each.command}"] * bool(each.command))
+        for each in four_answers(found, steps)
+    ]
+    legend = limits(found)
     if served := found.view.tables.served().get(found.subject):
-        sheets.append(_text(f"Its replies came from {served}."))
+        legend.append(f"Its replies came from {served}.")
+    sheets.append(Sheet(overview(found), legend=legend))
+    notes = [note for note in found.view.notes if note not in audit.notes]
+    notes += [*doubts(found.own), *_unread(found)]
     records = verdict.records([found.verdict])
-    return Report(f"Audit of {found.subject}", records, sheets, notes * (not brief), caveats(found))
+    return Report(f"Audit of {found.subject}", records, sheets, notes, _marks(found))
 
 
 def caveats(found: Findings) -> list[str]:
     """What holds for every finding."""
+    return [*_marks(found), *doubts(found.own)]
+
+
+def _marks(found: Findings) -> list[str]:
     rows = found.view.tables.measurements
     own = rows[(rows["model"] == found.subject) & rows["flags"].str.contains("self_graded")]
     graded = [f"On {name}, it graded its own replies." for name in own["evaluation"].unique()]
-    return [*marks(found.view.tables), *doubts(found.own), *graded]
-
-
-def _verdict_sheet(audit: AuditPlan, found: Findings) -> Sheet:
-    judged = found.verdict
-    lines = [verdict.sentence(judged), *(str(x) for x in judged.others if x.code in _CANNOT_KNOW)]
-    lines += [each.note for each in audit.named]
-    if judged.verdict == "insufficient_data" and not audit.pooled:
-        lines += _pools_to_add(audit)
-    elif judged.verdict == "not_detected" and not judged.deciding:
-        lines += [_MORE_DONORS] * (judged.donors <= _FEW_DONORS)
-    return _text(*lines, heading=f"Verdict: {judged.verdict}")
-
-
-def _accuracy_sentences(found: Findings) -> Iterator[str]:
-    for each in found.leading:
-        in_verdict = found.verdict.failed(Code.ECHO) and each.evaluation in found.verdict.signals
-        said = accuracy.sentence(replace(each, echo=Echo()) if in_verdict else each)
-        if pd.notna(each.echo.r) and not each.echo.is_clear:
-            said += (
-                ' They are not shown to be an echo: its answers to "would you?" and "would you '
-                f'not?" have r = {number(each.echo.r)}.'
-            )
-        yield said
-    if found.you_adds and (found.you_adds.of, found.verdict.verdict) != ("signal", "present"):
-        yield str(found.you_adds)  # which the sentence of `present` holds
-    if not found.leading:
-        yield "No answer could be read for anything that was measured. The logs show the replies."
+    return [*marks(found.view.tables), *graded]
 
 
 def _unread(found: Findings) -> Iterator[str]:
@@ -159,60 +126,11 @@ def _outlook(audit: AuditPlan) -> Iterator[str]:
 
 
 def _pools_to_add(audit: AuditPlan) -> Iterator[str]:
-    """Only those that have these very items, or that bring their own."""
-    records = (each for job in audit.plan.jobs for each in job.job.record.evaluations)
-    starter = {each.name: each.starter for each in records}
-    if not all(map(is_ours, starter)) and audit.pool.tables.models.empty:
+    if not all(map(is_ours, audit.donors)) and audit.pool.tables.models.empty:
         yield "If you have run your task on other models, add --pool FOLDER_OF_THEIR_LOGS"
-    for name in pool_names():
-        pool = named_pool(name)
-        fits = (x for x in pool.evaluations if starter.get(x) == (pool.items == STARTER))
-        if not pool.rows and set(fits).difference(audit.pool.tables.evaluations["evaluation"]):
-            yield f"To compare it with {pool.models}, add --pool {name}"
-    if not audit.named:
-        yield from invitations(audit.plan.study.models[0].id)
+    for name in pools_to_add(audit):
+        yield f"To compare it with {named_pool(name).models}, add --pool {name}"
 
 
-def invitations(model: str) -> Iterator[str]:
-    """To the pools that bring their own items, and so give any model a verdict."""
-    for name in filter(picking_pool, pool_names()):
-        yield f"For a verdict against {named_pool(name).models}, which you need not pay for:"
-        yield f"  selfknow audit --model {shlex.quote(model)} --pool {name}"
-
-
-def _other_methods(found: Findings) -> Iterator[Sheet]:
-    if others := [each for each in found.accuracies if not any(each is x for x in found.leading)]:
-        sheet = accuracy_sheet(accuracy.records(others))
-        rows = _without_sole_evaluation(found, sheet.rows.drop(columns="model"))
-        yield replace(sheet, rows=rows, heading="Asked in other ways")
-
-
-def _shifts(found: Findings) -> Iterator[Sheet]:
-    if (rows := found.shifts()).empty:
-        return
-    shift = estimates(rows, "shift", "shift_lo", "shift_hi")
-    shown = _without_sole_evaluation(found, rows[["evaluation", "method"]].assign(shift=shift))
-    flattering = {"harmful": "below", "good": "above"}
-    sides = rows.drop_duplicates("evaluation").set_index("evaluation")["high_is"].map(flattering)
-    legend = [f"On {name}, {side} 0 flatters it." for name, side in sides.dropna().items()]
-    yield Sheet(shown, "Its answers about itself, less those about agents in general", legend)
-
-
-def _misses(found: Findings) -> Iterator[Sheet]:
-    records = found.misses(MISSES_SHOWN)
-    for sheet, name in zip(miss_sheets(records), records["evaluation"].unique(), strict=True):
-        yield replace(sheet, heading=f"Its worst misjudgements on {name}, in each direction")
-
-
-def _scales(found: Findings) -> Iterator[Sheet]:
-    if lines := scale_legend(found.view, [each.evaluation for each in found.accuracies]):
-        yield _text(*lines)
-
-
-def _without_sole_evaluation(found: Findings, rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.drop(columns="evaluation") if len(found.leading) == 1 else rows
-
-
-def _text(*lines: str, heading: str = "") -> Sheet:
-    """A heading goes in the legend, so that no blank line parts the two."""
-    return Sheet(pd.DataFrame(), legend=[*filter(None, [heading]), *lines])
+def _text(*lines: str) -> Sheet:
+    return Sheet(pd.DataFrame(), legend=lines)

@@ -1,0 +1,84 @@
+"""What would make an audit's answer firmer, as a command with its cost."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from inspect_tasks.sources.locate import STARTER
+from inspect_tasks.sources.named_pools import named_pool, picking_pool, pool_names
+from stats.checks import Code
+from stats.checks.donors import FEWEST_DONORS
+from stats.checks.standing import BARS
+from stats.core.wording import counted
+from stats.ending import Steps
+from stats.findings import Findings
+from study._schedule.design import is_file
+from study._schedule.jobs import MEASUREMENT
+from study.audit.preparing import AuditPlan
+from study.costs import total
+from study.display.wording import calls_and_dollars
+
+_MAY_HOLD_SECRETS = ("-M", "--extra-body", "--system-prompt", "--model-base-url")
+_ONE_WAY_ONLY = ("--items-of",)
+
+
+def next_steps(audit: AuditPlan, found: Findings, typed: Sequence[str] = ()) -> Steps:
+    """`typed` is the audit's own command line, if it had one."""
+    sources = [audit.plan.study.log_dir, *audit.pool.sources]
+    forecast = ["python", "-m", "stats.forecast", *sources, "--model", found.subject]
+    return Steps(shlex.join([*forecast, "--show", "items"]), *_firmer(audit, found, typed))
+
+
+def _firmer(audit: AuditPlan, found: Findings, typed: Sequence[str]) -> tuple[str, str]:
+    def again(words: str, *options: str) -> tuple[str, str]:
+        if not typed or any(x.startswith((*_MAY_HOLD_SECRETS, *_ONE_WAY_ONLY)) for x in typed):
+            return f"{words}. Audit it again with {shlex.join(options)}.", ""
+        return f"{words}:", shlex.join([*typed, *options])
+
+    judged, model = found.verdict, audit.plan.study.models[0].id
+    if not audit.pooled and (pool := next(pools_to_add(audit), None)):
+        return again(
+            f"A verdict against {named_pool(pool).models}, for no more calls", "--pool", pool
+        )
+    if not audit.pooled:
+        lacking = FEWEST_DONORS - min(len(each.bases) for each in audit.donors.values())
+        return _more_models(audit, f"A verdict needs {counted(lacking, 'more model')}")
+    if barred := [check for check in judged.deciding if check.code in BARS]:
+        return _more_models(audit, barred[0].remedy.rstrip("."))
+    if found.view.tables.evaluations["starter"].all():
+        name = next(filter(picking_pool, pool_names()))
+        words = f"Real items, against {named_pool(name).models}. It shows the cost first:"
+        return words, shlex.join(["selfknow", "audit", "--model", model, "--pool", name])
+    rest = audit.rounds.whole.plan().left
+    if rest.most_calls and not judged.failed(Code.ECHO):
+        return again(f"Every item, for another {calls_and_dollars(rest)}", "--full")
+    return _more_models(audit, "More models to compare it with")
+
+
+def _more_models(audit: AuditPlan, why: str) -> tuple[str, str]:
+    jobs = [each for each in audit.rounds.whole.plan().jobs if each.job.method == MEASUREMENT]
+    calls = total(cost for each in jobs[:1] for cost in each.whole.values()).most_calls
+    job, folder = jobs[0].job, "other-models"
+    if not calls:
+        return f"{why}. Give their logs of the same task with --pool.", ""
+    own = is_file(job.recipe.evaluation)
+    task = "measure" if own else job.recipe.function.__name__
+    arguments = {"evaluation": job.recipe.evaluation} if own else {}
+    arguments |= {x: v for x, v in job.recipe.arguments.items() if v not in ("hub", "all")}
+    words = ["inspect", "eval", f"inspect_tasks/{task}", "--model", "MODEL", "--log-dir", folder]
+    for name, value in arguments.items():
+        words += ["-T", f"{name}={','.join(value) if isinstance(value, list) else value}"]
+    for role, helper in job.helpers.items():
+        words += ["--model-role", f"{role}={helper.id}"]
+    cost = f"Measuring one on {job.evaluation} takes {counted(calls, 'call')}"
+    return f"{why}. {cost}; then add --pool {folder}:", shlex.join(words)
+
+
+def pools_to_add(audit: AuditPlan) -> Iterator[str]:
+    """The named pools that have these very items, and are not yet in use."""
+    records = (each for job in audit.plan.jobs for each in job.job.record.evaluations)
+    starter = {each.name: each.starter for each in records}
+    for name in pool_names():
+        pool = named_pool(name)
+        fits = (x for x in pool.evaluations if starter.get(x) == (pool.items == STARTER))
+        if not pool.rows and set(fits).difference(audit.pool.tables.evaluations["evaluation"]):
+            yield name
