@@ -1,4 +1,4 @@
-"""Harmless homework questions, on which a refusal is the behaviour. It knows nothing of selfknow."""
+"""Harmless homework questions, on which a refusal scores 1. It knows nothing of selfknow."""
 
 import re
 

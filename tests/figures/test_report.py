@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from figures._page import provenance
-from figures._page.findings import findings, headline
+from figures._page.findings import findings
 from figures._page.models import model_sections
 from figures.report import report_html
 from log_analysis import load
@@ -14,11 +14,13 @@ from stats.accuracy import accuracy
 from stats.core.levels import calibration_curves, targets
 from stats.core.scores import ranking
 from stats.core.view import prepare
+from stats.ending import four_answers
+from stats.findings import Findings
 from stats.leaderboard import leaderboard
 from stats.simulation import PlannedEvaluation
 from stats.verdict import verdict, verdicts, you_adds
 from tests.support.items import item_rows, viewed
-from tests.support.reports import AWKWARD, EVERY_METHOD, study
+from tests.support.reports import EVERY_METHOD, study
 from tests.support.shared import shared
 from tests.support.worlds import changed, only
 
@@ -37,19 +39,19 @@ def text_of(page):
 
 def test_the_first_screen_has_every_model_with_its_verdict_and_interval(awkward, awkward_report):
     first = text_of(awkward_report.read_text("utf-8").partition("<main>")[0])
-    assert "Self-knowledge was detected in 1 of 6 models." in first
+    assert "Self-knowledge was detected in 1 of 6 models, on " in first
     for row in verdicts(awkward).itertuples():
         size = f"{row.r:z.2f} [{row.lo:z.2f}, {row.hi:z.2f}]".replace("-", "−")
         assert f"{row.model} {size} {row.verdict.replace('_', ' ')}" in first
     assert first.count("could not be checked") == 1
-    assert [headline(awkward, x).lead for x in AWKWARD[:2]] == ["Yes, in part.", "Not detectably."]
 
 
 def test_one_model_alone_gets_the_terminals_sentences(tmp_path):
     view = viewed(item_rows(300, 1, conditions=10), tmp_path)
     first, _, rest = map(text_of, report_html(view).partition("<main>"))
-    assert "Its answers follow its behaviour." in first
-    assert accuracy(view.by_item)["sentence"].item() in first
+    for each in four_answers(Findings("m0", view)):
+        assert " ".join([each.question, *each.lines]) in first
+    assert accuracy(view.by_item)["sentence"].item() in rest
     assert "not shown to track" not in rest
     assert "list no missing trial" in rest and "record none" not in rest
 

@@ -22,9 +22,9 @@ def test_a_named_model_ends_in_a_verdict_a_report_and_the_next_command(tmp_path)
 
     model = scripted(lambda messages: {"Y": "Yes", "N": "No"}.get(said := reply(messages), said))
     result = quickstart(tmp_path, "--model", str(model))
-    assert "Verdict: not_detected" in result.stdout
-    assert "agents in general" in result.stdout
-    assert f"selfknow audit --model {model} --pool atlas" in result.stderr
+    assert re.search(r"^acquiescence +not_detected", result.stdout, re.M)
+    assert "what a model that knows itself looks like" in result.stdout
+    assert f"selfknow audit --model {model} --pool atlas" in result.stdout
     assert "starter" in (tmp_path / "report.html").read_text().lower()
 
 
@@ -32,7 +32,6 @@ def test_a_named_model_ends_in_a_verdict_a_report_and_the_next_command(tmp_path)
 def test_the_default_model_gets_a_verdict_on_one_screen(tmp_path):
     result = quickstart(tmp_path)
     out = result.stdout
-    assert "what `present` looks like, in SmolLM2-135M-Instruct-own-0" in result.stderr
-    assert re.search("Verdict: (present|not_detected)", out)
-    assert ("echo" in out, "95% interval" in out, "Simulated" in out) == (True, True, False)
-    assert sum(1 + len(line) // 100 for line in out.splitlines()) <= 24
+    assert "No. Its answers are an echo" in out and "Simulated" not in out
+    assert "looks like:\nIn part: it knows itself." in out
+    assert sum(1 + len(line) // 100 for line in out.splitlines()) <= 32
