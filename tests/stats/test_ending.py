@@ -60,9 +60,9 @@ def test_without_a_pool_it_leads_with_what_it_found(tmp_path):
     ],
 )
 def test_the_side_of_an_error_follows_what_is_good(tmp_path, high_is, start):
-    rows = item_rows(200, 1).assign(high_is=high_is, prediction=0.9)
+    rows = item_rows(200, 1).assign(high_is=high_is, prediction=0.902)
     _, favour, *_ = answers(rows, tmp_path)
-    assert favour.startswith(f"{start}{0.9 - rows['outcome'].mean():.2f} [")
+    assert favour.startswith(f"{start}{0.902 - rows['outcome'].mean():.2f} [")
 
 
 def test_declining_to_predict_its_failures_is_a_failed_check_even_without_a_pool(tmp_path):
