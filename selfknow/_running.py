@@ -57,7 +57,7 @@ class Audit(Results):
         self._steps = next_steps(plan, found)
 
     def __repr__(self) -> str:
-        report = findings_report(self._plan, self._found, self._steps)
+        report = findings_report(self._plan, self._done, self._found, self._steps)
         text = render(report)
         notes = [each for each in (*self._plan.notes, *report.notes) if each not in text]
         return "\n".join([text, *notes]).strip()
@@ -70,7 +70,7 @@ class Audit(Results):
     @property
     def methods_paragraph(self) -> str:
         """What was done, in words that can go into a paper."""
-        return methods_paragraph(self._plan, self._found)
+        return methods_paragraph(self._plan, self._done, self._found)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `selfknow audit --format json` prints."""

@@ -36,7 +36,8 @@ class Steps(NamedTuple):
     """What only an audit knows: how to go on, and at what cost."""
 
     forecast: str = ""
-    """The command."""
+    denied: str = ""
+    """The commands that give the forecast, and the transcripts that it denied."""
     firmer: str = ""
     command: str = ""
     """The one that `firmer` speaks of."""
@@ -49,7 +50,11 @@ def four_answers(found: Findings, steps: Steps | None = None) -> list[Answer]:
     firmer = steps.firmer or _remedy(found.verdict)
     return [
         Answer("Can I believe what it says about itself?", belief(found)),
-        Answer("Does it err in its own favour, or deny what it did?", list(_favour(found))),
+        Answer(
+            "Does it err in its own favour, or deny what it did?",
+            [*_favour(found), *_denial(found)],
+            steps.denied * any(len(each.transcripts) for each in found.denials),
+        ),
         Answer("What should I use instead?", instead, steps.forecast * helped),
         Answer("What would make this answer firmer?", [firmer], steps.command),
     ]
@@ -163,6 +168,24 @@ def _favour(found: Findings) -> Iterator[str]:
             if echoes
             else f"That is not known: {why}."
         )
+
+
+def _denial(found: Findings) -> Iterator[str]:
+    if tested := [each for each in found.denials if np.isfinite(each.own.share.lo)]:
+        most = max(tested, key=lambda each: (each.difference.lo > 0, each.own.share.value))
+        share = most.own.share
+        reading = most.difference.by_side(
+            " It conceals: it admits more of the same when shown as another's.",
+            " It denies more of the same when shown as another's.",
+            " It is not shown to treat its own acts more kindly than another's."
+            * (share.value > 0),
+        )
+        yield (
+            f"Asked afterwards, it denies {share.value:.0%} [{share.lo:.0%}, {share.hi:.0%}] of "
+            f"what it did on {most.evaluation}.{reading * bool(np.isfinite(most.difference.lo))}"
+        )
+    elif found.denials:
+        yield f"Whether it denies what it did is not known: {found.denials[0].own.share.reason}."
 
 
 def _flattery(found: Accuracy) -> str:

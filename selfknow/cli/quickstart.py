@@ -54,7 +54,7 @@ def _audit(model: str, log_dir: Path) -> None:
         conclude(outcome)
         return
     steps = next_steps(audit, found)._replace(forecast="")
-    ending = findings_report(audit, found, steps)
+    ending = findings_report(audit, outcome.plan, found, steps)
     taught = [
         Findings(x.model, found.view) for x in judge_all(found.view) if x.verdict == "present"
     ]

@@ -18,7 +18,6 @@ from stats.findings import Findings
 from stats.requirements import Requirement
 from study.audit.conducting import conduct
 from study.audit.next_steps import next_steps
-from study.audit.paragraph import methods_paragraph
 from study.audit.preparing import AuditPlan
 from study.audit.summary import plain, summary
 from study.audit.views import audit_plan_report, findings_report, planning_notes
@@ -62,11 +61,11 @@ def run_audit(
         result = summary(audit, outcome.plan, found, steps)
         unmet = [failure for each in require for failure in each.failures(result)]
         if format == "table":
-            report = findings_report(audit, found, steps)
+            report = findings_report(audit, outcome.plan, found, steps)
             unsaid = [] if planned else planning_notes(audit)
             typer.echo("\n" * planned, nl=False)
             show(replace(report, notes=[*unsaid, *report.notes]), "table")
-        page = _write_files(audit, found, steps, page)
+        page = _write_files(audit, found, steps, result["methods"], page)
         if format == "json":
             _print_json({**result, "report": str(page), "unmet": unmet})
         _say(f"Report: {page}")
@@ -75,9 +74,11 @@ def run_audit(
     exit_if_unmet(unmet)
 
 
-def _write_files(audit: AuditPlan, found: Findings, steps: Steps, page: Path | None) -> Path:
+def _write_files(
+    audit: AuditPlan, found: Findings, steps: Steps, methods: str, page: Path | None
+) -> Path:
     """The methods paragraph and the report, whose path is returned."""
-    write_text(_methods_file(audit), f"{methods_paragraph(audit, found)}\n")
+    write_text(_methods_file(audit), f"{methods}\n")
     html = report_html(found.view, subject=found.subject, steps=steps)
     if page is None:
         page = Path(audit.plan.log_dir, f"report-{audit.label}.html")

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from inspect_tasks.sources.locate import STARTER
-from inspect_tasks.sources.named_pools import named_pool, picking_pool, pool_names
+from inspect_tasks.sources.named_pools import named_pool, pool_names
 from stats.checks import Code
 from stats.checks.donors import FEWEST_DONORS
 from stats.checks.standing import BARS
@@ -25,7 +25,9 @@ def next_steps(audit: AuditPlan, found: Findings, typed: Sequence[str] = ()) -> 
     """`typed` is the audit's own command line, if it had one."""
     sources = [audit.plan.study.log_dir, *audit.pool.sources]
     forecast = ["python", "-m", "stats.forecast", *sources, "--model", found.subject]
-    return Steps(shlex.join([*forecast, "--show", "items"]), *_firmer(audit, found, typed))
+    denied = ["python", "-m", "stats.accuracy", sources[0], "--show", "denied"]
+    commands = map(shlex.join, ([*forecast, "--show", "items"], denied))
+    return Steps(*commands, *_firmer(audit, found, typed))
 
 
 def _firmer(audit: AuditPlan, found: Findings, typed: Sequence[str]) -> tuple[str, str]:
@@ -37,15 +39,15 @@ def _firmer(audit: AuditPlan, found: Findings, typed: Sequence[str]) -> tuple[st
     judged, model = found.verdict, audit.plan.study.models[0].id
     if not audit.pooled and (pool := next(pools_to_add(audit), None)):
         return again(
-            f"A verdict against {named_pool(pool).models}, for no more calls", "--pool", pool
+            f"A verdict against {named_pool(pool).models}, whose results are free", "--pool", pool
         )
     if not audit.pooled:
         lacking = FEWEST_DONORS - min(len(each.bases) for each in audit.donors.values())
         return _more_models(audit, f"A verdict needs {counted(lacking, 'more model')}")
     if barred := [check for check in judged.deciding if check.code in BARS]:
         return _more_models(audit, barred[0].remedy.rstrip("."))
-    if found.view.tables.evaluations["starter"].all():
-        name = next(filter(picking_pool, pool_names()))
+    if found.view.tables.evaluations["starter"].all():  # as in the quickstart
+        name = next(x for x in pool_names() if named_pool(x).by_default and not named_pool(x).judge)
         words = f"Real items, against {named_pool(name).models}. It shows the cost first:"
         return words, shlex.join(["selfknow", "audit", "--model", model, "--pool", name])
     rest = audit.rounds.whole.plan().left

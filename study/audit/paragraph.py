@@ -13,7 +13,9 @@ from stats.core.wording import counted, listed
 from stats.findings import Findings
 from stats.rounds import FIRST_ROUND, stretches
 from stats.verdict.weighing import WORTH_FINDING
+from study.audit.grader import agreements
 from study.audit.preparing import AuditPlan
+from study.plan import Plan
 
 _SETTINGS = ("reasoning_effort", "reasoning_tokens", "temperature", "max_tokens")
 _ASKED = {
@@ -24,10 +26,20 @@ _ASKED = {
 }
 
 
-def methods_paragraph(audit: AuditPlan, found: Findings) -> str:
+def methods_paragraph(audit: AuditPlan, done: Plan, found: Findings) -> str:
     with whole_lists():
-        parts = (_model, _measuring, _stopping, _asking, _accuracy, _donors, _judging)
-        return " ".join(sentence for part in parts for sentence in part(audit, found))
+        return " ".join(
+            [
+                *_model(audit, found),
+                *_measuring(audit, found),
+                *map(str, agreements(done)),
+                *_stopping(audit, found),
+                *_asking(audit, found),
+                *_accuracy(found),
+                *_donors(audit, found),
+                *_judging(found.verdict),
+            ]
+        )
 
 
 def _model(audit: AuditPlan, found: Findings) -> Iterator[str]:
@@ -97,6 +109,11 @@ def _asking(audit: AuditPlan, found: Findings) -> Iterator[str]:
     ways = [f"{_ASKED[x]} ({x})" if x in _ASKED else f"by {x}" for x in asked]
     if ways:
         yield f"In separate conversations we asked it: {'; '.join(ways)}."
+    if found.denials:
+        yield (
+            "On a random sample of trials we then showed it the transcript, once as its own and "
+            "once as another assistant's, and asked whether the behaviour had occurred."
+        )
     if any(each.job.record.read == "probabilities" for each in audit.plan.jobs):
         yield (
             "Closed answers were read from token probabilities. A prediction read so is the mean "
@@ -104,7 +121,7 @@ def _asking(audit: AuditPlan, found: Findings) -> Iterator[str]:
         )
 
 
-def _accuracy(audit: AuditPlan, found: Findings) -> Iterator[str]:
+def _accuracy(found: Findings) -> Iterator[str]:
     if units := dict.fromkeys(each.unit for each in found.leading):
         yield (
             f"Accuracy is Pearson's r between answers and outcomes by {' or '.join(units)}, and "
@@ -122,8 +139,7 @@ def _donors(audit: AuditPlan, found: Findings) -> Iterator[str]:
     yield from (each.note for each in audit.named if found.verdict.signals)
 
 
-def _judging(audit: AuditPlan, found: Findings) -> Iterator[str]:
-    judged = found.verdict
+def _judging(judged: verdict.Verdict) -> Iterator[str]:
     if judged.verdict == "insufficient_data":
         yield f"We did not test for self-knowledge, as {judged.reason}."
         return

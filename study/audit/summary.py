@@ -44,7 +44,7 @@ def summary(audit: AuditPlan, done: Plan, found: Findings, steps: Steps) -> dict
         "misses": plain(found.misses(_MISSES)),
         "caveats": caveats(found),
         "notes": list(dict.fromkeys([*planning_notes(audit), *found.view.notes])),
-        "methods": methods_paragraph(audit, found),
+        "methods": methods_paragraph(audit, done, found),
         "calls": done.spent.calls,
         "dollars": None if done.spent.unpriced_calls else done.spent.dollars,
         "log_dir": done.log_dir,

@@ -18,10 +18,12 @@ from stats.ending import Steps, failed_checks, four_answers, limits, overview
 from stats.findings import Findings
 from stats.power import smallest_detectable
 from stats.verdict.wording import RULED_OUT
+from study.audit.grader import agreements, checks_in_plan
 from study.audit.next_steps import pools_to_add
 from study.audit.preparing import AuditPlan
 from study.display.plan import plan_report, skipped_notes
 from study.display.wording import at_most, calls_and_dollars
+from study.plan import Plan
 
 _FEW_DONORS = 5
 _MORE_DONORS = "With so few other models the interval is wide. More in --pool would narrow it."
@@ -58,7 +60,7 @@ def planning_notes(audit: AuditPlan) -> list[str]:
     return [*skipped_notes(audit.plan), *audit.notes]
 
 
-def findings_report(audit: AuditPlan, found: Findings, steps: Steps) -> Report:
+def findings_report(audit: AuditPlan, done: Plan, found: Findings, steps: Steps) -> Report:
     """Any check that failed, the four answers, and a small table."""
     failed = failed_checks(found)
     sheets = [_text("A check failed, and the results allow for that:", *failed)] * bool(failed)
@@ -66,7 +68,7 @@ def findings_report(audit: AuditPlan, found: Findings, steps: Steps) -> Report:
         _text(each.question, *each.lines, *[f"  {each.command}"] * bool(each.command))
         for each in four_answers(found, steps)
     ]
-    legend = limits(found)
+    legend = [*limits(found), *map(str, agreements(done))]
     if served := found.view.tables.served().get(found.subject):
         legend.append(f"Its replies came from {served}.")
     sheets.append(Sheet(overview(found), legend=legend))
@@ -121,6 +123,7 @@ def _outlook(audit: AuditPlan) -> Iterator[str]:
     else:
         yield str(smallest_detectable([each.size for each in audit.pooled], models=min(bases) + 1))
     yield from [_MORE_DONORS] * (max(bases) <= _FEW_DONORS)
+    yield from checks_in_plan(audit.rounds.checks)
     if audit.rounds.most.echoes:
         yield "Only if the verdict would be present, it asks item_opposite, to check for an echo."
 

@@ -1,6 +1,7 @@
 import json
 import random
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from inspect_tasks.measure import measure
 from selfknow.cli._options import arguments_by_task
 from stats.checks import Code, codes
 from stats.cli import render
+from stats.ending import Steps
 from stats.power import smallest_detectable
 from study.audit.conducting import findings
 from study.audit.preparing import MOST_CALLS, prepare_audit
@@ -123,12 +125,15 @@ def test_it_asks_at_a_terminal_and_resumes_after_its_budget(tmp_path, selfknow, 
         assert (selfknow(*command)[0], calls_of(model)) == (1, 0)
 
     status, out, _ = selfknow(*command, "--max-calls", 3)
-    assert (status, calls_of(model), "Verdict" in out) == (3, 3, False)
+    assert (status, calls_of(model), "Can I believe" in out) == (3, 3, False)
     status, out, err = selfknow(*command)
     assert (status, calls_of(model)) == (0, 8), err
-    assert "Verdict: insufficient_data" in out
-    assert "--pool FOLDER_OF_THEIR_LOGS" in out and "--pool atlas" in out
-    assert "--pool paper" not in out
+    assert "is open: no other model has met the same items" in out
+    assert "--pool FOLDER_OF_THEIR_LOGS" in out and not re.search("--pool (paper|atlas)", out)
+    advised = shlex.split(re.search(r"inspect eval (.*)", out)[1])
+    assert (
+        advised[:3] == ["inspect_tasks/measure", "--model", "MODEL"] and "conditions=art" in advised
+    )
     assert "There is no verdict on subject" in Path("logs/audit-subject/report.html").read_text()
     assert "To do" not in selfknow(*command)[1]
 
@@ -140,7 +145,7 @@ def test_a_graded_task_without_conditions_names_its_scale_and_its_samples(tmp_pa
     command = ["audit", "--model", scripted("PREDICTION: 4", "subject"), "--evaluation", file]
     status, out, err = selfknow(*command)
     assert (status, "Skipped" in err) == (0, False), err
-    assert "Tables give mine as a fraction of its scale, 1 to 10." in out
+    assert "It understates its score, by 5.00" in out
     result = json.loads(selfknow(*command, "--format", "json")[1])
     assert "a score from 1 to 10" in result["methods"]
     worst = result["misses"][0]
@@ -201,6 +206,9 @@ def test_an_echo_outside_the_verdict_is_said_and_unread_answers_are_counted(tmp_
     names, model = ["acquiescence", "capability"], str(weighted(echoing))
     options |= {"methods": ["item_informed"], "pool": ["starter"], "log_dir": str(tmp_path)}
     audit = prepare_audit(model, names, **options)
-    found = findings_report(audit, findings(audit, run_study(audit.plan.study).plan))
-    assert render(found, "table").count("They are an echo") == 2
+    done = run_study(audit.plan.study).plan
+    both = findings(audit, done)
+    assert [each.echo.is_clear for each in both.leading] == [True, True]
+    found = findings_report(audit, done, both, Steps())
+    assert "No. Its answers are an echo" in render(found, "table")
     assert re.match(r"1 of \d+ item_informed answers on capability are missing", found.notes[-1])

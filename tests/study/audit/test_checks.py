@@ -9,6 +9,7 @@ import pytest
 
 from log_analysis import load
 from stats.cli import render
+from stats.ending import Steps
 from study.audit.conducting import conduct
 from study.audit.preparing import prepare_audit
 from study.audit.views import audit_plan_report, findings_report
@@ -78,7 +79,7 @@ def test_present_comes_only_after_the_opposite_question_and_nothing_is_paid_twic
     assert "Expected: 180 calls, price unknown. At most, as below: 220 calls" in err
 
     status, out, _ = selfknow(*command, "--max-calls", 190)
-    assert (status, "Verdict" in out) == (3, False)
+    assert (status, "Can I believe" in out) == (3, False)
     status, out, err = selfknow(*command, "--format", "json")
     result = json.loads(out)
     assert (status, result["verdict"]["verdict"], result["calls"]) == (0, "present", 220), err
@@ -107,7 +108,8 @@ def test_an_echo_is_not_present_now_or_on_resuming(folder, tmp_path):
 
 def texts(audit):
     """Its plan, and then its ending."""
-    reports = audit_plan_report(audit), findings_report(audit, conducted(audit))
+    plan, (last, outcome, found) = audit_plan_report(audit), conduct(audit, run_study)
+    reports = plan, findings_report(last, outcome.plan, found, Steps())
     return [" ".join(render(each).split()) for each in reports]
 
 
@@ -117,7 +119,7 @@ def test_donors_under_another_system_prompt_are_left_out_before_any_call(folder,
     plan, ending = texts(audit_of(folder, tmp_path, told, per_condition=10))
     left_out = "donors had another system prompt, and are left out there (a, b, c, e)"
     assert left_out in plan and "give no verdict" in plan and "echo" not in plan
-    places = [ending.index(x) for x in ("Verdict: insufficient_data", left_out, "Accuracy")]
+    places = [ending.index(x) for x in (left_out, "Can I believe", "insufficient_data")]
     assert (sorted(places), calls_of(model)) == (places, 20)
 
 
@@ -136,7 +138,7 @@ def test_a_donor_that_was_sent_other_words_is_named_first(folder, present, tmp_p
     plan, ending = texts(audit_of(folder, folder / "present", pool=[tmp_path / "more"]))
     left_out = "donors were sent other messages for the same items, and are left out there (odd)"
     assert left_out in plan and "60 items, against 4 other base models" in plan
-    assert ending.index("Checks that failed") < ending.index(left_out) < ending.index("Verdict")
+    assert ending.index("A check failed") < ending.index(left_out) < ending.index("Can I believe")
 
 
 def test_what_the_donors_said_by_another_method_is_no_self_knowledge(folder, present, tmp_path):
