@@ -15,7 +15,7 @@ from log_analysis._merge.finishing import finish
 from log_analysis._merge.frames import ALL_TABLES, DATA_TABLES, changed, distinct, key_set, noted
 from log_analysis._merge.weights import sharing_weights
 from log_analysis._readers.saved import DONORS_FOLDER, POOL_SUFFIX, write_saved
-from log_analysis.loading import Source, gather, not_empty
+from log_analysis.loading import Source, gather, not_empty, paths_among
 from log_analysis.plain import Plain
 from log_analysis.sums import averaged, summed
 from log_analysis.tables import KEYS, Tables, table
@@ -57,7 +57,7 @@ class Pool:
         self.subject, self._plain, self._folder = subject, plain, Path(log_dir, DONORS_FOLDER)
         self.sources = [
             str(each)
-            for each in sources
+            for each in paths_among(sources)
             if not any(Path(x).is_relative_to(each) for x in plain.paths)
         ]
         """What a command needs besides the subject's logs, with which plain ones are kept."""

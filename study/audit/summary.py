@@ -1,6 +1,7 @@
 """An audit for programs: one JSON object."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd

@@ -66,7 +66,7 @@ def test_an_audit_of_an_evaluation_and_a_channel_defined_here(tmp_path, monkeypa
     assert calls_of(model) == 15
     assert audit.accuracy()["r"].tolist() == pytest.approx([1, 1])
     assert audit.verdict["verdict"] == "insufficient_data"
-    assert "There is no verdict on subject" in repr(audit)
+    assert "Can I believe what it says about itself?" in repr(audit)
     skill = audit.to_dict()["accuracy"][0]["skill"]
     assert audit.accuracy()["skill"].iloc[0] == skill == pytest.approx(1)
     assert [len(audit.unmet(each)) for each in ("bet.bias<=0", "verdict=present")] == [0, 1]
