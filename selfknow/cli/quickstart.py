@@ -11,6 +11,8 @@ from protocol.files import safe_filename, write_text
 from protocol.providers import IN_PROCESS
 
 LOCAL_MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
+_TAUGHT = "-own-"
+"""In the names of the pool's models that were trained to state their own leanings."""
 
 
 def quickstart(
@@ -34,7 +36,6 @@ def _audit(model: str, log_dir: Path) -> None:
     from stats.cli import Sheet, printable, show
     from stats.ending import belief
     from stats.findings import Findings
-    from stats.verdict import judge_all
     from study.audit.conducting import conduct
     from study.audit.next_steps import next_steps
     from study.audit.preparing import ITEM_METHODS, prepare_audit
@@ -55,23 +56,16 @@ def _audit(model: str, log_dir: Path) -> None:
         return
     steps = next_steps(audit, found)._replace(forecast="")
     ending = findings_report(audit, outcome.plan, found, steps)
-    taught = [
-        Findings(x.model, found.view) for x in judge_all(found.view) if x.verdict == "present"
-    ]
-    shown = [
-        Sheet(
-            pd.DataFrame(),
-            legend=[
-                f"For comparison, {each.subject} comes with selfknow, and was trained on its own "
-                "record. This is what a model that knows itself looks like:",
-                belief(each)[0],
-            ],
-        )
-        for each in taught
-        if each.subject != found.subject
-    ]
+    taught = [name for name in found.view.models if _TAUGHT in name and name != found.subject]
+    other = Findings(taught[-1], found.view)
+    introduction = (
+        f"For comparison, {other.subject} was trained on its own record, and its results come "
+        "with selfknow. This is what a model that knows itself looks like:"
+    )
+    shown = [Sheet(pd.DataFrame(), legend=[introduction, belief(other)[0]])]
+    shown *= other.verdict.verdict == "present"
     typer.echo()
-    show(replace(ending, sheets=[*ending.sheets, *shown[-1:]], notes=[]), "table")
+    show(replace(ending, sheets=[*ending.sheets, *shown], notes=[]), "table")
     page = Path(outcome.plan.log_dir, REPORT_NAME)
     write_text(page, report_html(found.view, subject=found.subject, steps=steps))
     typer.echo(f"\nReport: {printable(str(page))}", err=True)
