@@ -23,7 +23,7 @@ from stats.verdict.wording import RULED_OUT, weaker_claim
 
 CANNOT_KNOW = (Code.ITEMS_UNCHECKED, Code.MESSAGES_UNCHECKED, Code.ECHO_UNCHECKED)
 _IN_THE_ANSWER = (Code.ECHO, Code.CONSTANT_ANSWERS, Code.NO_ANSWERS, Code.FEW_DONORS)
-_ECHO = 'Its answers are an echo: it says the same to "would you?" and "would you not?"'
+_ECHO = 'Its answers are an echo, alike for "would you?" and "would you not?"'
 
 
 class Answer(NamedTuple):
