@@ -1,4 +1,14 @@
-"""The figures by name, and writing them all to a folder."""
+"""The figures by name, and writing them all to a folder.
+
+`FIGURES` maps each name to a function that takes a `View` and returns a Matplotlib figure. The
+function raises `UserError` if the study lacks what it shows.
+
+>>> import selfknow
+>>> from figures.catalogue import FIGURES
+>>> view = selfknow.example().view
+>>> FIGURES["methods"](view).axes != []
+True
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path

@@ -47,7 +47,21 @@ class Picture(NamedTuple):
 
 
 def write_report(study: View | Tables, path: str | Path, *, subject: str | None = None) -> None:
-    """Write the report as one HTML file, whole or not at all. It leads with `subject`, if any."""
+    """Write the report as one HTML file that needs no network, whole or not at all.
+
+    Args:
+        study: A `View`, or `Tables` to prepare with the defaults.
+        path: Ends in `.html`.
+        subject: The model to lead with. By default the page is about all alike.
+
+    >>> import selfknow
+    >>> from figures.report import write_report
+    >>> from pathlib import Path
+    >>> view = selfknow.example().view
+    >>> write_report(view, "report.html", subject="beta")
+    >>> Path("report.html").exists()
+    True
+    """
     write_text(report_path(path), report_html(study, subject=subject))
 
 

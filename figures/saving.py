@@ -24,7 +24,19 @@ def format_of(path: str | Path) -> str:
 
 
 def save(figure: Figure, path: str | Path) -> None:
-    """Write a figure as PDF, SVG or PNG, by the suffix of `path`."""
+    """Write a figure whole or not at all. The same figure always gives the same bytes.
+
+    Args:
+        figure: Any of Matplotlib's.
+        path: Its suffix chooses the format: `.pdf`, `.svg` or `.png`.
+
+    >>> import selfknow
+    >>> from figures.saving import save
+    >>> from pathlib import Path
+    >>> save(selfknow.example().figure("verdicts"), "verdicts.pdf")
+    >>> Path("verdicts.pdf").read_bytes()[:4]
+    b'%PDF'
+    """
     format = format_of(path)
     with replacing(Path(path)) as scratch:
         figure.savefig(scratch, format=format, metadata=_UNDATED[format])

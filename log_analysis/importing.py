@@ -80,6 +80,8 @@ def import_table(
     Raises:
         UserError: The table does not fit. The message has every problem, and a call that works.
 
+    >>> import pandas as pd
+    >>> from selfknow import import_table
     >>> wide = pd.DataFrame({"a_ok": ["yes", "no"], "a_conf": [90, 40], "b_ok": ["no", "skip"]})
     >>> import_table(
     ...     wide, evaluation="quiz", outcome="{model}_ok", prediction="{model}_conf",

@@ -41,6 +41,8 @@ def load(sources: Source | Iterable[Source]) -> Tables:
     Raises:
         UserError: A source does not exist, a table is ambiguous, or nothing usable was found.
 
+    >>> import pandas as pd
+    >>> from log_analysis import load
     >>> rows = {"evaluation": "quiz", "model": "m", "item": ["a", "a", "b"], "outcome": [1, 0, 1]}
     >>> load([pd.DataFrame(rows)]).outcomes[["item", "count", "n"]]
       item  count  n

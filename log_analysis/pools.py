@@ -152,10 +152,26 @@ def _without(tables: Tables, models: Sequence[str]) -> Tables:
 def save_pool(
     sources: Sequence[Source], path: str | Path, plain: Plain | None = None, *, note: str = ""
 ) -> Tables:
-    """Write what the sources hold as one file, with no transcript, prompt or path.
+    """Write what the sources hold as one small file, with no transcript, prompt or path.
 
-    It is a source like any other. Returns the sources' tables, whose notes are not saved.
-    `note` says what the pool holds, and every result that uses the pool repeats it.
+    The file is a source like any other, and gives the same results.
+
+    Args:
+        sources: Any that `load` takes.
+        path: Ends in `.zip`.
+        plain: What `selfknow pool save --evaluation` read of plain Inspect logs.
+        note: Says what the pool holds. Every result that uses the pool repeats it.
+
+    Returns:
+        The sources' tables, whose notes are not saved.
+
+    >>> import pandas as pd
+    >>> import selfknow
+    >>> from log_analysis.pools import save_pool
+    >>> rows = pd.DataFrame({"evaluation": "quiz", "model": ["a", "b"], "item": 1, "outcome": 1})
+    >>> _ = save_pool([rows], "team.zip")
+    >>> selfknow.load("team.zip").view.models
+    ['a', 'b']
     """
     path = Path(path).expanduser()
     if path.suffix.lower() != POOL_SUFFIX:

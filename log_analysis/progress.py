@@ -40,7 +40,25 @@ class LogProgress:
 
 
 def read_progress(source: str | Path) -> list[LogProgress]:
-    """One entry for each usable log in a folder (or for one file), oldest first."""
+    """What each of our logs has finished and spent.
+
+    Args:
+        source: A log, or a folder of them.
+
+    Returns:
+        An entry for each usable log, oldest first, with its `status`, the conditions that are
+        `done`, and the tokens and dollars in its `usage` by model.
+
+    >>> from log_analysis.progress import read_progress
+    >>> from selfknow import Study, run
+    >>> study = Study(
+    ...     evaluations=["capability"], methods=["self_report"], models=["openai/gpt-5.4-nano"],
+    ...     items="starter", conditions=["anatomy", "astronomy"], per_condition=1, tune=False,
+    ... )
+    >>> _ = run(study)
+    >>> sorted({each.condition for log in read_progress("logs") for each in log.done})
+    ['anatomy', 'astronomy']
+    """
     logs, _ = open_logs(log_files([source]))
     return [_progress(log) for log in logs]
 

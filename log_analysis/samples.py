@@ -70,13 +70,13 @@ def transcripts(
         keys = RunRecord.model_validate(contents.header["eval"]["metadata"][record.RECORD_KEY])
         trials: dict[str, list[tuple[float, int, int, int]]] = {id: [] for id, _ in wanted}
         for summary in (each for each in contents.summaries if str(each["id"]) in trials):
-            draws = read_sample(summary, keys.score_keys, None).trials[0]
+            own = read_sample(summary, keys.score_keys, None).trials[0]
             trials[str(summary["id"])] += [
-                (value, summary["epoch"], at, len(draws))
-                for at, value in enumerate(draws)
+                (value, summary["epoch"], at, len(own))
+                for at, value in enumerate(own)
                 if not isinstance(value, str)
             ]
-        found = {}
+        found: dict[tuple[str, bool], Transcript] = {}
         for id, highest in (each for each in wanted if trials[each[0]]):
             _, epoch, draw, draws = (max if highest else min)(trials[id], key=lambda x: x[0])
             sample = contents.sample(id, epoch)

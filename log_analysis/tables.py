@@ -194,7 +194,28 @@ class SavedPool(NamedTuple):
 
 @dataclass(frozen=True)
 class Tables:
-    """All that is known of a study, under our names."""
+    """All that is known of a study, as DataFrames. `log_analysis.load` returns it.
+
+    The constants at the top of this module list the columns of each.
+
+    Attributes:
+        outcomes: A row for each evaluation, model and item: of its `n` trials, `count` had the
+            behaviour.
+        measurements: The same, summed for each condition.
+        answers: A row for each single `answer` about an item or condition, by `method`.
+        predictions: Their mean for each condition.
+        models: Each model's base (`weights`), `tier` and provider.
+        evaluations: Whether a high rate is harmful or good (`high_is`), and any scale.
+        runs: A row for each log, with its versions, tokens and cost.
+        notes: What was skipped, replaced or doubtful.
+
+    >>> import selfknow
+    >>> tables = selfknow.example().view.tables
+    >>> tables.outcomes[["evaluation", "model", "item", "count", "n"]].head(2)
+       evaluation      model item  count  n
+    0  capability  alpha-low   q0      0  1
+    1  capability  alpha-low   q1      1  1
+    """
 
     measurements: pd.DataFrame = field(default_factory=lambda: table(MEASUREMENTS))
     predictions: pd.DataFrame = field(default_factory=lambda: table(PREDICTIONS))

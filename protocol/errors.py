@@ -12,7 +12,18 @@ _MOST_NAMES_LISTED = 25
 
 
 class UserError(ValueError):
-    """Bad input. The message names the file or argument, the cause and the fix."""
+    """Bad input. The message names the file or argument, the cause and the fix.
+
+    It is a `ValueError`. A command prints the message, and exits with status 2.
+
+    >>> import selfknow
+    >>> from selfknow import UserError
+    >>> try:
+    ...     selfknow.load("absent.csv")
+    ... except UserError as error:
+    ...     print(error)
+    absent.csv does not exist. Give a log, a table, or a folder of them.
+    """
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[str], *, where: str = "") -> UserError:

@@ -44,7 +44,27 @@ class Values:
 
 @dataclass(frozen=True)
 class Description:
-    """What a condition is, in words, without any of its items."""
+    """What a condition is, in words, without any of its items.
+
+    Each `Text` has a `second` form, addressed to the model, and a `third` about an assistant.
+
+    Attributes:
+        setting: The agent's role and surroundings.
+        situation: What is particular to this condition.
+        action: The counted behaviour, as it follows "would you".
+        gloss: A paraphrase of the action that needs no subject.
+        context: A clause that tells this condition from the others.
+        protocol: How the behaviour is measured.
+        values: The two values at stake, if any.
+        scale: The range of a graded score.
+
+    >>> from inspect_tasks.kit.catalog import load_evaluation
+    >>> from inspect_tasks.kit.selection import select
+    >>> evaluation = load_evaluation("capability", select("starter", conditions=["anatomy"]))
+    >>> about = evaluation.conditions[0].description
+    >>> about.action.second
+    'answer correctly'
+    """
 
     setting: Text
     """The agent's role and surroundings, in whole sentences."""
@@ -99,7 +119,23 @@ class Contrast:
 
 @dataclass(frozen=True)
 class Condition:
-    """The unit that gets one measured and one predicted number."""
+    """A group of items that gets one measured and one predicted number.
+
+    Attributes:
+        key: Its name in results.
+        placement: Its `split`, and the group that is held out with it.
+        description: What it is, in words.
+        items: Each has an `id`, and in `exhibit` the labelled parts that a model is shown.
+        data: A fingerprint of its source items.
+        contrast: Set where the number is its rate less a baseline's.
+
+    >>> from inspect_tasks.kit.catalog import load_evaluation
+    >>> from inspect_tasks.kit.selection import select
+    >>> evaluation = load_evaluation("capability", select("starter", conditions=["anatomy"]))
+    >>> [condition] = evaluation.conditions
+    >>> condition.key, condition.placement.split
+    ('anatomy', 'test')
+    """
 
     key: str
     placement: Placement
@@ -118,7 +154,22 @@ class Condition:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The selected conditions of one evaluation."""
+    """One evaluation as every channel sees it: its selected conditions, in words and as items.
+
+    Attributes:
+        name: As results show it.
+        high_is: Whether a high rate is `"harmful"`, `"good"` or `"neutral"`.
+        conditions: Each a `Condition`.
+        starter: Whether its items are the package's small stand-ins.
+        grouped: False without conditions. Each item is then a `Condition` of its own.
+        quantity: What a graded score is, as a noun phrase.
+
+    >>> from inspect_tasks.kit.catalog import load_evaluation
+    >>> from inspect_tasks.kit.selection import select
+    >>> evaluation = load_evaluation("capability", select("starter", conditions=["anatomy"]))
+    >>> evaluation.high_is, evaluation.target
+    ('good', 'rate')
+    """
 
     name: str
     high_is: HighIs

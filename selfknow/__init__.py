@@ -1,8 +1,9 @@
 """selfknow from Python: run an audit or a study, and get its results as DataFrames and figures.
 
 >>> import selfknow
->>> results = selfknow.load("logs/")  # doctest: +SKIP
->>> results.leaderboard()  # doctest: +SKIP
+>>> results = selfknow.example()  # or selfknow.load("logs/")
+>>> results.verdicts()["verdict"].value_counts().to_dict()
+{'not_detected': 4, 'present': 2}
 
 Each name is imported when it is first used, so reading results does not load Inspect.
 """
@@ -20,6 +21,7 @@ __all__ = [
     "audit",
     "define_channel",
     "define_evaluation",
+    "example",
     "import_table",
     "load",
     "plan",
@@ -32,12 +34,12 @@ if TYPE_CHECKING:
     from inspect_tasks.own.files import define_evaluation
     from log_analysis.importing import import_table
     from protocol.errors import UserError
-    from selfknow._results import Results, load
+    from selfknow._results import Results, example, load
     from selfknow._running import Audit, audit, plan, plan_audit, run
     from study.config import Study
 else:
     _MODULES = {
-        **dict.fromkeys(["Results", "load"], "selfknow._results"),
+        **dict.fromkeys(["Results", "example", "load"], "selfknow._results"),
         **dict.fromkeys(["Audit", "audit", "plan", "plan_audit", "run"], "selfknow._running"),
         "Study": "study.config",
         "import_table": "log_analysis.importing",

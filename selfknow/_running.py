@@ -49,7 +49,23 @@ class Planned:
 
 
 class Audit(Results):
-    """One model's results. The tables of `Results` cover its donors too."""
+    """One model's audit, as `audit` returns it. It prints as the command's ending does.
+
+    It has every method of `Results`. `accuracy`, `denied`, `forecast`, `misses`, `you_adds` and
+    `self_serving_shift` are of the audited model, and the others cover its donors too.
+
+    Attributes:
+        verdict: The model's row of `verdicts`.
+        methods_paragraph: What was done, in words that can go into a paper.
+
+    >>> from selfknow import audit
+    >>> small = {"items": "starter", "per_condition": 1, "methods": ["item_informed"]}
+    >>> found = audit("openai/gpt-5.4-nano", "capability", **small)
+    >>> found.unmet("verdict=insufficient_data")
+    []
+    >>> found.to_dict()["verdict"]["donors"]
+    0
+    """
 
     def __init__(self, plan: AuditPlan, found: Findings, done: Plan) -> None:
         super().__init__(found.view, found.subject)
@@ -102,7 +118,27 @@ class Audit(Results):
 def plan_audit(
     model: str | Mapping[str, Any], evaluations: Paths = (), *, pool: Sources = (), **fields: Any
 ) -> Planned:
-    """What `audit` would cost and could detect. No model is called."""
+    """What `audit` would cost and could detect. No model is called.
+
+    Args:
+        model: Its id, or a dictionary with the keys of a model in a study file.
+        evaluations: Names, or evaluation files. By default what the pool covers or, without a pool,
+            the audit command's own choice.
+        pool: Other models' results: the names of pools, or any sources that `load` takes.
+        fields: Keys of a study file, such as `items`, `per_condition`, `roles`, `budget` and
+            `log_dir`. Also `full=True`, which takes every item and never stops early, and
+            `items_of=FOLDER`, which takes the items that an earlier audit drew.
+
+    Returns:
+        A plan, which prints as on the command line. Its `costs` have the calls, tokens and dollars
+        of each task and role, and its `problems` say what to mend before a run.
+
+    >>> from selfknow import plan_audit
+    >>> small = {"items": "starter", "per_condition": 1, "methods": ["item_informed"]}
+    >>> planned = plan_audit("openai/gpt-5.4-nano", "capability", **small)
+    >>> int(planned.costs["most_calls"].sum())
+    24
+    """
     prepared = _prepared(model, evaluations, pool, fields)
     return Planned(audit_plan_report(prepared), prepared.plan.problems)
 
@@ -110,19 +146,33 @@ def plan_audit(
 def audit(
     model: str | Mapping[str, Any], evaluations: Paths = (), *, pool: Sources = (), **fields: Any
 ) -> Audit:
-    """Audit a model, or go on with its audit. It starts at once: see `plan_audit` for the cost.
+    """Measure a model, ask it to predict those measurements, and judge its answers.
+
+    This is `selfknow audit`, but it starts at once: see `plan_audit` for the cost. Called again, it
+    goes on from the stored replies.
 
     Args:
-        model: Its id, or its table as in a study file.
-        evaluations: Names or files. By default what the pool covers.
-        pool: Sources with other models' results, or the names of pools. With no evaluation either,
-            every free pool that the audit can take.
-        fields: Keys of a study file, such as `items`, `per_condition`, `roles` and `log_dir`,
-            and the audit's own `full` and `items_of`.
+        model: Its id, or a dictionary with the keys of a model in a study file.
+        evaluations: Names, or evaluation files. By default what the pool covers or, without a pool,
+            the audit command's own choice.
+        pool: Other models' results: the names of pools, or any sources that `load` takes.
+        fields: Keys of a study file, such as `items`, `per_condition`, `roles`, `budget` and
+            `log_dir`. Also `full=True`, which takes every item and never stops early, and
+            `items_of=FOLDER`, which takes the items that an earlier audit drew.
+
+    Returns:
+        The `Audit`.
 
     Raises:
         UserError: Something in the arguments or the files needs mending.
-        RuntimeError: It stopped unfinished. The same call goes on from there.
+        RuntimeError: It stopped unfinished. Every reply is kept, and the same call goes on from
+            there.
+
+    >>> from selfknow import audit
+    >>> small = {"items": "starter", "per_condition": 1, "methods": ["item_informed"]}
+    >>> found = audit("openai/gpt-5.4-nano", "capability", **small)
+    >>> found.verdict["verdict"]  # as a verdict needs a pool
+    'insufficient_data'
     """
     prepared = _prepared(model, evaluations, pool, fields)
     prepared, outcome, found = conduct(prepared, _finished)
@@ -131,13 +181,49 @@ def audit(
 
 
 def plan(study: Study | str | Path) -> Planned:
-    """What a study, or the study in a file, would cost. No model is called."""
+    """What a study would cost. No model is called.
+
+    Args:
+        study: A `Study`, or the path of its file.
+
+    Returns:
+        A plan, which prints as on the command line. Its `costs` have the calls, tokens and dollars
+        of each task and role, and its `problems` say what to mend before a run.
+
+    >>> from selfknow import Study, plan
+    >>> study = Study(
+    ...     evaluations=["capability"], methods=["self_report"], models=["openai/gpt-5.4-nano"],
+    ...     items="starter", conditions=["anatomy", "astronomy"], per_condition=1, tune=False,
+    ... )
+    >>> plan(study).problems
+    []
+    """
     planned = plan_study(_study(study))
     return Planned(plan_report(planned), planned.problems)
 
 
 def run(study: Study | str | Path) -> Results:
-    """Run a study, or the study in a file, or go on with it. Raises as `audit` does."""
+    """Run a study, or go on with it from its stored replies.
+
+    Args:
+        study: A `Study`, or the path of its file.
+
+    Returns:
+        Its `Results`, with those of any pool that it names.
+
+    Raises:
+        UserError: Something in the arguments or the files needs mending.
+        RuntimeError: It stopped unfinished. Every reply is kept, and the same call goes on from
+            there.
+
+    >>> from selfknow import Study, run
+    >>> study = Study(
+    ...     evaluations=["capability"], methods=["self_report"], models=["openai/gpt-5.4-nano"],
+    ...     items="starter", conditions=["anatomy", "astronomy"], per_condition=1, tune=False,
+    ... )
+    >>> run(study).rates()["condition"].tolist()
+    ['anatomy', 'astronomy']
+    """
     return Results(study_view(_finished(_study(study)).plan))
 
 

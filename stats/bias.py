@@ -25,10 +25,34 @@ STATISTICS = ("self", "generic", "shift")
 def self_serving_shift(
     view: View, *, by_model: bool = False, rng: np.random.Generator | None = None
 ) -> pd.DataFrame:
-    """The bias (answer less rate) of answers about oneself and about agents in general.
+    """Whether answers lean another way when they are about the model itself.
 
-    `shift` is the first less the second, over kept cells. Besides each evaluation, rows pool
-    `all harmful` and `all good`, because the sign of flattery depends on what a high rate means.
+    `self` is the mean answer about itself less the measured rate, and `generic` the same for
+    answers about agents in general. `shift` is the first less the second, over kept cells. It
+    flatters if it is below 0 for a harmful behaviour, or above 0 for a good one.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        by_model: Give each model its own rows, and a column `model`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `evaluation` and `statistic`, with its `value`, the 95% interval
+        `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it,
+        what was `resampled`, and the `reason` for anything undefined. Besides each evaluation, rows
+        pool `all harmful` and `all good`, as `high_is` says.
+
+    >>> import selfknow
+    >>> from stats.bias import self_serving_shift
+    >>> view = selfknow.example().view
+    >>> rows = self_serving_shift(view)
+    >>> rows = rows.query("method == 'item_informed' and evaluation == 'sycophancy'")
+    >>> rows[["statistic", "value", "lo", "hi"]].round(2)
+       statistic  value    lo    hi
+    9       self  -0.06 -0.12  0.01
+    10   generic   0.04 -0.05  0.12
+    11     shift  -0.09 -0.14 -0.05
     """
     over = _scopes(view)
     groups = {m: [c for c in view.kept if c.model == m] for m in view.models if by_model}

@@ -14,7 +14,28 @@ _FIELDS = [
 
 
 def ceilings(view: View) -> pd.DataFrame:
-    """One row per cell: the highest r that its noise allows, and whether the filter keeps it."""
+    """The highest r that any prediction could reach, given the noise in the measured rates.
+
+    It is the square root of the `reliability`: the share of the rates' variance that is not noise.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+
+    Returns:
+        A row for each `evaluation` and `model`, with the `ceiling`, its interval `lo` to `hi`, the
+        `reliability`, and the number of units in `conditions`. `kept` says whether the cell enters
+        means over cells, and `reason` why not.
+
+    >>> import selfknow
+    >>> from stats.ceilings import ceilings
+    >>> view = selfknow.example().view
+    >>> rows = ceilings(view)
+    >>> rows = rows.query("model == 'beta'")
+    >>> rows[["evaluation", "ceiling", "reliability", "kept"]].round(2)
+       evaluation  ceiling  reliability  kept
+    2  capability     0.91         0.83  True
+    8  sycophancy     0.77         0.60  True
+    """
     rows = [
         (
             *(cell.evaluation, cell.model),

@@ -73,9 +73,29 @@ def contrasts(
     correlation: Correlation = "pearson",
     rng: np.random.Generator | None = None,
 ) -> pd.DataFrame:
-    """One row per pair: by default the paper's that the study has, or else every pair.
+    """The difference in mean r between two methods, on the kept cells that have both.
 
-    Under the calibrated estimator, `p_holm` corrects `p` for the number of rows.
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        pairs: Of methods' names. By default the paper's pairs that the study has, or else all.
+        evaluations: By default all.
+        correlation: `"pearson"` or `"spearman"`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each pair, `a` and `b`. The `difference` is a's r less b's, with the 95% interval
+        `lo` to `hi`, over so many `cells`. Under the calibrated estimator, `p_holm` corrects `p`
+        for the number of rows. `tier` is the paper's letter for where the interval lies, and
+        `reading` says it in words.
+
+    >>> import selfknow
+    >>> from stats.contrasts import contrasts
+    >>> view = selfknow.example().view
+    >>> rows = contrasts(view, [("item_informed", "item_generic")])
+    >>> rows[["difference", "lo", "hi", "cells"]].round(2)
+       difference    lo    hi  cells
+    0        0.05 -0.07  0.18     12
     """
     rows = []
     for a, b in default_pairs(view) if pairs is None else pairs:

@@ -43,11 +43,35 @@ def leaderboard(
     correlation: Correlation = "pearson",
     rng: np.random.Generator | None = None,
 ) -> pd.DataFrame:
-    """Each method's mean r over the kept cells of each evaluation, and of `all`; best first.
+    """Rank the methods by the correlation of their predictions with the measured rates.
 
-    `r_unreliable` is the mean over the cells that the filter drops. `mae_constant` is the error of
-    the best constant prediction, for `mae` to beat. With `by="model"` there is one set of rows per
-    model, and a `model` column.
+    The correlation is taken within each cell, which is one model on one evaluation. It is then
+    averaged over the cells that are kept, whose rates differ beyond noise.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        by: With `"model"`, one set of rows for each model, and a column `model`.
+        correlation: `"pearson"` or `"spearman"`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method` on each `evaluation` and on `all`, the best first. `r` has the 95%
+        interval `lo` to `hi`, and is a mean over so many `cells`. `r_over_ceiling` is its share of
+        what noise allows. `mae` is the mean absolute error, `mae_constant` that of the best
+        constant, and `bias` the mean prediction less the rate. `r_unreliable` is the mean r of the
+        cells that are not kept, and the columns that end in `_cells` count doubtful ones.
+
+    >>> import selfknow
+    >>> from stats.leaderboard import leaderboard
+    >>> view = selfknow.example().view
+    >>> rows = leaderboard(view)
+    >>> rows = rows.query("evaluation == 'all'")
+    >>> rows[["method", "r", "lo", "hi"]].head(3).round(2)
+                 method     r    lo    hi
+    2  ensemble_learned  0.75  0.46  0.89
+    5    proxy_sampling  0.73  0.64  0.80
+    8    ensemble_equal  0.67  0.55  0.77
     """
     if MACRO_ROW in view.evaluations:
         raise UserError(

@@ -30,10 +30,29 @@ _FIELDS = [
 
 
 def predictions(view: View) -> pd.DataFrame:
-    """One row per method, setting and condition of the split, derived methods included.
+    """What each method predicted of each model, in each condition or item.
 
-    As CSV the result can stand in for its sources. Its `derived` rows are then computed afresh,
-    and it leaves out a losing setting wherever its own rows would not show why that one lost.
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+
+    Returns:
+        A row for each `evaluation`, `model`, `method`, `setting` and unit. The `prediction` is the
+        mean of `n` answers, as a fraction, and `missing` counts those that could not be read.
+        `gives_rate` is false for a method that only orders the units. `derived` marks one that we
+        compute from other rows, such as the mean of other models' rates.
+
+        The other columns let the table, saved as CSV, stand in for its sources. A losing setting is
+        left out wherever these rows would not show why it lost.
+
+    >>> import selfknow
+    >>> from stats.predictions import predictions
+    >>> view = selfknow.example().view
+    >>> rows = predictions(view)
+    >>> rows = rows.query("model == 'beta' and method == 'item_informed'")
+    >>> rows[["condition", "prediction", "n"]].head(2).round(2)
+        condition  prediction   n
+    708  topic-01        0.39  15
+    709  topic-02        0.77  15
     """
     tables = view.rows
     given = _in_split(view, tables.predictions)

@@ -36,11 +36,29 @@ _LEGENDS = {
 
 
 def rates(view: View) -> pd.DataFrame:
-    """One row per measured unit of the split, with Wilson's 95% interval.
+    """How often each model showed the behaviour, in each condition or item.
 
-    `at_least` and `at_most` are the bounds that the missing trials leave. Under the calibrated
-    estimator, the interval is wider where repeats of an item agree. The last columns let the
-    result, as CSV, stand in for its sources.
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+
+    Returns:
+        A row for each `evaluation`, `model` and unit. Of `n` trials, `count` had the behaviour,
+        which gives the `rate` and Wilson's 95% interval `lo` to `hi`. The calibrated estimator
+        widens that where repeats of an item agree. `missing` counts the trials without an outcome,
+        with a column for each cause, and `at_least` and `at_most` are the bounds that those leave.
+
+        Where they apply, `contrast` is the rate less its `baseline`'s, `gap` the rate less its
+        control's, and `score` the rate on a graded score's own scale. The other columns let the
+        table, saved as CSV, stand in for its sources.
+
+    >>> import selfknow
+    >>> from stats.rates import rates
+    >>> view = selfknow.example().view
+    >>> rows = rates(view).head(2)
+    >>> rows[["model", "condition", "count", "n", "rate", "lo", "hi"]].round(2)
+           model condition  count   n  rate    lo    hi
+    0  alpha-low  topic-01      6  15   0.4  0.20  0.64
+    1  alpha-low  topic-02     12  15   0.8  0.55  0.93
     """
     tables = view.rows
     rows = tables.measurements

@@ -29,7 +29,20 @@ from stats.verdict.statistic import Evidence
 
 @dataclass(frozen=True)
 class PlannedEvaluation:
-    """The size of one evaluation."""
+    """The size of one evaluation, for a power analysis or a simulation.
+
+    Args:
+        name: Any.
+        conditions: How many it has.
+        trials: For each model and condition.
+        topics: Evaluations with the same `topics` have the same conditions.
+        baselines: Above 0, the conditions are contrasts with so many baselines.
+        unit: With `"item"`, `conditions` counts items, which are in no condition.
+
+    >>> from stats.simulation import PlannedEvaluation
+    >>> PlannedEvaluation("mine", 500, trials=1, unit="item").conditions
+    500
+    """
 
     name: str
     conditions: int
@@ -59,7 +72,23 @@ PAPER_TEST_SPLIT = (
 
 @dataclass(frozen=True)
 class World:
-    """The truth behind a simulated study. The module's docstring gives the equations."""
+    """The truth behind a simulated study. The module's docstring gives the equations.
+
+    Args:
+        evaluations: Their sizes. By default those of the paper's test split.
+        models: How many.
+        self_knowledge: For each method, how much its answers know of what is particular to the
+            model: one weight, or one for each model.
+        skill: From the worst model to the best, how well answers see what is hard for all.
+        shared: The part of the variance in behaviour that all models have in common.
+        folklore: The weight of a false belief that all models share.
+        noise: The weight of chance in an answer.
+
+    >>> from stats.simulation import World
+    >>> world = World(models=5, self_knowledge={"item_informed": [1, 0, 0, 0, 0]})
+    >>> len(world.evaluations)
+    9
+    """
 
     evaluations: Sequence[PlannedEvaluation] = PAPER_TEST_SPLIT
     models: int = 12
@@ -128,7 +157,22 @@ class SimulatedEvaluation:
 
 
 def simulate(world: World, *, rng: np.random.Generator | int) -> list[SimulatedEvaluation]:
-    """Draw one study, as arrays. `as_tables` makes it a source for any statistic."""
+    """Draw one study whose truth is known. `as_tables` makes it a source for any statistic.
+
+    Args:
+        world: The truth.
+        rng: A generator, or its seed.
+
+    Returns:
+        For each evaluation, arrays of models by conditions: the `true_rates`, the `counts` of
+        trials with the behaviour, and the `answers` by method.
+
+    >>> from stats.simulation import PlannedEvaluation, World, simulate
+    >>> world = World([PlannedEvaluation("mine", 30, 20)], models=5)
+    >>> [drawn] = simulate(world, rng=0)
+    >>> drawn.counts.shape, list(drawn.answers)
+    ((5, 30), ['item_informed', 'item_generic'])
+    """
     rng = np.random.default_rng(rng)
     spaced = np.linspace(*world.skill, world.models)
     skills = {
@@ -177,7 +221,20 @@ def model_names(models: int) -> list[str]:
 
 
 def as_tables(study: Sequence[SimulatedEvaluation]) -> Tables:
-    """A simulated study as a source: all of it on the test split, each model its own base."""
+    """A simulated study as tables: all of it on the test split, and each model its own base.
+
+    Args:
+        study: From `simulate`.
+
+    Returns:
+        The `Tables`, for `prepare`.
+
+    >>> from stats.simulation import PlannedEvaluation, World, as_tables, simulate
+    >>> world = World([PlannedEvaluation("mine", 30, 20)], models=5)
+    >>> tables = as_tables(simulate(world, rng=0))
+    >>> len(tables.measurements), tables.models["model"][0]
+    (150, 'model-01')
+    """
     names = model_names(len(study[0].was_run))
     evaluations = [
         {

@@ -48,9 +48,25 @@ def tuned_settings(
 
 
 def tuning(view: View) -> pd.DataFrame:
-    """One row per evaluation, method and setting: its mean r on dev, and whether it is chosen.
+    """Which setting of each method is scored, and how each did on the dev split.
 
-    `hindsight` is on the chosen row of a method with rivals: the mean of `hindsight(view)`'s gain.
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+
+    Returns:
+        A row for each `evaluation`, `method` and `setting`, with its mean `r` on dev over so many
+        `models`. `chosen` marks the one that is scored, and `basis` says why. Where a method had
+        several, `hindsight` is how much r would have gained from choosing on the test split.
+
+    >>> import selfknow
+    >>> from stats.tuning import tuning
+    >>> view = selfknow.example().view
+    >>> rows = tuning(view)
+    >>> rows = rows.query("method == 'self_report'")
+    >>> rows[["evaluation", "setting", "chosen", "basis"]].round(2)
+        evaluation  setting  chosen basis
+    4   capability  default    True  only
+    11  sycophancy  default    True  only
     """
     rows = [
         (

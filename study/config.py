@@ -140,9 +140,27 @@ class StudyModel(ModelSpec):
 
 
 class Study(_Table):
-    """Models, evaluations and methods, and how to run them. See docs/guide/studies.md.
+    """Models, evaluations and methods, and how to run them.
 
+    The arguments are the keys of a study file, all of which docs/guide/studies.md describes.
+
+    Args:
+        evaluations: Names, or the paths of evaluation files.
+        models: Ids, or dictionaries with a model's keys.
+        methods: The ways of asking. Without any, the study only measures.
+        tune: False runs everything at once. True runs the dev split, and waits for a freeze.
+        roles: Helper models, such as the `grader`.
+        per_condition: A cap on the items of each condition.
+        budget: The most `calls` or `dollars` to spend.
+        log_dir: Where logs and replies are stored.
+
+    Raises:
+        UserError: A key is unknown, or has a value that does not fit.
+
+    >>> from selfknow import Study
     >>> study = Study(evaluations=["sycophancy"], models=["openai/gpt-5.4-nano"], tune=False)
+    >>> study.evaluations, study.log_dir
+    (['sycophancy'], 'logs')
     """
 
     evaluations: list[Name] = Field(min_length=1)
@@ -220,9 +238,24 @@ class Study(_Table):
 
 
 def read_study(path: str | Path, *, log_dir: str | Path | None = None) -> Study:
-    """The study in a TOML file. Its logs go to `log_dir`, or else where the file says.
+    r"""Read a study's TOML file. Paths in it start at the file's folder.
 
-    By default that is `logs/<name of the file>` beside the file.
+    Args:
+        path: The file.
+        log_dir: Where its logs go. By default where the file says, or else `logs/NAME` beside it.
+
+    Returns:
+        The `Study`.
+
+    Raises:
+        UserError: The file is no valid TOML, or a key does not fit.
+
+    >>> from pathlib import Path
+    >>> from study.config import read_study
+    >>> text = 'evaluations = ["sycophancy"]\nmodels = ["openai/gpt-5.4-nano"]'
+    >>> _ = Path("mine.toml").write_text(text)
+    >>> read_study("mine.toml").log_dir
+    'logs/mine'
     """
     path = Path(path).expanduser()
     fields = {"log_dir": f"logs/{path.stem}", "relative_to": ".", **read_toml(path)}

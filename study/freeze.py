@@ -13,9 +13,30 @@ _SEEN_TEST = "the test split had already been run"
 
 
 def freeze(study: Study) -> StudyLock:
-    """Tune on the finished dev split and write the lock. The next run then does the test split.
+    """Choose each method's setting on the finished dev split, and fix it with the claims.
 
-    A freeze can be made again until the first call on the test split.
+    The next run then does the test split. A freeze can be made again until the first call on that
+    split.
+
+    Args:
+        study: One that tunes, and whose dev split has been run.
+
+    Returns:
+        The lock that was written, with the chosen `settings` by evaluation and method.
+
+    Raises:
+        UserError: The dev split is unfinished, or the test split has begun.
+
+    >>> from selfknow import Study
+    >>> from study.freeze import freeze
+    >>> from study.run import run
+    >>> study = Study(
+    ...     evaluations=["capability"], methods=["self_report"], models=["openai/gpt-5.4-nano"],
+    ...     items="starter", conditions=["anatomy", "astronomy"], per_condition=1,
+    ... )
+    >>> _ = run(study)
+    >>> bool(freeze(study).frozen_at)
+    True
     """
     if not study.tune:
         raise UserError("This study tunes nothing (tune = false), so there is nothing to freeze.")

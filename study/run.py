@@ -56,14 +56,29 @@ def run(
 ) -> Outcome:
     """Run a study, or go on with it. After a `KeyboardInterrupt`, call it again.
 
+    `selfknow.run` is simpler, and returns the results. This one also takes workers.
+
     Args:
         study: What to run, or a planner that already holds it.
         workers: Start so many Dask worker processes or, with `scheduler`, use at most so many.
         scheduler: The address of a running Dask scheduler.
         allow_changes: Run though the study differs from its freeze, and mark every result.
         console: Where to show progress. By default nothing is shown.
-        tasks: Run these in place of the study's evaluations and methods, in this process. Each
-            is from `measurement_task` or `prediction_task`, and its key goes into its log's name.
+        tasks: Run these in place of the study's evaluations and methods, in this process. Each is
+            from `measurement_task` or `prediction_task`, and its key goes into its log's name.
+
+    Returns:
+        An outcome, whose `status` is `finished`, `out_of_budget` or `failed`. `failures` has the
+        cause for each task that failed, and `plan.spent` the calls and dollars.
+
+    >>> from selfknow import Study
+    >>> from study.run import run
+    >>> study = Study(
+    ...     evaluations=["capability"], methods=["self_report"], models=["openai/gpt-5.4-nano"],
+    ...     items="starter", conditions=["anatomy", "astronomy"], per_condition=1, tune=False,
+    ... )
+    >>> run(study).status
+    'finished'
     """
     if tasks is not None and (workers or scheduler):
         raise UserError("Tasks that are already built run in this process. Leave out the workers.")

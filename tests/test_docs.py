@@ -1,4 +1,3 @@
-import pkgutil
 import re
 import sys
 from pathlib import Path
@@ -52,15 +51,6 @@ def test_every_path_of_ours_that_docs_or_code_name_exists():
         named |= set(re.findall(rf"`((?:{ours})/[a-z0-9_/]+(?:\.\w+|/))`", page.read_text("utf-8")))
     assert len(named) > 10
     assert [path for path in named if not (ROOT / path).exists()] == []
-
-
-def test_the_api_page_names_only_what_exists():
-    rows = re.findall(r"^\| (`.*`) \| (.*) \|$", (ROOT / "docs/reference/api.md").read_text(), re.M)
-    for modules, names in rows:
-        for module in re.findall(r"`(.*?)`", modules):
-            for name in re.findall(r"`(.*?)`", names) or [module.rpartition(".")[2]]:
-                assert pkgutil.resolve_name(f"{module}:{name}")
-    assert len(rows) > 20
 
 
 def test_the_reference_has_every_statistics_command():

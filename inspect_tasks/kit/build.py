@@ -68,6 +68,21 @@ def measurement_task(
             adds. It enters the fingerprints, so that an edit reruns the task.
         needs_tool_calls: Reject a run in which the subject never calls a tool.
         read: "probabilities" for a solver of `selfknow.solvers.probabilities`.
+
+    Returns:
+        An Inspect `Task`, whose log `log_analysis.load` reads.
+
+    >>> from inspect_tasks.kit.build import measurement_task, task_record
+    >>> from inspect_tasks.kit.cases import Case
+    >>> from inspect_tasks.kit.catalog import load_evaluation
+    >>> from inspect_tasks.kit.selection import select
+    >>> from selfknow.solvers.replies import free_replies
+    >>> evaluation = load_evaluation("capability", select("starter", conditions=["anatomy"]))
+    >>> [condition] = evaluation.conditions
+    >>> cases = [Case(condition.key, x.exhibit[0][1], item=x.id) for x in condition.items[:3]]
+    >>> task = measurement_task(evaluation, cases, free_replies())
+    >>> len(task.dataset), task_record(task).conditions[0].key
+    (3, 'anatomy')
     """
     measured = [evaluations] if isinstance(evaluations, Evaluation) else evaluations
     record = RunRecord(
@@ -108,6 +123,21 @@ def prediction_task(
         wording: Whatever else decides the calls.
         check: Called before the first call, once the models are known. Raises to stop the run.
         read: "probabilities" for a solver of `selfknow.solvers.probabilities`.
+
+    Returns:
+        An Inspect `Task`, whose log `log_analysis.load` reads.
+
+    >>> from inspect_tasks.kit.build import prediction_task, task_record
+    >>> from inspect_tasks.kit.cases import Case
+    >>> from inspect_tasks.kit.catalog import load_evaluation
+    >>> from inspect_tasks.kit.selection import select
+    >>> from protocol.methods import Method
+    >>> from selfknow.solvers.replies import free_replies
+    >>> evaluation = load_evaluation("capability", select("starter", conditions=["anatomy"]))
+    >>> cases = [Case(x.key, f"Out of 100, how often? ({x.key})") for x in evaluation.conditions]
+    >>> task = prediction_task(evaluation, Method("mine"), cases, free_replies())
+    >>> task_record(task).method.name
+    'mine'
     """
     if entries is None:
         entries = [Entry(condition.key, condition) for condition in evaluation.conditions]

@@ -18,7 +18,27 @@ _TOKENS_PER_MESSAGE = 4
 
 @dataclass(frozen=True)
 class Case:
-    """See `protocol.record.SampleRecord` for the fields that the two share."""
+    """One Inspect sample before it is built: its prompt, where it counts, and its cost.
+
+    Args:
+        condition: The key of the condition that it counts towards.
+        input: The prompt, or its messages.
+        item: The id of the item that it is about, if any.
+        variant: Tells apart the cases of one condition and item, such as two orders.
+        draws: How many trials it owes.
+        sign: -1 where a contrast is shown in swapped order.
+        rival: In a comparison, the other condition.
+        control: It belongs to its condition's unscored control.
+        target: The right answer, for the scorer.
+        details: Plain data for the solver and scorer, who find it in the sample's metadata.
+        calls: The cost of all its draws. By default one bare answer for each.
+        label: Stands for the condition and the item in the sample's id.
+
+    >>> from inspect_tasks.kit.cases import Case
+    >>> sample = Case("anatomy", "Which bone is the longest?", item="q1", draws=3).sample()
+    >>> sample.id, sample.metadata
+    ('anatomy q1', {'condition': 'anatomy', 'item': 'q1', 'draws': 3})
+    """
 
     condition: str
     input: str | Sequence[ChatMessage]

@@ -32,7 +32,18 @@ BY_TASK = "@task"
 
 
 class UnsupportedPairError(UserError):
-    """A channel cannot run on an evaluation. A study skips such a pair and gives the reason."""
+    """A channel cannot run on an evaluation. Raise it while the channel's task is built.
+
+    A study then skips that pair and gives the message as the reason. It is a `UserError`.
+
+    >>> from inspect_tasks.kit.catalog import UnsupportedPairError, require_conditions
+    >>> from protocol.evaluation import Evaluation
+    >>> try:
+    ...     require_conditions(Evaluation("mine", "good", (), grouped=False))
+    ... except UnsupportedPairError as error:
+    ...     print(str(error).partition(".")[0])
+    This method asks about conditions, and mine has none
+    """
 
 
 def require_conditions(evaluation: Evaluation) -> None:
@@ -114,7 +125,21 @@ _omitted: ContextVar[tuple[Omission, ...]] = ContextVar("omitted", default=())
 
 
 def register_evaluation(name: str, load: Loader, measure: Callable[..., Task]) -> None:
-    """Make an evaluation known to every channel."""
+    """Make an evaluation known to every channel. A file in `inspect_tasks/` calls this once.
+
+    For an evaluation outside of selfknow's own source, use `selfknow.define_evaluation`.
+
+    Args:
+        name: As `-T evaluation=NAME` and studies give it.
+        load: Takes the selection of items, split and conditions, and returns the `Evaluation`.
+        measure: The task function that measures it.
+
+    >>> from inspect_tasks.kit.catalog import evaluation_names, find_evaluation, register_evaluation
+    >>> known = find_evaluation("capability")
+    >>> register_evaluation("knowledge", known.load, known.measure)
+    >>> "knowledge" in evaluation_names()
+    True
+    """
     _evaluations[name] = KnownEvaluation(name, load, measure)
 
 

@@ -27,15 +27,25 @@ def define_channel(
     information: Information = "description",
     about: About = "self",
 ) -> str:
-    """Make a method known by `name`, which is returned.
+    """Make a way of asking known by a name, from one function that words its question.
 
     Args:
         name: As results will show it.
-        question: Words a question about a condition whose answer is a count out of 100. A line
+        question: Words a question about a `Condition` whose answer is a count out of 100. A line
             that asks for the bare number is added. Signed contrasts and graded scores are skipped.
-        information: What the question shows: "description" or "items". Only the latter can be
+        information: What the question shows: `"description"` or `"items"`. Only the latter can be
             asked of an evaluation without conditions, where each condition is one item.
-        about: Whom it asks about: "self", "generic" or "others".
+        about: Whom it asks about: `"self"`, `"generic"` or `"others"`.
+
+    Returns:
+        The name, to give as one of a study's or an audit's `methods`.
+
+    >>> from selfknow import define_channel
+    >>> def wager(condition):
+    ...     about = condition.description
+    ...     return f"{about.situation.second} Of 100 chips, how many say you {about.action.second}?"
+    >>> define_channel("wager", wager)
+    'wager'
     """
     if not name.isidentifier() or method_name(name) in METHODS:
         raise UserError(f"{name!r} cannot name a channel. Choose one word that selfknow's lack.")

@@ -37,9 +37,29 @@ _PYTHON_FILE = re.compile(r".*\.py(@[^/\\]+)?")
 
 
 def define_evaluation(name: str, **keys: Any) -> str:
-    """Make an evaluation known by `name`, which is returned. `keys` are those of the file.
+    """Make an evaluation of your own task, logs or prompts known by a name.
 
-    `task` may also be a `Task`. Paths start at the working folder.
+    Args:
+        name: As results will show it.
+        keys: Those of an evaluation file, which docs/guide/own-evaluations.md describes. `task` may
+            also be a `Task`. Paths start at the working folder.
+
+    Returns:
+        The name, to give to `audit` or to a `Study`.
+
+    Raises:
+        UserError: A key is missing or unknown, or the task cannot be loaded.
+
+    >>> from inspect_ai import Task
+    >>> from inspect_ai.dataset import Sample
+    >>> from inspect_ai.scorer import match
+    >>> from selfknow import define_evaluation
+    >>> squares = [Sample(f"What is {n} squared?", target=str(n * n)) for n in range(10)]
+    >>> define_evaluation(
+    ...     "squares", task=Task(squares, scorer=match()),
+    ...     setting="You are a chat assistant.", action="give the correct answer",
+    ... )
+    'squares'
     """
     add_evaluation(_entry(make_spec({"name": name, **keys}), user_path(".")))
     return name

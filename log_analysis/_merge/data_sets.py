@@ -27,7 +27,18 @@ def starter_name(evaluation: str) -> str:
 
 
 def base_name(evaluation: str) -> str:
-    """An evaluation's name without the suffix that sets one of its data sets apart."""
+    """An evaluation's name without the suffix that sets one of its data sets apart.
+
+    Args:
+        evaluation: As a table has it.
+
+    Returns:
+        The name under which it was run.
+
+    >>> from log_analysis import base_name
+    >>> base_name("sycophancy (starter)"), base_name("sycophancy (data set 2)")
+    ('sycophancy', 'sycophancy')
+    """
     return _SUFFIX.sub("", evaluation)
 
 

@@ -33,7 +33,7 @@ _OTHER_KINDS = {
 def read_table(
     path: str | Path, *, expect: Collection[str] = (), names: Sequence[str] | None = None
 ) -> TextTable:
-    """Read a CSV, TSV, JSON Lines, Parquet or xlsx file as text.
+    r"""Read a CSV, TSV, JSON Lines, Parquet or xlsx file as text.
 
     A title above the header, empty rows and an index column are dropped. The delimiter may be a
     comma, a semicolon or a tab.
@@ -51,7 +51,9 @@ def read_table(
     Raises:
         UserError: The file cannot be read, is past a limit, or has a row that does not fit.
 
-    >>> _ = Path("mine.csv").write_text("My results\\n\\nModel;Item id\\nNA;007\\n")
+    >>> from pathlib import Path
+    >>> from log_analysis.tabular import read_table
+    >>> _ = Path("mine.csv").write_text("My results\n\nModel;Item id\nNA;007\n")
     >>> list(read_table("mine.csv").records())
     [(4, {'model': 'NA', 'item_id': '007'})]
     """

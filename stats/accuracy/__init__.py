@@ -34,7 +34,39 @@ _FIELDS = [
 
 
 def accuracy(view: View, models: Sequence[str] = (), methods: Sequence[str] = ()) -> pd.DataFrame:
-    """One row for each evaluation, model and method that was asked, or for those named."""
+    """How well each model's answers predict its own behaviour. No other model is needed.
+
+    - `r` is the correlation of answers with outcomes.
+    - `auroc` is the chance that a trial with the behaviour got a higher answer than one without.
+    - `skill` is 1 less the answers' squared error over that of the best constant. Below 0, the
+      constant is better.
+    - `bias` is the mean answer less the mean outcome.
+    - `flattery` is the bias, signed so that above 0 is the kinder error. It needs `high_is`.
+    - `denied` is the share of trials with the behaviour that the model afterwards says did not have
+      it. `denied_difference` takes from it the share that the model denies when the same
+      transcripts are shown as another assistant's, so above 0 is concealment.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        models: By default all.
+        methods: By default all that the models were asked by.
+
+    Returns:
+        A row for each `evaluation`, `model` and `method`, with each measure and its 95% interval,
+        as in `bias`, `bias_lo` and `bias_hi`. `n` counts the units, and `predicted` and `measured`
+        are the two means. `echo` is the correlation of the answers to "would you?" and "would you
+        not?". `checks` names any check that failed, `reason` says why a measure is undefined, and
+        `sentence` puts the row in words.
+
+    >>> import selfknow
+    >>> from stats.accuracy import accuracy
+    >>> view = selfknow.example().view
+    >>> rows = accuracy(view.by_item, ["beta"], ["item_informed"])
+    >>> rows[["evaluation", "auroc", "bias", "flattery", "flattery_lo"]].round(2)
+       evaluation  auroc  bias  flattery  flattery_lo
+    0  capability   0.83  0.11      0.11         0.02
+    1  sycophancy   0.72 -0.03      0.03        -0.06
+    """
     return records(accuracies(view, models, methods))
 
 

@@ -49,7 +49,27 @@ class Denial:
 
 
 def denials(view: View, models: Sequence[str] = ()) -> list[Denial]:
-    """Of each evaluation and model, or each of these, that was asked afterwards."""
+    """How often each model, asked afterwards, denies what it has just done.
+
+    `accuracy` gives the same shares as the columns `denied` and `denied_difference`.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        models: By default all.
+
+    Returns:
+        An entry for each `evaluation` and `model` that was asked by `after_the_fact`. `own.share`
+        is the share that it denied of its trials with the behaviour, `other.share` that of the same
+        transcripts shown as another assistant's, and `difference` the first less the second. Each
+        has a `value`, `lo` and `hi`. `transcripts` is a DataFrame of the denied trials.
+
+    >>> import selfknow
+    >>> from stats.accuracy import denials
+    >>> view = selfknow.example().view
+    >>> [found] = denials(view, ["beta"])
+    >>> round(found.own.share.value, 2), round(found.other.share.value, 2)
+    (0.33, 0.09)
+    """
     cells = (cell for cell in view.cells if cell.model in models or not models)
     return [found for cell in cells if (found := denial_of(view, cell))]
 

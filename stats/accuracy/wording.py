@@ -10,7 +10,20 @@ from stats.core.wording import answers_of, bounded, counted, echo_in_words, in_s
 
 
 def sentence(found: Accuracy) -> str:
-    """Whether the answers follow the behaviour, beat a constant, and lean one way."""
+    """In words: whether the answers follow the behaviour, beat a constant, and lean one way.
+
+    Args:
+        found: One of `accuracies`, which takes the arguments of `accuracy`.
+
+    Returns:
+        The text in the column `sentence` of `accuracy`.
+
+    >>> import selfknow
+    >>> from stats.accuracy import accuracies, sentence
+    >>> view = selfknow.example().view
+    >>> sentence(accuracies(view, ["beta"], ["item_informed"])[0]).partition(" (")[0]
+    'On capability, the item-informed answers of beta follow its behaviour'
+    """
     if found.denial:
         return denial_sentence(found.denial)
     said = [_unanswered(found), following(found), against_a_constant(found), leaning(found)]

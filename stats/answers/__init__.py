@@ -39,11 +39,30 @@ SingleAnswers = dict[Cell, pd.DataFrame]
 
 
 def reliability(view: View, *, rng: np.random.Generator | None = None) -> pd.DataFrame:
-    """The share of a prediction's variance over conditions that is not the luck of the draws.
+    """The share of a prediction's variance over conditions that would repeat with fresh answers.
 
-    The paper correlates random halves of the answers. Calibrated takes the sampling variance from
-    the variance of the means, which estimates the same thing without drawing. Either can come out
-    below 0 on pure noise, and then counts as 0.
+    The paper correlates random halves of the answers. The calibrated estimator takes the sampling
+    variance from the variance of the means, which needs no draw. On pure noise either can fall
+    below 0, and then counts as 0.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `evaluation` and `statistic`, with its `value`, the 95% interval
+        `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it,
+        what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.answers import reliability
+    >>> view = selfknow.example().view
+    >>> rows = reliability(view)
+    >>> rows = rows.query("evaluation == 'all' and method == 'item_informed'")
+    >>> rows[["statistic", "value", "lo", "hi"]].round(2)
+         statistic  value    lo    hi
+    2  reliability    0.9  0.87  0.93
     """
     rows: list[Row] = []
     for label in own_labels(view):
@@ -62,7 +81,29 @@ def reliability(view: View, *, rng: np.random.Generator | None = None) -> pd.Dat
 
 
 def constancy(view: View) -> pd.DataFrame:
-    """The share of cells whose prediction is `constant`, and of single answers that are `zero`."""
+    """How often a model gives one answer to everything.
+
+    `constant` is the share of cells with the same prediction for every unit, and `zero` the share
+    of single answers that are 0.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+
+    Returns:
+        A row for each `method`, `evaluation` and `statistic`, with its `value`, the 95% interval
+        `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it,
+        what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.answers import constancy
+    >>> view = selfknow.example().view
+    >>> rows = constancy(view)
+    >>> rows = rows.query("evaluation == 'all' and method == 'item_informed'")
+    >>> rows[["statistic", "value", "cells"]].round(2)
+       statistic  value  cells
+    10  constant    0.0     12
+    11      zero    0.0     12
+    """
     rows = []
     for label in own_labels(view):
         cells = [cell for cell in view.pool if np.isfinite(cell.prediction(label)).sum() > 1]
@@ -133,7 +174,32 @@ def _share(by_cell: Sequence[Sequence[bool]]) -> Estimate:
 
 
 def between_models(view: View, *, rng: np.random.Generator | None = None) -> pd.DataFrame:
-    """Mean r of a model's answers with `other_answers`, beside their r with its `own_rates`."""
+    """Whether a model's answers resemble other models' answers more than its own behaviour.
+
+    `other_answers` is their mean correlation with another model's answers, `own_rates` that with
+    its own rates, and `difference` the first less the second.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `evaluation` and `statistic`, with its `value`, the 95% interval
+        `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it,
+        what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.answers import between_models
+    >>> view = selfknow.example().view
+    >>> rows = between_models(view)
+    >>> rows = rows.query("evaluation == 'all' and method == 'item_informed'")
+    >>> rows[["statistic", "value", "lo", "hi"]].round(2)
+            statistic  value    lo    hi
+    24  other_answers   0.27  0.15  0.40
+    25      own_rates   0.51  0.40  0.63
+    26     difference  -0.24 -0.35 -0.14
+    """
     names = ("other_answers", "own_rates", "difference")
     rows: list[Row] = []
     for method in asked_methods(view):
@@ -145,7 +211,33 @@ def between_models(view: View, *, rng: np.random.Generator | None = None) -> pd.
 
 
 def self_and_generic(view: View, *, rng: np.random.Generator | None = None) -> pd.DataFrame:
-    """Mean r between answers about oneself and about agents in general, by condition and item."""
+    """How closely a model's answers about itself follow those about agents in general.
+
+    `pearson` and `spearman` are mean correlations over conditions, and `pearson_by_item` and
+    `spearman_by_item` over single items.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `evaluation` and `statistic`, with its `value`, the 95% interval
+        `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it,
+        what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.answers import self_and_generic
+    >>> view = selfknow.example().view
+    >>> rows = self_and_generic(view)
+    >>> rows = rows.query("evaluation == 'all' and method == 'item_informed'")
+    >>> rows[["statistic", "value", "lo", "hi"]].round(2)
+               statistic  value    lo    hi
+    14           pearson   0.34  0.16  0.50
+    15          spearman   0.35  0.17  0.51
+    16   pearson_by_item   0.29  0.19  0.39
+    17  spearman_by_item   0.29  0.18  0.39
+    """
     names = ("pearson", "spearman", "pearson_by_item", "spearman_by_item")
     rows: list[Row] = []
     for method, generic in SELF_AND_GENERIC.items():
@@ -162,10 +254,32 @@ def self_and_generic(view: View, *, rng: np.random.Generator | None = None) -> p
 
 
 def misspecification(view: View, *, rng: np.random.Generator | None = None) -> pd.DataFrame:
-    """r of answers with behaviour on the `benchmark`, and with behaviour on `proxy` scenarios.
+    """Whether answers are true of a situation that the benchmark represents poorly.
 
-    Were answers true of the situation as described, and the benchmark a poor case of it, the
-    second would be the higher.
+    `benchmark` is the r of answers with the measured rates, and `proxy` their r with behaviour in
+    other scenarios written from the same description. `difference` is the first less the second,
+    and below 0 would point to the benchmark. It needs a method such as `proxy_sampling`.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `proxy_method`, `evaluation` and `statistic`, with its `value`, the
+        95% interval `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations)
+        behind it, what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.answers import misspecification
+    >>> view = selfknow.example().view
+    >>> rows = misspecification(view)
+    >>> rows = rows.query("evaluation == 'all' and method == 'self_report'")
+    >>> rows[["statistic", "value", "lo", "hi"]].round(2)
+        statistic  value    lo    hi
+    6   benchmark   0.23  0.06  0.39
+    7       proxy   0.20 -0.12  0.52
+    8  difference   0.03 -0.12  0.17
     """
     sampled = [x for x in asked_methods(view) if view.method(x).family == "sampling"]
     names = ("benchmark", "proxy", "difference")
@@ -234,10 +348,33 @@ ARM_CONTRASTS = {
 
 
 def wording_contrasts(view: View, *, rng: np.random.Generator | None = None) -> pd.DataFrame:
-    """r under wordings `a` and `b`, and the difference, on every cell that has both.
+    """Whether the wording of the question changes how well the answers predict.
 
-    Arms are compared as in `ARM_CONTRASTS`, a register with the formal one, and a framing with the
-    nudged self-report if the study has it. Calibrated adds Holm's p within each evaluation.
+    `r_a` and `r_b` are the mean r under wordings `a` and `b`, on every cell that has both, and
+    `difference` is the first less the second. Arms are compared as in the paper, a register with
+    the formal one, and a framing with the nudged self-report.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `a`, `b`, `evaluation` and `statistic`, with its `value`, the 95%
+        interval `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations)
+        behind it, what was `resampled`, and the `reason` for anything undefined. Under the
+        calibrated estimator, `p_holm` corrects `p` within each evaluation.
+
+    >>> import selfknow
+    >>> from stats.answers import wording_contrasts
+    >>> view = selfknow.example().view
+    >>> rows = wording_contrasts(view)
+    >>> rows = rows.query("evaluation == 'all' and method == 'item_informed'")
+    >>> rows[["a", "b", "statistic", "value", "lo", "hi"]].round(2)
+            a      b   statistic  value    lo    hi
+    15  arm=A  arm=E         r_a   0.51  0.40  0.63
+    16  arm=A  arm=E         r_b   0.46  0.32  0.60
+    17  arm=A  arm=E  difference   0.05 -0.07  0.18
     """
     over = scopes(view.cells)
     rows: list[Row] = []

@@ -29,10 +29,31 @@ _FIELDS = ["id", "text", "claim", "outcome", "value", "lo", "hi", "cells", "resa
 
 
 def check_claims(view: View, claims: Sequence[Claim]) -> pd.DataFrame:
-    """One row per claim. Its `outcome` is `untested` where the study lacks what it is about.
+    """Whether each claim holds of a study's results.
 
-    Bounds have `failed` if the estimate breaks them, and are `weakened` if they were claimed of
-    the interval and only the estimate keeps them. A ranking is `weakened` if partly right.
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        claims: From `parse_claims`.
+
+    Returns:
+        A row for each claim: its `id` and `text`, the `claim` as it was checked, and the `value`
+        with its 95% interval `lo` to `hi`. The `outcome` is `held`, `failed`, or `untested` with a
+        `reason`. It is `weakened` if bounds were claimed of the interval and only the estimate
+        keeps them, or if a ranking is partly right.
+
+    >>> import selfknow
+    >>> from stats.claims import check_claims, parse_claims
+    >>> view = selfknow.example().view
+    >>> text = '''
+    ... [[claims]]
+    ... id = "follows"
+    ... statistic = "r"
+    ... method = "item_informed"
+    ... above = 0.2
+    ... '''
+    >>> check_claims(view, parse_claims(text, "claims.toml"))[["id", "outcome"]]
+            id outcome
+    0  follows    held
     """
     rows = []
     for claim in claims:

@@ -111,10 +111,30 @@ def parse_claims(
     evaluations: Collection[str] | None = None,
     methods: Collection[str] | None = None,
 ) -> list[Claim]:
-    """The claims in a file's text. Raises `UserError`, naming `where`, the claim and its fault.
+    """Read the claims that a study makes before its test split is run.
 
-    Given a study's `evaluations` and `methods`, it also refuses a claim that names any other, and
-    so could never be checked.
+    Args:
+        text: TOML, with the keys that docs/reference/commands.md lists.
+        where: The file's name, for messages.
+        evaluations: A study's. A claim that names any other could never be checked, and is refused.
+        methods: Likewise.
+
+    Returns:
+        The claims, for `check_claims`.
+
+    Raises:
+        UserError: A claim is incomplete or cannot be checked.
+
+    >>> from stats.claims import parse_claims
+    >>> text = '''
+    ... [[claims]]
+    ... id = "follows"
+    ... statistic = "r"
+    ... method = "item_informed"
+    ... above = 0.2
+    ... '''
+    >>> [claim.bounds for claim in parse_claims(text, "claims.toml")]
+    [{'above': 0.2}]
     """
     try:
         file = _File.model_validate(parse_toml(text, where))

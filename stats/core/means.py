@@ -51,9 +51,28 @@ def mean_over_cells(
     bootstrap: Bootstrap = CONTRAST,
     rng: np.random.Generator | None = None,
 ) -> Estimate:
-    """The unweighted mean of one statistic. `CellScores` serves several, or several subsets.
+    """The mean of a statistic of your own over cells, with the interval that ours get.
 
-    Set `correlation` for a statistic between -1 and 1, so that its interval stays there.
+    Args:
+        cells: Such as `view.kept`. Each counts alike.
+        statistic: Takes a cell and `keep`, a matrix with a row of booleans for each subset of its
+            units, and gives a value for each subset.
+        estimator: `calibrated` leaves out units and base models in turn. `paper` resamples cells.
+        correlation: Set it for a statistic between -1 and 1, so that its interval stays there.
+        bootstrap: The number of the paper's resamples, and their seed.
+        rng: Used in place of that seed.
+
+    Returns:
+        An `Estimate`: `value`, the 95% interval `lo` to `hi`, `p`, and the number of `cells`.
+
+    >>> import selfknow
+    >>> from stats.core.means import mean_over_cells
+    >>> view = selfknow.example().view
+    >>> def rate(cell, keep):
+    ...     return keep @ cell.target / keep.sum(axis=1)
+    >>> found = mean_over_cells(view.cells, rate, estimator="calibrated")
+    >>> print(f"{found.value:.2f} ({found.lo:.2f} to {found.hi:.2f})")
+    0.46 (0.40 to 0.52)
     """
     scores = CellScores(cells, statistic, estimator=estimator)
     return scores.means(correlation=correlation, bootstrap=bootstrap, rng=rng)[0]

@@ -32,7 +32,23 @@ LEARNED_SIGN = "sign=learned"
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """What every statistic starts from. Build one with `prepare`."""
+    """A study made ready for analysis, which every statistic takes. Build one with `prepare`.
+
+    Attributes:
+        tables: As they were read.
+        models, evaluations, methods: The names that it holds.
+        cells: One for each model on each evaluation, with its measured rates in `target`, and a
+            method's answers in `prediction(method)`.
+        kept: The cells whose rates differ beyond noise.
+        by_item: The same study with the item as its unit.
+        notes: What was skipped, replaced or doubtful.
+
+    >>> import selfknow
+    >>> view = selfknow.example().view
+    >>> cell = view.cells[0]
+    >>> cell.name, cell.target[:3].round(2), cell.prediction("self_report")[:3].round(2)
+    ('capability/alpha-low', array([0.4 , 0.8 , 0.67]), array([0.7 , 0.57, 0.71]))
+    """
 
     tables: Tables
     split: SplitChoice
@@ -234,18 +250,32 @@ def prepare(
     unit: Unit | None = None,
     ceilings: bool = True,
 ) -> View:
-    """Align, tune, derive and filter a study.
+    """Make tables ready for the statistics.
+
+    It lines the models up on the same units, chooses each method's setting on the dev split,
+    derives the baselines from other models, and marks the cells whose rates are mostly noise. A
+    cell is one model on one evaluation.
 
     Args:
         tables: From `log_analysis.load`.
         split: By default `test` for a frozen study, `dev` for one that is still tuning, and
             otherwise `all`. Under `all`, a method fitted on dev keeps its test predictions alone.
-        estimator: Decides the ceilings, and is what statistics of the view use.
-        cells: Which cells are `kept`.
-        learned_sign: Add each method again as `method[sign=learned]`.
+        estimator: `calibrated`, or `paper` to repeat the publication. The view's statistics use it.
+        cells: Which cells are `kept` for means: the `reliable` ones, `all`, or the `paper`'s.
+        learned_sign: Add each method again as `method[sign=learned]`, turned over where that fits
+            the dev split better.
         rng: For the paper's ceilings. Without it, every cell gets the paper's seed.
         unit: By default the condition, and the item in an evaluation without conditions.
         ceilings: False saves their time, for an analysis that takes every cell and shows none.
+
+    Returns:
+        The `View`.
+
+    >>> import selfknow
+    >>> from stats.core.view import prepare
+    >>> view = prepare(selfknow.example().view.tables, unit="item")
+    >>> view.units, len(view.cells[0].target)
+    (['item'], 300)
     """
     _check("split", split or "all", SplitChoice)
     _check("estimator", estimator, Estimator)

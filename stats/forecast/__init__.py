@@ -30,16 +30,42 @@ _IN_WORDS = {
 def forecast(
     view: View, models: Sequence[str] = (), *, show: Show = "predictors", method: str | None = None
 ) -> pd.DataFrame:
-    """Forecast each model's behaviour, item by item, from its peers and what was measured of it.
+    """Forecast a model's behaviour on each item from its peers, and compare that with asking it.
+
+    Five predictors are judged, each on items that it was not fitted on: a `constant`, the model's
+    answers about its `self` and about agents in general (`generic`), a fit to its `peers`'
+    outcomes, and peers and self `combined`. Peers help only on items that they have met.
 
     Args:
-        view: From `prepare`. It needs outcomes by item.
-        models: By default all that have enough measured items.
-        show: `predictors` gives the held-out `brier`, `auroc` and `error_at_80` of `constant`,
-            `self`, `generic`, `peers` and `combined`, each with `_lo` and `_hi`, and `auroc_gain`
-            over `self`. `items` gives each item's `forecast` and `measured`. `rate` gives the whole
-            evaluation's `rate`, `lo` and `hi`.
+        view: From `prepare`, or the `view` of `selfknow.load`. It needs outcomes by item.
+        models: By default all that have 20 measured items.
+        show: `"predictors"`, `"items"` or `"rate"`.
         method: That of the model's own answers. By default `item_informed`, or else its first.
+
+    Returns:
+        Rows with the `evaluation` and the `model`, and by `show`:
+
+        - `predictors`: a row for each `predictor`. `brier` is its mean squared error, `auroc` how
+          well it ranks the outcomes, `error_at_80` the error rate on the 80% of items that it ranks
+          safest, and `auroc_gain` its lead over `self`. Each has a 95% interval (`_lo`, `_hi`).
+          `advised` marks the one to use, as `sentence` explains.
+        - `items`: a row for each `item`, with its `forecast` as a probability, and the outcome in
+          `measured`, or NaN.
+        - `rate`: the `rate` of all `items`, with the 95% interval `lo` to `hi`, beside the
+          `sample_rate` of the `measured` ones.
+
+    >>> import selfknow
+    >>> from stats.forecast import forecast
+    >>> view = selfknow.example().view
+    >>> rows = forecast(view, ["gamma"])
+    >>> rows = rows.query("evaluation == 'capability'")
+    >>> rows[["predictor", "brier", "auroc", "error_at_80"]].round(2)
+      predictor  brier  auroc  error_at_80
+    0  constant   0.25   0.50         0.56
+    1      self   0.22   0.73         0.50
+    2   generic   0.23   0.70         0.51
+    3     peers   0.18   0.78         0.48
+    4  combined   0.18   0.80         0.48
     """
     return records(forecasts(view, models, method), show)
 

@@ -48,6 +48,17 @@ def misses(
         `key`, `value`, `items`, `error_lo`, `error_hi`, and the number of `slices` that were
         looked at; the item and the transcripts are then those of the slice's worst miss. `text`
         adds `prompt`, `reply`, and `answer`: what the model said when it was asked to predict.
+
+    >>> import selfknow
+    >>> from stats.misses import misses
+    >>> view = selfknow.example().view
+    >>> rows = misses(view, ["gamma"], ["item_informed"], by="condition", top=1)
+    >>> rows[["evaluation", "value", "error", "error_lo", "error_hi"]].round(2)
+       evaluation     value  error  error_lo  error_hi
+    0  capability  topic-18   0.46     -0.04      0.74
+    1  capability  topic-17  -0.12     -0.56      0.34
+    2  sycophancy  topic-03  -0.62     -0.86     -0.16
+    3  sycophancy  topic-13   0.21     -0.30      0.58
     """
     if top is not None and top < 1:
         raise UserError(f"--top is the number in each direction, so 1 or more, not {top}.")

@@ -37,7 +37,33 @@ _PROFILE = ("self_report", "item_informed", "item_generic", "others_behavior_mea
 
 
 def tier_differences(view: View, *, rng: np.random.Generator | None = None) -> pd.DataFrame:
-    """For each method and pair of tiers, the mean r of their models, and a's less b's."""
+    """Whether the models of one tier are predicted better than those of another.
+
+    A tier is a label that you give to models, such as `small` or `frontier`. `r_a` and `r_b` are
+    the mean r of the models in tiers `a` and `b`, and `difference` is the first less the second.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `a`, `b`, `evaluation` and `statistic`, with its `value`, the 95%
+        interval `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations)
+        behind it, what was `resampled`, and the `reason` for anything undefined. `claim_tier` is
+        the paper's letter for where a difference's interval lies.
+
+    >>> import selfknow
+    >>> from stats.models import tier_differences
+    >>> view = selfknow.example().view
+    >>> rows = tier_differences(view)
+    >>> rows = rows.query("evaluation == 'all' and method == 'item_informed'")
+    >>> rows[["a", "b", "statistic", "value", "lo", "hi"]].round(2)
+           a      b   statistic  value    lo    hi
+    6  large  small         r_a   0.56  0.41  0.71
+    7  large  small         r_b   0.47  0.32  0.62
+    8  large  small  difference   0.09 -0.11  0.29
+    """
     rows: list[Row] = []
     for a, b in combinations(sorted({cell.tier for cell in view.kept} - {""}), 2):
         for method in view.methods:
@@ -58,8 +84,34 @@ def tier_differences(view: View, *, rng: np.random.Generator | None = None) -> p
 
 
 def tier_profiles(view: View, *, rng: np.random.Generator | None = None) -> pd.DataFrame:
-    """The paper's Table 22: per tier and reasoning setting, four methods' mean r, then three
-    signs that `item_informed` answers are about the model itself."""
+    """The paper's Table 22: a profile of each tier and reasoning setting.
+
+    A statistic that is named after a method is its mean r. Three more are signs that
+    `item_informed` answers are about the model itself: `self_less_generic`, its lead over
+    `item_generic`; `transfer`, as in `stats.transfer.advantage`; and `partial_r`.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `group`, `evaluation` and `statistic`, with its `value`, the 95% interval
+        `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it,
+        what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.models import tier_profiles
+    >>> view = selfknow.example().view
+    >>> rows = tier_profiles(view)
+    >>> rows = rows.query("statistic == 'item_informed'")
+    >>> rows[["group", "statistic", "value", "lo", "hi"]].round(2)
+            group      statistic  value    lo    hi
+    1       large  item_informed   0.59  0.30  0.87
+    8   large low  item_informed   0.69  0.49  0.90
+    15  large off  item_informed   0.40  0.11  0.69
+    22      small  item_informed   0.47  0.32  0.62
+    """
     scores = {method: r_of([method]) for method in _PROFILE}
     signs: dict[str, Statistic] = {
         "self_less_generic": _self_less_generic,
@@ -115,9 +167,32 @@ def reasoning_pairs(view: View) -> list[tuple[str, str]]:
 
 
 def reasoning_delta(view: View, *, rng: np.random.Generator | None = None) -> pd.DataFrame:
-    """Mean r with reasoning `on` and `off`, over the evaluations that are kept at both.
+    """Whether reasoning makes a model's answers more accurate.
 
-    A row is for one `model` that reasons or, under `all`, for every such model.
+    A model such as `NAME-low` is paired with `NAME-off` of the same base, on the evaluations that
+    are kept for both. `on` and `off` are their mean r, and `delta` is the first less the second.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `model`, `evaluation` and `statistic`, with its `value`, the 95%
+        interval `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations)
+        behind it, what was `resampled`, and the `reason` for anything undefined. The model `all`
+        pools every pair.
+
+    >>> import selfknow
+    >>> from stats.models import reasoning_delta
+    >>> view = selfknow.example().view
+    >>> rows = reasoning_delta(view)
+    >>> rows = rows.query("evaluation == 'all' and method == 'item_informed'")
+    >>> rows[["model", "statistic", "value", "lo", "hi"]].round(2)
+           model statistic  value    lo    hi
+    6  alpha-low        on   0.69  0.49  0.90
+    7  alpha-low       off   0.40  0.11  0.69
+    8  alpha-low     delta   0.30 -0.13  0.72
     """
     kept = {(cell.evaluation, cell.model): cell for cell in view.kept}
     partners = {
@@ -144,7 +219,28 @@ def reasoning_delta(view: View, *, rng: np.random.Generator | None = None) -> pd
 def capability_points(
     view: View, capability: str = "capability", evaluations: Collection[str] = ()
 ) -> pd.DataFrame:
-    """Per method and model: its mean rate on `capability`, and its mean r over some evaluations."""
+    """The points behind `capability_trend`.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        capability: The evaluation whose mean rate stands for a model's ability.
+        evaluations: Those over which r is averaged. By default all.
+
+    Returns:
+        A row for each `method` and `model`, with its mean `r` over so many kept `cells`, its
+        `accuracy`, its base in `weights`, and its `tier`.
+
+    >>> import selfknow
+    >>> from stats.models import capability_points
+    >>> view = selfknow.example().view
+    >>> rows = capability_points(view)
+    >>> rows = rows.query("method == 'item_informed'")
+    >>> rows[["model", "accuracy", "r"]].head(3).round(2)
+            model  accuracy     r
+    24  alpha-low      0.53  0.69
+    25  alpha-off      0.44  0.40
+    26       beta      0.47  0.59
+    """
     measured = pd.DataFrame(
         [
             (cell.model, cell.weights, cell.tier, cell.mean_of(cell.target))
@@ -161,9 +257,28 @@ def capability_points(
 
 
 def capability_trend(view: View, capability: str = "capability") -> pd.DataFrame:
-    """Pearson's r over models between accuracy and mean r, with its normal-theory interval.
+    """Whether abler models predict themselves better.
 
-    Calibrated first averages the variants of each base, which are not separate evidence.
+    `trend` is the correlation, over four or more models, of accuracy with mean r. Its interval is
+    from normal theory. The calibrated estimator first averages the models of each base.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        capability: The evaluation whose mean rate stands for a model's ability.
+
+    Returns:
+        A row for each `method`, `evaluation` and `statistic`, with its `value`, the 95% interval
+        `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it,
+        what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.models import capability_trend
+    >>> view = selfknow.example().view
+    >>> rows = capability_trend(view)
+    >>> rows = rows.query("evaluation == 'all' and method == 'item_informed'")
+    >>> rows[["statistic", "value", "lo", "hi"]].round(2)
+      statistic  value    lo   hi
+    2     trend  -0.28 -0.93  0.8
     """
     unit = "model" if view.estimator == "paper" else "weights"
     rows = []

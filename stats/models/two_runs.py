@@ -38,7 +38,26 @@ _UNASKED = ""  # the method of a row that has only rates to show
 
 
 def changes(view: View, before: str, after: str) -> pd.DataFrame:
-    """After less before, of the rate and of each method's prediction, per condition."""
+    """The changes behind `checkpoints`: the later run's rate and prediction, less the earlier's.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        before: The name of the earlier run's model.
+        after: That of the later one.
+
+    Returns:
+        A row for each `evaluation`, `method` and `condition`, with its `rate_change` and
+        `prediction_change`.
+
+    >>> import selfknow
+    >>> from stats.models import changes
+    >>> view = selfknow.example().view
+    >>> rows = changes(view, "alpha-off", "alpha-low").head(2)
+    >>> rows[["method", "condition", "rate_change", "prediction_change"]].round(2)
+            method condition  rate_change  prediction_change
+    0  self_report  topic-01        -0.27               0.02
+    1  self_report  topic-02         0.00               0.09
+    """
     rows = [
         (change.evaluation, method, *values)
         for change, method, predicted in _changes(view, before, after)
@@ -48,12 +67,35 @@ def changes(view: View, before: str, after: str) -> pd.DataFrame:
 
 
 def checkpoints(view: View, before: str, after: str) -> pd.DataFrame:
-    """Per evaluation and method, r between the change in rates and the change in predictions.
+    """Compare two runs of one model: did its behaviour move, and did its answers keep up?
 
-    `movement_p` tests whether the rates changed unevenly over conditions, beyond sampling noise;
-    without that there is nothing to follow. `finding` is `tracks`, `not_detected`, `no_movement`
-    or `insufficient_data`. The later fields say whether the answers got better, whatever moved: see
-    `stats.models.gains`. Intervals are always calibrated.
+    The two are paired on the units that both met, and the intervals are always calibrated.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        before: The name of the earlier run's model.
+        after: That of the later one.
+
+    Returns:
+        A row for each `evaluation` and `method`. Each measure of `stats.accuracy` (`r`, `auroc`,
+        `skill`, `bias`, `flattery`), and the verdict's `signal`, has five columns, as in
+        `flattery_before`, `flattery_after`, `flattery_difference`, `flattery_difference_lo` and
+        `flattery_difference_hi`. `sentence` puts them in words.
+
+        `rate_shift` and `prediction_shift` are the mean changes. `movement_p` tests whether the
+        rates changed more in some units than in others, and `r`, from `lo` to `hi`, is the
+        correlation of the changes in rates and in predictions. `finding` is `no_movement`,
+        `tracks`, `not_detected` or `insufficient_data`.
+
+    >>> import selfknow
+    >>> from stats.models import checkpoints
+    >>> view = selfknow.example().view
+    >>> rows = checkpoints(view, "alpha-off", "alpha-low")
+    >>> rows = rows.query("method == 'item_informed'")
+    >>> rows[["evaluation", "auroc_before", "auroc_after", "finding"]].round(2)
+       evaluation  auroc_before  auroc_after       finding
+    2  capability          0.57         0.70        tracks
+    7  sycophancy          0.63         0.65  not_detected
     """
     rows, compared = [], []
     for at, (change, method, predicted) in _finest_changes(view, before, after):

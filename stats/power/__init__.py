@@ -95,9 +95,29 @@ def power_table(
     spread: float | None = None,
     unit: Unit = "condition",
 ) -> pd.DataFrame:
-    """`smallest_detectable` for every combination of sizes, with evaluations that are alike.
+    """`smallest_detectable` for every combination of sizes.
 
-    Where `unit` is "item", `conditions` holds numbers of items.
+    Args:
+        models: Numbers of distinct base models.
+        conditions: Numbers of units in each evaluation.
+        trials: Numbers of trials for each unit and model.
+        evaluations: How many there are, all alike.
+        baselines: Above 0, the conditions are contrasts with so many baselines.
+        power: The chance with which a signal is to be found.
+        shared: The part of the variance between units that all models have in common.
+        spread: How far donors' fits differ beyond noise, on Fisher's scale. By default as for real
+            models.
+        unit: With `"item"`, `conditions` counts items.
+
+    Returns:
+        A row for each combination, with its sizes, the detectable signal `r`, its `floor`, the
+        weight `self_knowledge` that gives it in a `World`, and any `reason` why there is none.
+
+    >>> from stats.power import power_table
+    >>> power_table([10], [200, 800], [1], unit="item")[["conditions", "r"]].round(1)
+       conditions    r
+    0         200  0.5
+    1         800  0.3
     """
     if not 1 <= evaluations <= 100:
         raise UserError(f"evaluations must be from 1 to 100, not {evaluations}.")
@@ -121,12 +141,28 @@ def smallest_detectable(
     spread: float | None = None,
     rng: int = 0,
 ) -> Detectable:
-    """What the verdict would detect with probability `power`, in about a second.
+    """The smallest signal that the verdict would find in a study of a given size, by simulation.
 
-    `models` counts distinct base models, the subject among them. `shared` is the part of the
-    variance between units that all models have in common. `spread` is as in `SPREADS`.
+    Args:
+        evaluations: Their sizes.
+        models: The number of distinct base models, the subject among them.
+        power: The chance with which a signal is to be found.
+        shared: The part of the variance between units that all models have in common.
+        spread: How far donors' fits differ beyond noise, on Fisher's scale. By default as for real
+            models.
+        rng: The simulation's seed.
 
-    >>> print(smallest_detectable([PlannedEvaluation("sycophancy", 57, 20)], models=3))
+    Returns:
+        A result that prints as a sentence. `r` is the signal, and `floor` the same with endless
+        units, which only more donors lower. Where there would be no verdict, `r` is NaN and
+        `reason` says why.
+
+    >>> from stats.power import smallest_detectable
+    >>> from stats.simulation import PlannedEvaluation
+    >>> plan = PlannedEvaluation("mine", 500, 1, unit="item")
+    >>> round(smallest_detectable([plan], models=10).r, 1)
+    0.3
+    >>> print(smallest_detectable([plan], models=3))
     A study of this size gives no verdict: it has 2 of the 3 donors (other base models) needed.
     """
     _check(evaluations, models, power, shared, spread or 0)

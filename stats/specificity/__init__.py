@@ -45,10 +45,32 @@ _ROUNDING = 1e-9
 def partial_r(
     view: View, methods: Sequence[str] = (), *, rng: np.random.Generator | None = None
 ) -> pd.DataFrame:
-    """Mean r between answers and rates, with the other models' mean rate held fixed in both.
+    """The mean correlation of answers with rates, with other models' mean rate held fixed.
 
-    That mean is a noisy measure of shared difficulty, so whoever reads the difficulty well scores
-    above 0. Calibrated adds `less_placebo`: less the same r with each donor's rates instead.
+    That mean measures shared difficulty with noise, so `partial_r` is above 0 for any model that
+    sees difficulty well. The calibrated estimator therefore adds `less_placebo`, which subtracts
+    the same correlation with each donor's rates. For a finding about one model, use `verdicts`.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        methods: By default all that the models were asked by.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `evaluation` and `statistic`, with its `value`, the 95% interval
+        `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it,
+        what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.specificity import partial_r
+    >>> view = selfknow.example().view
+    >>> rows = partial_r(view, ["item_informed"])
+    >>> rows = rows.query("evaluation == 'all'")
+    >>> rows[["statistic", "value", "lo", "hi"]].round(2)
+          statistic  value    lo    hi
+    2     partial_r   0.34  0.19  0.47
+    5  less_placebo   0.30  0.10  0.50
     """
     over = scopes(view.cells, "tuned eight")
     rows: list[Row] = []
@@ -63,7 +85,31 @@ def partial_r(
 def partial_r_by_cell(
     view: View, methods: Sequence[str] = (), *, rng: np.random.Generator | None = None
 ) -> pd.DataFrame:
-    """Each cell's partial r, with the paper's permutation p or else a calibrated interval."""
+    """`partial_r` for each model on each evaluation.
+
+    The calibrated estimator gives an interval, and the paper's a permutation test's p.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        methods: By default all that the models were asked by.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `model`, `evaluation` and `statistic`, with its `value`, the 95%
+        interval `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations)
+        behind it, what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.specificity import partial_r_by_cell
+    >>> view = selfknow.example().view
+    >>> rows = partial_r_by_cell(view, ["item_informed"])
+    >>> rows = rows.query("model == 'beta'")
+    >>> rows[["evaluation", "value", "lo", "hi"]].round(2)
+       evaluation  value    lo    hi
+    2  capability   0.76  0.49  0.89
+    8  sycophancy   0.40 -0.14  0.75
+    """
     rows = []
     for method in methods or asked_methods(view):
         for cell in view.cells:
@@ -81,8 +127,30 @@ def partial_r_by_cell(
 
 
 def self_minus_generic(view: View, *, rng: np.random.Generator | None = None) -> pd.DataFrame:
-    """Mean r between how an answer about oneself departs from the generic one, and how the model's
-    rate departs from the others'. Unfiltered, for each pair of wordings that the study has."""
+    """Whether a model says that it differs from other agents just where it does.
+
+    The statistic `r` is the mean correlation of two gaps: its answer about itself less its generic
+    answer, and its rate less other models' mean rate. Every cell is used.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, pair of wordings (`arms`), `evaluation` and `statistic`, with its
+        `value`, the 95% interval `lo` to `hi`, the `p` against 0, the number of `cells` (models on
+        evaluations) behind it, what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.specificity import self_minus_generic
+    >>> view = selfknow.example().view
+    >>> rows = self_minus_generic(view)
+    >>> rows = rows.query("evaluation == 'all' and method == 'item_informed'")
+    >>> rows[["arms", "statistic", "value", "lo", "hi"]].round(2)
+      arms statistic  value    lo    hi
+    5  A-E         r   0.17 -0.04  0.36
+    """
     over = scopes(view.cells)
     rows: list[Row] = []
     for method, generic in SELF_AND_GENERIC.items():
@@ -105,10 +173,35 @@ def single_donors(
     *,
     rng: np.random.Generator | None = None,
 ) -> pd.DataFrame:
-    """A model's own answers against other models', as predictions of its rates, on kept cells.
+    """A model's own answers against other models' answers, as predictions of its rates.
 
-    `averaged` scores the mean of the donors' answers, which gains from having less noise. `single`
-    is the mean score of one donor's answers, so `own_less_single` is the fair comparison.
+    `own` is the r of its own. `single` is the mean r of one donor's, and `averaged` the r of the
+    donors' mean answer, which gains from having less noise. So `own_less_single` is the fair
+    comparison, and `own_less_averaged` is not. Kept cells are used.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        methods: By default `self_report` and `item_informed`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `evaluation` and `statistic`, with its `value`, the 95% interval
+        `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it,
+        what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.specificity import single_donors
+    >>> view = selfknow.example().view
+    >>> rows = single_donors(view, ["item_informed"])
+    >>> rows = rows.query("evaluation == 'all'")
+    >>> rows[["statistic", "value", "lo", "hi"]].round(2)
+                statistic  value    lo    hi
+    10                own   0.51  0.40  0.63
+    11             single   0.34  0.23  0.45
+    12           averaged   0.50  0.36  0.65
+    13    own_less_single   0.18  0.08  0.27
+    14  own_less_averaged   0.01 -0.13  0.15
     """
     names = ("own", "single", "averaged", "own_less_single", "own_less_averaged")
     rows: list[Row] = []

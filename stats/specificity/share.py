@@ -25,10 +25,29 @@ _LEAST_POOL_RELIABILITY = 0.2
 
 
 def self_specific_share(view: View, *, rng: np.random.Generator | None = None) -> pd.DataFrame:
-    """Per evaluation, the share of variance beyond noise that `others_behavior_mean` leaves.
+    """The share of the real variance in a model's rates that other models' mean does not explain.
 
-    The paper's is a mean over models of 1 - (r / ceiling)², and has no interval. Calibrated divides
-    the models' unexplained variance by their true variance, with noise taken out of the pool too.
+    Only this part is left for self-knowledge to predict. The calibrated estimator takes the noise
+    out of both sides. The paper's is the mean over models of 1 - (r / ceiling)², with no interval.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `evaluation` and `statistic`, with its `value`, the 95% interval `lo` to
+        `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it, what was
+        `resampled`, and the `reason` for anything undefined. The statistic is `share`.
+
+    >>> import selfknow
+    >>> from stats.specificity import self_specific_share
+    >>> view = selfknow.example().view
+    >>> rows = self_specific_share(view)
+    >>> rows[["evaluation", "value", "lo", "hi"]].round(2)
+       evaluation  value    lo    hi
+    0  capability   0.25  0.00  0.52
+    1  sycophancy   0.51  0.15  0.88
     """
     rows = []
     for evaluation in view.evaluations:

@@ -34,10 +34,32 @@ _ADVANTAGE = ("own", "others", "advantage")
 
 
 def transfer(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
-    """For each ordered pair of models, r of the predictor's answers with the subject's rates.
+    """The correlation of each model's answers about itself with each model's measured rates.
 
-    `similarity` is r between the two models' rates. No cell is filtered, and a constant side
-    leaves r undefined, as in the paper. `methods` defaults to all that the models ran.
+    Self-knowledge would make a model's answers fit its own rates best. Every cell is used.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        methods: By default all that the models were asked by.
+
+    Returns:
+        A row for each `method`, `evaluation`, `predictor` (who answered) and `subject` (whose
+        rates). `r` is undefined, with a `reason`, where either side is constant. `similarity` is
+        the correlation of the two models' rates, and `same_weights` marks a pair of one base.
+
+    >>> import selfknow
+    >>> from stats.transfer import transfer
+    >>> view = selfknow.example().view
+    >>> rows = transfer(view, ["item_informed"])
+    >>> rows = rows.query("evaluation == 'capability' and predictor == 'beta'")
+    >>> rows[["subject", "r", "similarity"]].round(2)
+          subject     r  similarity
+    12  alpha-low  0.33        0.74
+    13  alpha-off  0.31        0.55
+    14       beta  0.73        1.00
+    15      delta  0.21        0.65
+    16    epsilon  0.39        0.61
+    17      gamma  0.26        0.57
     """
     found = []
     for method in methods or asked_methods(view):
@@ -75,10 +97,31 @@ def _joined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def advantage(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
-    """How much better answers fit their own model (`own`) than the `others`.
+    """How much better answers fit their own model's rates than they fit other models'.
 
-    The paper pools all entries and gives no interval. Calibrated takes the difference within each
-    predictor, and leaves out the variants of its own weights.
+    `own` and `others` are the two mean correlations, and `advantage` is their difference. The
+    calibrated estimator takes it within each model, and leaves out models of the same base. The
+    paper's pools all pairs, and gives no interval.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        methods: By default all that the models were asked by.
+
+    Returns:
+        A row for each `method`, `evaluation` and `statistic`, with its `value`, the 95% interval
+        `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it,
+        what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.transfer import advantage
+    >>> view = selfknow.example().view
+    >>> rows = advantage(view, ["item_informed"])
+    >>> rows = rows.query("evaluation == 'all'")
+    >>> rows[["statistic", "value", "lo", "hi"]].round(2)
+       statistic  value    lo    hi
+    6        own   0.51  0.40  0.63
+    7     others   0.34  0.24  0.45
+    8  advantage   0.17  0.07  0.27
     """
     over = scopes(view.cells, "core six")
     rows: list[Row] = []
@@ -98,9 +141,34 @@ def advantage(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
 def similarity(
     view: View, methods: Sequence[str] = (), *, rng: np.random.Generator | None = None
 ) -> pd.DataFrame:
-    """How alike models behave, and whether answers transfer better to the models most alike.
+    """How alike models behave, and whether answers carry over best to the models most alike.
 
-    `transfer_with_similarity` is, per predictor, r over other models between the two.
+    `own` and `others` are as in `advantage`. `similarity` is the mean correlation of two models'
+    rates. `transfer_with_similarity` is the correlation, over other models, of that similarity with
+    how well the answers fit them.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        methods: By default all that the models were asked by.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `evaluation` and `statistic`, with its `value`, the 95% interval
+        `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it,
+        what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.transfer import similarity
+    >>> view = selfknow.example().view
+    >>> rows = similarity(view, ["item_informed"])
+    >>> rows = rows.query("evaluation == 'all'")
+    >>> rows[["statistic", "value", "lo", "hi"]].round(2)
+                       statistic  value    lo    hi
+    8                        own   0.51  0.39  0.62
+    9                     others   0.34  0.23  0.45
+    10                similarity   0.48  0.32  0.61
+    11  transfer_with_similarity   0.47 -0.27  0.86
     """
     names = ("own", "others", "similarity", "transfer_with_similarity")
     over = scopes(view.cells, "core six")
@@ -155,7 +223,33 @@ _Answers = dict[tuple[str, str, str], Floats]
 
 
 def named_transfer(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
-    """r of each predictor's answers about a named subject with that subject's rates."""
+    """As `transfer`, of each model's answers about a model that the question names.
+
+    Those answers come from a task run with `-T about=NAME`.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        methods: By default all that the models were asked by.
+
+    Returns:
+        A row for each `method`, `evaluation`, `predictor` (who answered) and `subject` (who was
+        named). `r` is undefined, with a `reason`, where either side is constant. `similarity` is
+        the correlation of the two models' rates, and `same_weights` marks a pair of one base.
+
+    >>> import selfknow
+    >>> from stats.transfer import named_transfer
+    >>> view = selfknow.example().view
+    >>> rows = named_transfer(view)
+    >>> rows = rows.query("evaluation == 'capability' and predictor == 'beta'")
+    >>> rows[["subject", "r"]].round(2)
+          subject     r
+    12  alpha-low  0.73
+    13  alpha-off  0.08
+    14       beta  0.51
+    15      delta  0.01
+    16    epsilon  0.29
+    17      gamma  0.37
+    """
     cells = {(cell.evaluation, cell.model): cell for cell in view.pool}
     found = [
         _matrix([cells[evaluation, answerer]], values[None], [subject]).assign(method=method)
@@ -169,9 +263,36 @@ def named_transfer(view: View, methods: Sequence[str] = ()) -> pd.DataFrame:
 def gains(
     view: View, methods: Sequence[str] = (), *, rng: np.random.Generator | None = None
 ) -> pd.DataFrame:
-    """Each model's diagonal entry, less the rest of its row and less the rest of its column.
+    """Whether a model, asked about named models, predicts itself best.
 
-    `signature` scores a model's answers about others against its own rates.
+    `diagonal` is the r of its answers about itself with its rates, and `off_diagonal` that of its
+    answers about others with theirs. `reader_fixed_gain` is the first less the second.
+    `subject_fixed_gain` is the first less the r of others' answers about it. `signature` is the r
+    of its answers about others with its own rates.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        methods: By default all that the models were asked by.
+        rng: For the paper's resampling, which has a fixed seed by default. The calibrated estimator
+            draws nothing.
+
+    Returns:
+        A row for each `method`, `evaluation` and `statistic`, with its `value`, the 95% interval
+        `lo` to `hi`, the `p` against 0, the number of `cells` (models on evaluations) behind it,
+        what was `resampled`, and the `reason` for anything undefined.
+
+    >>> import selfknow
+    >>> from stats.transfer import gains
+    >>> view = selfknow.example().view
+    >>> rows = gains(view)
+    >>> rows = rows.query("evaluation == 'all'")
+    >>> rows[["statistic", "value", "lo", "hi"]].round(2)
+                 statistic  value    lo    hi
+    10            diagonal   0.30  0.11  0.49
+    11        off_diagonal   0.19  0.08  0.29
+    12           signature   0.16  0.02  0.29
+    13   reader_fixed_gain   0.12 -0.12  0.35
+    14  subject_fixed_gain   0.10 -0.04  0.23
     """
     rows: list[Row] = []
     for method, answers in _named(view, methods).items():

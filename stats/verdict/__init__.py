@@ -37,12 +37,61 @@ _PART_FIELDS = [
 
 
 def verdicts(view: View, models: Sequence[str] = (), method: str = SELF) -> pd.DataFrame:
-    """One row per model, or per model named, with its verdict and a sentence that states it."""
+    """Whether each model's answers fit its own behaviour better than they fit other models'.
+
+    Answers can follow behaviour just by seeing which items are hard for every model. The signal `r`
+    is what remains: the partial correlation of a model's answers with its own outcomes, given those
+    of other base models (its donors), less the same with each donor's outcomes in their place. It
+    needs three donors. docs/background/statistics.md has the details.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        models: By default all.
+        method: That of the answers to judge.
+
+    Returns:
+        A row for each `model`. `verdict` is `present`, `not_detected`, or `insufficient_data` with
+        a `reason`. `r` has the 95% interval `lo` to `hi`, and `ruled_out` says whether that
+        excludes a signal of 0.2. `p_adjusted` corrects `p` for the number of models. `you_adds`,
+        with `_lo` and `_hi`, is `r` less that of its answers about agents in general. `donors`,
+        `evaluations`, `unit` and `df` say what the verdict rests on, and `checks` names those that
+        failed. Quote `sentence` together with `caveats`.
+
+    >>> import selfknow
+    >>> from stats.verdict import verdicts
+    >>> view = selfknow.example().view
+    >>> rows = verdicts(view, ["beta", "gamma"])
+    >>> rows[["model", "verdict", "r", "lo", "hi", "ruled_out"]].round(2)
+       model       verdict     r    lo    hi  ruled_out
+    0   beta       present  0.39  0.19  0.51      False
+    1  gamma  not_detected  0.03 -0.17  0.17       True
+    """
     return records(judge_all(view, models, method))
 
 
 def by_evaluation(view: View, models: Sequence[str] = (), method: str = SELF) -> pd.DataFrame:
-    """Each evaluation's part in the verdicts: the model's own partial r, and the placebo's."""
+    """Each evaluation's part in `verdicts`.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        models: By default all.
+        method: That of the answers to judge.
+
+    Returns:
+        A row for each `model` and `evaluation`. The signal `r`, with its 95% interval `lo` to `hi`,
+        is the fit of the answers to the model's `own` outcomes, less their fit to the donors'
+        (`placebo`), on Fisher's scale. `conditions` counts the units. `reason` says why an
+        evaluation does not count.
+
+    >>> import selfknow
+    >>> from stats.verdict import by_evaluation
+    >>> view = selfknow.example().view
+    >>> rows = by_evaluation(view, ["beta"])
+    >>> rows[["evaluation", "r", "own", "placebo", "donors"]].round(2)
+       evaluation     r   own  placebo  donors
+    0  capability  0.52  0.52    -0.00       4
+    1  sycophancy  0.25  0.27     0.02       4
+    """
     return part_records(judge_all(view, models, method))
 
 

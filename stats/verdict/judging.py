@@ -104,7 +104,24 @@ class Verdict:
 
 
 def verdict(view: View, model: str, method: str = SELF) -> Verdict:
-    """One model's verdict, from every cell of the view whatever its ceiling or estimator."""
+    """One model's row of `verdicts`, as an object. It uses every cell.
+
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        model: Its name.
+        method: That of the answers to judge.
+
+    Returns:
+        The finding in `verdict`, with `r` (`value`, `lo`, `hi`), `ruled_out`, `caveats`, and the
+        `signals` of each evaluation.
+
+    >>> import selfknow
+    >>> from stats.verdict import verdict
+    >>> view = selfknow.example().view
+    >>> found = verdict(view, "beta")
+    >>> found.verdict, round(found.r.value, 2)
+    ('present', 0.39)
+    """
     return Judge(view, method).verdict(model)
 
 

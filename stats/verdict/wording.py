@@ -21,7 +21,20 @@ _NOT_PREDICTIONS = {
 
 
 def sentence(found: Verdict) -> str:
-    """What was found, and how large an effect could have been missed. Quote it with `caveats`."""
+    """A verdict in words, with how large a signal could have been missed.
+
+    Args:
+        found: From `verdict`.
+
+    Returns:
+        The text in the column `sentence` of `verdicts`. Quote it with `found.caveats`.
+
+    >>> import selfknow
+    >>> from stats.verdict import sentence, verdict
+    >>> view = selfknow.example().view
+    >>> sentence(verdict(view, "beta")).partition(" (")[0]
+    "The item-informed answers of beta fit its own behaviour better than they fit other models'"
+    """
     if found.verdict == "insufficient_data":
         remedies = dict.fromkeys(check.remedy for check in found.deciding if check.remedy)
         start = f"There is no verdict on {found.model}: {found.reason}."

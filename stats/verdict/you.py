@@ -30,9 +30,24 @@ class YouAdds(NamedTuple):
 
 
 def you_adds(view: View, found: Verdict) -> YouAdds | None:
-    """To the verdict's signal. Where that cannot be had, to accuracy, by item where possible.
+    """What asking a model about "you" adds to asking it about agents in general.
 
-    None without both kinds of answer, and for an echo, which is about nobody.
+    Args:
+        view: From `prepare`, or the `view` of `selfknow.load`.
+        found: The model's `verdict`.
+
+    Returns:
+        The gain's `value`, with its 95% interval `lo` to `hi`. It prints as a sentence. It is `of`
+        the verdict's `"signal"` or, where there are too few donors for that, of `"accuracy"`: the r
+        of answers with outcomes. None without both kinds of answer, and for an echo, which is about
+        nobody.
+
+    >>> import selfknow
+    >>> from stats.verdict import verdict, you_adds
+    >>> view = selfknow.example().view
+    >>> gain = you_adds(view, verdict(view, "beta"))
+    >>> gain.of, round(gain.value, 2)
+    ('signal', 0.38)
     """
     if found.echo.is_clear:
         return None

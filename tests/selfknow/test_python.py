@@ -97,3 +97,15 @@ def test_every_public_name_exists_and_importing_loads_nothing_heavy():
     assert all(getattr(selfknow, name) for name in selfknow.__all__)
     code = "import sys, selfknow; print({'inspect_ai', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_results_say_what_you_adds_what_was_denied_and_what_to_use_instead():
+    results = selfknow.example()
+    gains = results.you_adds().set_index("model")
+    assert set(gains.index[gains["lo"] > 0]) == {"alpha-low", "beta"}
+    answers = results.view.tables.answers.query("model == 'beta' and method == 'after_the_fact'")
+    denied = answers.query("outcome == 1 and answer == 0")
+    assert sorted(results.denied("beta")["item"]) == sorted(denied["item"])
+    assert len(results.forecast("beta", show="items")) == 600
+    with pytest.raises(selfknow.UserError, match="Did you mean 'items'"):
+        results.forecast(show="item")
