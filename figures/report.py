@@ -32,7 +32,6 @@ from stats.core.view import View, prepare
 from stats.ending import Steps
 
 REPORT_NAME = "report.html"
-_OF_ALL_MODELS = ("transfer", "similarity")
 _PIXELS_PER_INCH = 128
 """Makes a figure's small text 12 pixels high."""
 
@@ -145,7 +144,7 @@ def _asset(name: str) -> Markup:
 
 def _picture(view: View, subject: str | None, name: str) -> Picture:
     try:
-        shown = view if name in _OF_ALL_MODELS else _results.about(view, subject)
+        shown = _results.about(view, subject)
         figure = routing(view, subject) if name == "routing" else FIGURES[name](shown)
     except _results.NothingToDrawError as error:
         return Picture(lacks=str(error))

@@ -50,7 +50,13 @@ def notes(view: View, subject: str | None) -> list[str]:
     """What fits no table. A pool's own notes stand beside its models."""
     own, tables = _results.about(view, subject), view.tables
     rows = pd.concat([tables.measurements, tables.predictions])
-    found = [*view.notes, *advice.method_notes(own), *coverage_notes(own)]
+    found = [*view.notes, *advice.method_notes(own)]
+    found += [
+        f"On {cell.evaluation}, the audit of {cell.model} drew {cell.drawn:,} items. Rates "
+        "and accuracy weigh each by its chance of being drawn, so that they describe them all."
+        for cell in own.cells
+        if cell.drawn
+    ] or coverage_notes(own)
     found += advice.filter_notes(own)
     found += [x for each in _results.forecasts(view, subject) for x in limits(each) if subject]
     found += advice.followed_up(rows if subject is None else rows[rows["model"] == subject])
@@ -115,22 +121,13 @@ def _absent_units(view: View) -> Concern:
             if not size:
                 size, unit = (cell.trials.owed > 0).sum(), cell.conditions.unit
                 of = len({key for x in cells for key in x.trials.keys[x.trials.owed > 0]})
-            if size < of:
-                why = "the audit drew a sample, and weighs it to describe the whole" * bool(
-                    cell.drawn
-                )
-                row = (
-                    cell.model,
-                    _text.evaluation_title(name),
-                    f"{size:,}",
-                    counted(of, unit),
-                    why,
-                )
+            if size < of and not cell.drawn:
+                row = (cell.model, _text.evaluation_title(name), f"{size:,}", counted(of, unit))
                 rows.append((size / of, row))
     return Concern(
         "Models that were not run on everything",
         "Two models are compared only on what both were run on.",
-        ["model", "evaluation", "#has", "#of", "note"],
+        ["model", "evaluation", "#has", "#of"],
         [row for _, row in sorted(rows)],
     )
 

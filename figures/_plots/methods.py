@@ -37,9 +37,11 @@ def methods(view: View) -> Figure:
         whisker(axes, y - apart, r, look_of(method))
         whisker(axes, y + apart, other, look_of(method, hollow=True) | _SECOND)
         legend[method.family] = look_of(method)
-    axes.plot(_results.mean_ceilings(view).reindex(scores.index), heights, **_CEILING)
-    axes.set_xlim(right=1.02)
-    canvas.legend(legend | {"noise ceiling": _CEILING})
+    if (ceilings := _results.mean_ceilings(view).reindex(scores.index)).notna().any():
+        axes.plot(ceilings, heights, **_CEILING)
+        axes.set_xlim(right=1.02)
+        legend["noise ceiling"] = _CEILING
+    canvas.legend(legend)
     hollow = (
         f"Hollow: the {view.other.estimator} estimator, on the cells it keeps." if apart else ""
     )
