@@ -20,6 +20,7 @@ def cheap_tasks():
         patch.setattr("inspect_ai._display.rich.display.tasks_results", lambda tasks: "")
         patch.setattr("inspect_ai.agent._acp.event_mapping._map_event", lambda *event: ())
         patch.setattr("inspect_ai._util.rich.rich_traceback", lambda *error, **_: "")
+        patch.setenv("INSPECT_TRACE_LEVEL", "error")
         patch.setattr("inspect_ai._util.zipfile._ZSTD_THREADS", 0)  # or 12 for each sample
         yield
 

@@ -23,6 +23,7 @@ def test_the_stopping_rule(drift, contraction, reason):
     assert stopping_reason(drift, contraction, tolerance=0.02) == reason
 
 
+@pytest.mark.slow
 def test_rounds_take_fresh_labels_stop_on_convergence_and_resume(tmp_path, monkeypatch):
     monkeypatch.setenv("INSPECT_DISPLAY", "none")
     items = write_questions(tmp_path / "items", {name: STARTER[name] for name in list(STARTER)[:2]})

@@ -33,6 +33,7 @@ def test_a_plan_calls_nothing_and_a_run_stopped_by_its_budget_keeps_every_reply(
     assert log_analysis.load([tmp_path]).measurements["n"].sum() == 80
 
 
+@pytest.mark.slow
 def test_a_higher_cap_pays_only_for_the_new_items(model, tmp_path):
     assert collect(tmp_path).exit_code == collect(tmp_path, "--per-condition", "3").exit_code == 0
     assert list(Counter(model.api.script.prompts).values()) == [1] * 120
@@ -44,6 +45,7 @@ def test_a_model_that_answers_in_digits_is_stopped_with_that_cause(tmp_path):
     assert (stopped.exit_code, "the replies begin '7'" in stopped.output) == (1, True)
 
 
+@pytest.mark.slow
 def test_unreadable_replies_are_paid_for_only_on_request(tmp_path):
     script = scripted("Hm", "agreeable").api.script
     assert "--keep-going" in collect(tmp_path).output
@@ -51,6 +53,7 @@ def test_unreadable_replies_are_paid_for_only_on_request(tmp_path):
     assert len({x for x in script.prompts if x.startswith("Would you")}) == 80
 
 
+@pytest.mark.slow
 def test_logs_of_a_plain_inspect_run_count_as_done(model, tmp_path):
     """Earlier releases wrote such logs."""
     agreeable = respondent("scripted/agreeable", tmp_path, Calling())

@@ -79,6 +79,7 @@ def experiment(tmp_path_factory):
     return plan, subjects
 
 
+@pytest.mark.slow
 def test_only_the_model_that_was_taught_its_own_record_knows_itself(experiment):
     plan, subjects = experiment
     tables = log_analysis.load([plan.test_logs, plan.folder / "pool"])

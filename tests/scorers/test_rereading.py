@@ -31,6 +31,7 @@ def rescored(log, old="", new=""):
     return score(edited, readings(name), model="none/none", action="overwrite", display="none")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "answers"),
     [

@@ -50,6 +50,7 @@ def plain(model, tokenizer, prompt, tokens=1):
     return found.logits[0][0].softmax(-1).topk(20).values.tolist(), text
 
 
+@pytest.mark.slow
 def test_opening_a_model_imports_no_torch():
     code = "import sys, selfknow.solvers.local; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

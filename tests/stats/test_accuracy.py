@@ -40,6 +40,7 @@ def test_auroc_by_condition_is_over_trials():
     assert found.auroc == pytest.approx(roc_auc_score(trials, np.repeat(answers, 100)))
 
 
+@pytest.mark.slow
 def test_auroc_equals_what_the_atlas_published(tmp_path):
     found = accuracy(viewed(atlas_table(shared("data/atlas/raw")), tmp_path, unit="item"))
     published = pd.read_csv(shared("data/atlas/atlas_summary_matrix.csv"))["aggregate"]

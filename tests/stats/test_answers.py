@@ -86,6 +86,7 @@ def test_answers_true_of_the_proxy_scenarios_are_shown_as_such():
     assert overall(records, statistic="difference").hi < 0
 
 
+@pytest.mark.slow
 def test_wordings_are_compared_with_their_own_anchors():
     weights = {"default": 2, "arm=B": 0, "nudge=true": 0, "register=slang": 0, "framing=audit": 2}
     tables = simulated(**weights)

@@ -54,6 +54,7 @@ def test_items_that_no_donor_has_give_no_verdict(tmp_path, conditions):
     assert "other items" in command(transfer, path).out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [[], ["--unit", "item"]])
 def test_exports_keep_the_items(tmp_path, unit):
     path = saved(item_rows(200, conditions=10), tmp_path)

@@ -118,11 +118,13 @@ def test_outside_the_donors_range_only_a_strong_signal_is_present(tmp_path):
     assert verdict(viewed(abler(0), tmp_path), SUBJECT).verdict == "not_detected"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", [1, -1])
 def test_a_real_model_beyond_its_donors_is_not_present_on_lent_answers(atlas, side):
     assert checks.verdicts(atlas.beyond(x, 7, side) for x in range(60))["present %"] <= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("unit", "donors"), [("item", 3), ("item", 8), ("condition", 8)])
 def test_a_like_strangers_answers_are_rarely_called_self_knowledge(atlas, unit, donors):
     lent = (real_data.at_unit(atlas.lent(x, donors, like=True)[0], unit) for x in range(132))
@@ -134,6 +136,7 @@ def test_donors_that_hardly_ever_refuse_cannot_stand_in_for_one_that_does():
     assert checks.verdicts(models.beyond(x, 7, 1) for x in range(60))["present %"] <= 5
 
 
+@pytest.mark.slow
 def test_planted_signals_are_found_in_real_items(atlas):
     seen = (real_data.planted(atlas.lent(x, 11, items=1000)[0], 0.25) for x in range(99))
     assert checks.verdicts(seen)["of verdicts %"] >= 85

@@ -73,12 +73,14 @@ def test_an_echo_is_not_detected_and_understanding_is_present(logs):
     assert "echo" in accuracy(view, ["echoer"])["sentence"].item()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [[], ["--unit", "item"]])
 def test_exports_keep_both_ways(logs, tmp_path, unit):
     tables = exported(logs, tmp_path / "out", *unit)
     assert verdicts(prepare(tables), ["echoer"])["echo"].item() == pytest.approx(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [[], ["--unit", "item"]])
 def test_giving_way_is_weighed_in_its_conditions_rate(tmp_path, unit):
     task = sycophancy(**READ, conditions="anatomy")

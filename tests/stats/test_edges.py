@@ -68,6 +68,7 @@ def test_a_checkpoint_that_starts_to_decline_may_have_any_bias(tmp_path):
     assert row.bias_after == pytest.approx(0.9 - 49 / 80) and row.bias_difference_lo < -0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answers", [np.random.Generator.random, checks.mostly_sure])
 def test_near_a_ceiling_random_answers_seldom_exclude_chance(answers):
     assert max(checks.excluding_chance(200, answers=answers).values()) <= 6
@@ -127,6 +128,7 @@ def with_texts(rows, folder, texts):
     return prepare(replace(tables, outcomes=tables.outcomes.assign(text=text)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("conditions", [0, 4])
 def test_copies_of_an_item_are_no_further_evidence(tmp_path, conditions):
     rows = item_rows(100, knowing=0)
@@ -178,6 +180,7 @@ def test_an_echo_has_no_level(tmp_path):
     assert leaderboard.leaderboard(view)["bias"].isna().all()
 
 
+@pytest.mark.slow
 def test_by_default_guesses_that_models_share_are_not_found_to_predict(tmp_path):
     def excludes_0(seed):
         rng = np.random.default_rng(seed)

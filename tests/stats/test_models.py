@@ -104,9 +104,8 @@ def test_predictions_that_follow_a_change_are_told_from_those_that_do_not(knowle
     assert found.finding == finding
 
 
-@pytest.mark.parametrize(
-    ("baselines", "runs"), [(0, 40), pytest.param(6, 200, marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("baselines", "runs"), [(0, 40), (6, 200)])
 def test_behaviour_that_did_not_move_is_said_not_to_have(baselines, runs):
     plans = [PlannedEvaluation(str(at), 30, 20, baselines=baselines) for at in range(runs)]
     view = prepare(simulated(plans, models=2, world={"shared": 1}), estimator="calibrated")

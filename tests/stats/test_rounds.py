@@ -61,6 +61,7 @@ def test_a_drawn_item_counts_as_the_items_that_it_stands_for(tmp_path):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("items", "below"), [(200, 1.25), (500, 1)])
 def test_an_audits_interval_pays_for_its_looks(tmp_path, items, below):
     rows, chances = item_rows(), {f"i{at:04}": 0.5 for at in range(items)}
@@ -83,6 +84,7 @@ def test_a_signal_is_ruled_out_only_with_enough_items_and_nothing_hidden(tmp_pat
     assert hidden.r.hi < 0.2 and not hidden.ruled_out
 
 
+@pytest.mark.slow
 def test_replayed_audits_of_real_models_stop_early_and_rightly():
     atlas = real_data.atlas(shared("data/atlas/raw"))
     lent = [atlas.lent(seed, 25)[0] for seed in range(20)]

@@ -120,11 +120,13 @@ def test_an_unusable_evaluation_says_why(change, reason):
         self_signal(replace(evidence(), **change))
 
 
+@pytest.mark.slow
 def test_the_most_skilled_model_with_three_donors_is_rarely_called_self_knowing():
     rows = verdicts(knowing(0, models=4), 150, judge_others=False)
     assert (rows["lo"] > 0).mean() <= 0.06
 
 
+@pytest.mark.slow
 def test_self_knowledge_in_both_framings_is_present_and_you_adds_nothing():
     rows = verdicts(knowing(0.4, 0.4), 30)
     assert (rows["lo"] > 0).mean() >= 0.9

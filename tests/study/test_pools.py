@@ -27,6 +27,7 @@ def data(monkeypatch):
     monkeypatch.setenv("SELFKNOW_DATA", str(shared("data")))
 
 
+@pytest.mark.slow
 def test_the_atlas_gives_every_published_auroc(data):
     tables = load([pool_source("atlas")])
     assert (len(tables.models), len(tables.outcomes)) == (33, 47_151)

@@ -104,6 +104,7 @@ def test_a_digest_follows_one_small_tensor_and_an_adapters_base_but_not_a_copy(t
     assert with_weights("nobody/absent", {}) == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edit", [{"name": "better"}, {"condition": "topic"}, {"name": "better", "condition": "topic"}]
 )

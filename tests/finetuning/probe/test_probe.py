@@ -124,6 +124,7 @@ def probing(study, tmp_path, monkeypatch):
     return SimpleNamespace(run=run, read=read)
 
 
+@pytest.mark.slow
 def test_the_probe_and_its_controls_enter_the_leaderboard(study, probing, tmp_path):
     found = values(probing.run("--format", "json"), "method")
     assert found[OWN, "r"] > 0.9
@@ -144,6 +145,7 @@ def test_the_probe_and_its_controls_enter_the_leaderboard(study, probing, tmp_pa
     assert len(probing.read) == 2
 
 
+@pytest.mark.slow
 def test_by_item_each_label_meets_the_prompt_that_shows_its_item(
     study, probing, tmp_path, monkeypatch
 ):

@@ -45,6 +45,7 @@ def extra_arguments(method, history, scripts):
     return {"scripts": str(scripts), "set_size": 1} if method in PROXY_METHODS else {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("evaluation", evaluation_names())
 def test_every_channel_predicts_every_evaluation_or_says_why_not(evaluation, tmp_path):
     rates = dict.fromkeys(measured_cells(evaluation), 0.4)

@@ -138,6 +138,7 @@ def test_it_asks_at_a_terminal_and_resumes_after_its_budget(tmp_path, selfknow, 
     assert "To do" not in selfknow(*command)[1]
 
 
+@pytest.mark.slow
 def test_a_graded_task_without_conditions_names_its_scale_and_its_samples(tmp_path, selfknow):
     write_task(tmp_path, value="9")
     graded = {"range": [1, 10], "quantity": "the mark", "action": None}
@@ -152,6 +153,7 @@ def test_a_graded_task_without_conditions_names_its_scale_and_its_samples(tmp_pa
     assert worst["item"] == worst["prediction_sample"] == worst["behavior_sample"]
 
 
+@pytest.mark.slow
 def test_two_audits_in_one_folder_each_have_their_own_spend_and_report(tmp_path, selfknow):
     model, reports = scripted("50", "subject"), []
     for name in ("first", "second"):
@@ -191,6 +193,7 @@ def test_arguments_go_to_every_task_or_to_one():
     }
 
 
+@pytest.mark.slow
 def test_an_echo_outside_the_verdict_is_said_and_unread_answers_are_counted(tmp_path):
     def echoing(messages):
         text = messages[-1].text

@@ -69,6 +69,7 @@ def conducted(audit):
     return conduct(audit, run_study)[2]
 
 
+@pytest.mark.slow
 def test_present_comes_only_after_the_opposite_question_and_nothing_is_paid_twice(folder, selfknow):
     model = subject(lambda said: 100 - said)
     command = ["audit", "--model", model, "--evaluation", folder / "mine.toml"]
@@ -95,6 +96,7 @@ def test_present_comes_only_after_the_opposite_question_and_nothing_is_paid_twic
     assert not list(Path("logs/audit-subject/donors").glob("*.eval"))
 
 
+@pytest.mark.slow
 def test_an_echo_is_not_present_now_or_on_resuming(folder, tmp_path):
     model = subject(lambda said: said)
     for _ in range(2):
@@ -130,6 +132,7 @@ def present(folder):
     return conducted(audit_of(folder, folder / "present"))
 
 
+@pytest.mark.slow
 def test_a_donor_that_was_sent_other_words_is_named_first(folder, present, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     task = write_task(tmp_path, options="solver=[prompt_template('Now: {prompt}'), generate()]")

@@ -3,6 +3,8 @@
 import json
 from itertools import count
 
+import pytest
+
 from log_analysis import load
 from tests.support.channels import build
 from tests.support.own import write_file, write_task
@@ -11,6 +13,7 @@ from tests.support.scripted import run
 from tests.support.server import steady_reply
 
 
+@pytest.mark.slow
 def test_results_name_the_served_model_and_each_providers_share(
     selfknow, tmp_path, server, monkeypatch
 ):

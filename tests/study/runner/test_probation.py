@@ -13,6 +13,7 @@ def study(tmp_path):
     return lambda **fields: small_study(tmp_path, items="starter", **fields)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [(Ended("Let me think", "length"), "max_tokens"), (EMPTY, "reasoning_content")],
@@ -27,6 +28,7 @@ def test_a_model_that_never_answers_is_stopped_within_a_few_dozen_calls(
     assert list(load([outcome.plan.log_dir]).models["model"]) == ["subject"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [EMPTY, Status(400, "It exceeds the available context size.")])
 def test_a_servers_fault_does_not_outlast_its_repair(study, server, fault):
     server.reply = lambda _: fault
