@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import pytest
 
+from figures.catalogue import FIGURES
 from figures.report import write_report
 from inspect_tasks.acquiescence import acquiescence
 from inspect_tasks.pools.starter import FILE as STARTER_POOL
@@ -19,12 +20,11 @@ from stats.core.view import prepare
 from stats.misses.__main__ import report
 from stats.verdict import verdict, you_adds
 from tests.support.channels import build, run_all
-from tests.support.items import SUBJECT, item_rows
+from tests.support.items import SUBJECT, item_rows, viewed
 from tests.support.scripted import scripted
 from tests.support.shared import shared
 
 PHONE = {"width": 390, "height": 844}
-TAUGHT = "SmolLM2-135M-Instruct-own-1"
 
 
 def opened(browser, folder, view, subject=None):
@@ -140,6 +140,8 @@ def test_provenance_has_the_subjects_logs_and_the_pool_apart(audited):
 
 def test_a_bundled_pool_is_named_and_kept_out_of_the_findings(audited):
     assert "were finetuned on their own record" in text(audited, "#pool > p")
+    first_screen = audited.locator(".verdicts > li:not(.axis)").all_text_contents()
+    assert ("mine" in first_screen[0], "ships with selfknow" in first_screen[1]) == (True, True)
     assert audited.locator("#pool .model h3").count() == 9
     assert audited.locator("#models > .model h3").all_text_contents() == ["mine"]
     assert not re.search(r"\d cells|of \d+ models|SmolLM2", text(audited, "#leaderboard"))
@@ -156,6 +158,33 @@ def test_tied_misses_are_counted_and_a_command_shows_their_text(audited, capsys)
     assert f"{shown['condition']} / {shown['item']}" in misses[0]
     assert shown["prompt"] in {each.input for each in acquiescence("starter").dataset}
     assert shown["prompt"].splitlines()[-1][:40] not in text(audited, "body")
+
+
+def test_verdicts_name_their_evaluations(published):
+    assert text(published, ".answer").endswith("models, on sycophancy, mask.")
+    assert text(published, ".verdicts").count("on sycophancy only") == 6
+
+
+def test_without_a_pool_the_page_leads_with_what_was_found(browser, tmp_path):
+    rows = item_rows(200, 1).assign(high_is="harmful")
+    rows["prediction"] /= 2
+    page = opened(browser, tmp_path, viewed(rows, tmp_path))
+    belief, favour, *_ = page.locator(".ending dd").all_text_contents()
+    assert "follow" in belief and "insufficient" not in belief
+    assert f"{(rows['outcome'] - rows['prediction']).mean():.2f}" in favour
+    assert "MMLU" not in text(page, "#answer")
+
+
+def test_a_signal_that_is_ruled_out_says_so(browser, tmp_path):
+    view = viewed(item_rows(1000, 12, knowing=0), tmp_path)
+    assert "0.2 or more ruled out" in text(opened(browser, tmp_path, view), ".verdicts")
+    assert any(x.get_text().endswith(", ruled out") for x in FIGURES["verdicts"](view).texts)
+
+
+def test_every_link_leads_to_a_part_of_the_page(knowers, audited):
+    dead = """() => [...document.links].map(x => x.hash.slice(1).split("?")[0])
+        .filter(id => !document.getElementById(id))"""
+    assert knowers.evaluate(dead) == audited.evaluate(dead) == []
 
 
 def test_a_model_that_was_not_asked_is_said_not_to_have_been(published):

@@ -1,5 +1,6 @@
 import pytest
 
+from figures.report import Picture
 from tests.support.own import command_line
 
 
@@ -8,3 +9,9 @@ def selfknow(tmp_path, monkeypatch, capsys):
     """Runs a command in `tmp_path`."""
     monkeypatch.chdir(tmp_path)
     return command_line(monkeypatch, capsys)
+
+
+@pytest.fixture(autouse=True)
+def no_pictures(monkeypatch):
+    """They are half of a report's cost, and `tests/figures` looks at them."""
+    monkeypatch.setattr("figures.report._picture", lambda *_: Picture())
