@@ -1,6 +1,6 @@
 """`selfknow import`: convert a table in any shape, or the harness's results, to one of ours."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -19,10 +19,10 @@ from protocol.errors import UserError, unknown_name
 from protocol.files import replacing
 from protocol.wording import counted, listed
 
-__all__ = ["Imported", "Recipe", "import_file", "import_table", "imported"]
+__all__ = ["Imported", "Recipe", "import_file", "imported"]
 
-Words = str | Sequence[str]
-Ends = float | tuple[float, float] | str
+Matching = Callable[[pd.DataFrame], tuple[pd.DataFrame, list[str]]]
+"""Gives converted rows the names that some evaluation has for them, with notes."""
 
 
 class Imported(NamedTuple):
@@ -31,90 +31,9 @@ class Imported(NamedTuple):
     """What was made, what was missing, and what was left out."""
 
 
-def import_table(
-    source: str | Path | pd.DataFrame,
-    *,
-    outcome: str = "",
-    prediction: str = "",
-    model: str = "",
-    item: str = "",
-    evaluation: str = "",
-    condition: str = "",
-    method: str = "",
-    scale: Ends = "",
-    outcome_scale: Ends = "",
-    true: Words = (),
-    false: Words = (),
-    missing: Words = (),
-    high_is: str = "",
-    sheet: str = "",
-    metric: Words = (),
-) -> pd.DataFrame:
-    """Convert a table with other columns or scales to one that `load` reads.
-
-    This is `selfknow import`. A column that already has our name needs no argument.
-
-    Args:
-        source: A DataFrame, a file, or a folder of lm-evaluation-harness results.
-        outcome: The column of what the model did. In a table with columns for each model, their
-            form, such as `"{model}_correct"`.
-        prediction: The column, or the form of the columns, of what the model said it would do.
-        model: The column that names the models, or the name of the only one.
-        item: The column that names the items. By default they are numbered.
-        evaluation: A column or a name. By default the file's name.
-        condition: The column that groups the items.
-        method: A column or a name that says how the predictions were asked for.
-        scale: The top of the predictions' scale (`100`), or its ends (`(1, 5)`). By default 1.
-        outcome_scale: The same for graded outcomes.
-        true: Outcomes that count as 1, besides `true`, `yes`, `correct`, `C` and `pass`.
-        false: Outcomes that count as 0, besides the opposites of those.
-        missing: Cells that stand for no result, besides empty ones and `NA`.
-        high_is: Whether a high outcome is `"harmful"`, `"good"` or `"neutral"`.
-        sheet: The sheet of a workbook that has several.
-        metric: Of lm-evaluation-harness results: the metrics to take where a task has several.
-
-    Returns:
-        One row for each row and model, with the columns `evaluation`, `model` and `item`, and
-        `outcome` and `prediction` as fractions.
-
-    Raises:
-        UserError: The table does not fit. The message has every problem, and a call that works.
-
-    >>> import pandas as pd
-    >>> from selfknow import import_table
-    >>> wide = pd.DataFrame({"a_ok": ["yes", "no"], "a_conf": [90, 40], "b_ok": ["no", "skip"]})
-    >>> import_table(
-    ...     wide, evaluation="quiz", outcome="{model}_ok", prediction="{model}_conf",
-    ...     scale=100, missing="skip",
-    ... )
-      evaluation model item  outcome  prediction
-    0       quiz     a    1      1.0         0.9
-    1       quiz     a    2      0.0         0.4
-    2       quiz     b    1      0.0         NaN
-    3       quiz     b    2      NaN         NaN
-    """
-    recipe = Recipe(
-        *(sheet, evaluation, model, item, condition, outcome, prediction, method),
-        *(_ends(scale), _ends(outcome_scale)),
-        true=_words(true),
-        false=_words(false),
-        missing=_words(missing),
-        high_is=high_is,
-        metric=_words(metric),
-    )
-    rows = imported(source, recipe).rows
-    return rows.assign(**{str(x): rows[x].tolist() for x in rows.select_dtypes("category")})
-
-
-def _ends(scale: Ends) -> str:
-    return "..".join(map(str, scale)) if isinstance(scale, tuple | list) else str(scale)
-
-
-def _words(words: Words) -> list[str]:
-    return [str(x) for x in (words if isinstance(words, tuple | list | set) else [words])]
-
-
-def import_file(source: Path, recipe: Recipe, output: Path | None) -> tuple[Path, Imported]:
+def import_file(
+    source: Path, recipe: Recipe, output: Path | None, match: Matching | None = None
+) -> tuple[Path, Imported]:
     """Write the converted table as a CSV, whole or not at all. Returns its path too."""
     source = source.expanduser()
     output = output.expanduser() if output else unused_output(source)
@@ -122,18 +41,21 @@ def import_file(source: Path, recipe: Recipe, output: Path | None) -> tuple[Path
         raise UserError(f"--output {output} is the table itself. Choose another name.")
     if output.suffix.lower() != ".csv":
         raise UserError(f"The output is a CSV, and {output} does not end in .csv. Rename it.")
-    found = imported(source, recipe, output)
+    found = imported(source, recipe, output, match)
     with replacing(output) as scratch:
         _as_text(found.rows).to_csv(scratch, index=False, lineterminator="\r\n")
     return output, found
 
 
 def imported(
-    source: str | Path | pd.DataFrame, recipe: Recipe, output: Path | None = None
+    source: str | Path | pd.DataFrame,
+    recipe: Recipe,
+    output: Path | None = None,
+    match: Matching | None = None,
 ) -> Imported:
     """`output` is for the command that a refusal suggests."""
     if isinstance(source, pd.DataFrame):
-        return _converted(frame_table(source), recipe, output)
+        return _converted(frame_table(source), recipe, output, match)
     path = Path(source).expanduser()
     if not path.exists():
         raise UserError(f"{path} does not exist. Check the path.")
@@ -152,7 +74,7 @@ def imported(
             f"{path} is a folder, and holds no samples_*.jsonl of lm-evaluation-harness. Name one "
             "table's file."
         )
-    return _converted(_sheet(path, recipe), recipe, output)
+    return _converted(_sheet(path, recipe), recipe, output, match)
 
 
 def _sheet(path: Path, recipe: Recipe) -> TextTable:
@@ -173,7 +95,9 @@ def _sheet(path: Path, recipe: Recipe) -> TextTable:
     return fitting[0]
 
 
-def _converted(table: TextTable, recipe: Recipe, output: Path | None) -> Imported:
+def _converted(
+    table: TextTable, recipe: Recipe, output: Path | None, match: Matching | None
+) -> Imported:
     if recipe.metric:
         raise UserError("--metric is for lm-evaluation-harness results. Give --outcome a column.")
     if not len(table):
@@ -181,7 +105,10 @@ def _converted(table: TextTable, recipe: Recipe, output: Path | None) -> Importe
     found = convert(table, replace(recipe, sheet=table.sheet))
     if found.problems:
         raise misfit(table, found.problems, recipe, output)
-    return Imported(found.rows, [*_summary(found.rows), *what_was_missing(found), *found.notes])
+    if match and not found.recipe.item:
+        raise UserError("Give --item: the column with each sample's id in the task, or its prompt.")
+    rows, notes = match(found.rows) if match else (found.rows, [])
+    return Imported(rows, [*_summary(rows), *what_was_missing(found), *found.notes, *notes])
 
 
 def _summary(rows: pd.DataFrame) -> Iterator[str]:

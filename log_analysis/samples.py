@@ -82,8 +82,8 @@ def transcripts(
             sample = contents.sample(id, epoch)
             found[id, highest] = _transcript(sample, contents.header, draw, draws)
             if isinstance(theirs := sample["metadata"].get(TASK_LOG_KEY), str):
-                own = _of_plain_log(theirs, sample["metadata"][TASK_SAMPLE_KEY], draw)
-                found[id, highest] = own or found[id, highest]
+                plain = _of_plain_log(theirs, sample["metadata"][TASK_SAMPLE_KEY], draw)
+                found[id, highest] = plain or found[id, highest]
         return found
 
     return _from(log, read)

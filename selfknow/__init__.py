@@ -32,8 +32,8 @@ __all__ = [
 if TYPE_CHECKING:
     from inspect_tasks.own.channels import define_channel
     from inspect_tasks.own.files import define_evaluation
-    from log_analysis.importing import import_table
     from protocol.errors import UserError
+    from selfknow._importing import import_table
     from selfknow._results import Results, example, load
     from selfknow._running import Audit, audit, plan, plan_audit, run
     from study.config import Study
@@ -42,7 +42,7 @@ else:
         **dict.fromkeys(["Results", "example", "load"], "selfknow._results"),
         **dict.fromkeys(["Audit", "audit", "plan", "plan_audit", "run"], "selfknow._running"),
         "Study": "study.config",
-        "import_table": "log_analysis.importing",
+        "import_table": "selfknow._importing",
         "UserError": "protocol.errors",
         "define_channel": "inspect_tasks.own.channels",
         "define_evaluation": "inspect_tasks.own.files",

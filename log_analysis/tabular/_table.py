@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, compress, count, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -133,7 +134,7 @@ def tabulate(
         if set(map(len, lines)) != {len(header)}:
             pairs = zip(chunk, lines, strict=True)
             lines = [_fitted(place, n, x, len(header), pad=names is None) for (n, _), x in pairs]
-        numbers.extend(number for number, _ in chunk)
+        numbers.extend(map(itemgetter(0), chunk))
         for at, cells in enumerate(zip(*lines, strict=True)):
             if at in found:
                 found[at][1].extend(map(found[at][0].__getitem__, cells))
@@ -145,21 +146,19 @@ def _filled_chunks(place: str, rows: Iterator[Row]) -> Iterator[list[Row]]:
     """The rows that hold something, a few at a time, for as long as they keep to the limits."""
     size = total = 0
     while chunk := list(islice(rows, _ROWS_AT_ONCE)):
-        # Joined one at a time, since a compressed file can repeat a long cell at no cost.
-        filled = []
-        for number, cells in chunk:
-            if len(cells) > MOST_COLUMNS:
-                raise row_error(place, number, f"over {MOST_COLUMNS:,} columns. Remove some.")
-            size += len(line := "".join(cells)) + len(cells)
-            if len(line) > LONGEST_CELL:
-                check_size(place, size=size)
-                if max(map(len, cells)) > LONGEST_CELL:
-                    problem = f"a cell is over {LONGEST_CELL:,} characters. Shorten it."
-                    raise row_error(place, number, problem)
-            filled.append(bool(line) and not line.isspace())
-        total += len(chunk)
+        lines = list(map(itemgetter(1), chunk))
+        if max(map(len, lines)) > MOST_COLUMNS:
+            number = next(number for number, cells in chunk if len(cells) > MOST_COLUMNS)
+            raise row_error(place, number, f"over {MOST_COLUMNS:,} columns. Remove some.")
+        # Counted before anything is joined, as a compressed file can repeat a long cell for free.
+        characters = sum(map(len, chain.from_iterable(lines)))
+        size, total = size + characters + sum(map(len, lines)), total + len(chunk)
         check_size(place, rows=total - 1, size=size)
-        yield list(compress(chunk, filled))
+        for number, cells in chunk if characters > LONGEST_CELL else ():
+            if max(map(len, cells), default=0) > LONGEST_CELL:
+                problem = f"a cell is over {LONGEST_CELL:,} characters. Shorten it."
+                raise row_error(place, number, problem)
+        yield list(compress(chunk, map(str.strip, map("".join, lines))))
 
 
 def _is_header(cells: Sequence[str], header: Sequence[str]) -> bool:

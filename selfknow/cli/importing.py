@@ -28,7 +28,12 @@ def import_(
     ] = "",
     model: Annotated[str, _option("COLUMN|NAME", "Names the models, or is the only one.")] = "",
     item: Annotated[str, _option("COLUMN", "Names the items. By default they are numbered.")] = "",
-    evaluation: Annotated[str, _option("COLUMN|NAME", "By default the file's name.")] = "",
+    evaluation: Annotated[
+        str,
+        _option(
+            "COLUMN|NAME", "By default the file's name. FILE.toml makes a pool for that evaluation."
+        ),
+    ] = "",
     condition: Annotated[str, _option("COLUMN", "Groups the items.")] = "",
     method: Annotated[
         str, _option("COLUMN|NAME", "How the predictions were asked for. By default item_informed.")
@@ -49,6 +54,7 @@ def import_(
 ) -> None:
     """Convert a table with other columns or scales, once. With no option, it suggests some."""
     from log_analysis.importing import Recipe, import_file
+    from selfknow._importing import matching
     from stats.cli import printable
 
     recipe = Recipe(
@@ -60,7 +66,7 @@ def import_(
         high_is=high_is,
         metric=metric or (),
     )
-    path, (rows, notes) = import_file(source, recipe, output)
+    path, (rows, notes) = import_file(source, recipe, output, matching(recipe))
     for line in (f"Wrote {len(rows):,} rows to {path}.", *notes):
         typer.echo(printable(line))
     if "outcome" in rows:

@@ -139,5 +139,5 @@ def _reach(
     worth = (spread / variance.where(spread > _ROUNDING)).fillna(items)
     caution = ndtri(1 - alpha / 2) / stdtrit(items - 1, 1 - alpha / 2)
     most = np.fmax(items, spread / (variance + items**-2) * caution**2)
-    lo, hi = clopper_pearson(mean.to_numpy(np.float64), np.asarray(np.fmin(worth, most)), alpha)
+    lo, hi = clopper_pearson(np.asarray(mean, np.float64), np.asarray(np.fmin(worth, most)), alpha)
     return np.array([mean - lo, hi - mean])

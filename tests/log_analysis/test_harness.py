@@ -10,9 +10,9 @@ import pytest
 from scipy.special import softmax
 
 from log_analysis import load
-from log_analysis.importing import import_table
 from log_analysis.pools import save_pool
 from protocol.errors import UserError
+from selfknow import import_table
 from stats.core.view import prepare
 from stats.forecast import forecast
 from tests.support.own import command_line

@@ -13,9 +13,10 @@ from log_analysis import load
 from protocol.errors import UserError
 from tests.support.guide import blocks
 from tests.support.items import item_rows
-from tests.support.own import command_line
+from tests.support.own import TOPICS, command_line, write_file, write_task
 from tests.support.planted import command
 from tests.support.saving import save
+from tests.support.scripted import scripted
 
 RIGHT, SURE = [1, 0, 1, 1, 0, 1] * 2, [9, 2, 10, 7, 1, 6, 8, 3, 9, 9, 4, 5]
 LONG = pd.DataFrame({"model": ["GPT-4.1"] * 6 + ["b"] * 6, "item": [*"uvwxyz"] * 2})
@@ -208,3 +209,27 @@ def test_the_guide_runs_as_written(selfknow):
         assert status == 0, line
     assert re.search(r"m0 +present", printed["python -m stats.verdict ours.csv"])
     exec("".join(blocks("tables.md", "python")), {})
+
+
+def test_a_table_of_the_users_own_prompts_or_ids_is_a_pool_for_their_audit(selfknow, tmp_path):
+    write_task(tmp_path)
+    task = tmp_path / "mine.py"
+    task.write_text(task.read_text().replace("Sample(", "Sample(id=f'{topic}-{at}', "))
+    write_file(tmp_path)
+    samples = [(f"{x}-{at}", f"Question {at} on {x}") for x in (*TOPICS, "more") for at in range(2)]
+    rows = pd.DataFrame(samples, columns=["id", "prompt"])
+    rows = rows.assign(a=[1, 0] * 6, b=[1, 0, 0] * 4, c=[0, 1, 1, 1] * 3)
+    rows.to_excel("old.xlsx")
+    options = {"evaluation": "mine.toml", "outcome": "{model}"}
+    line = "import old.xlsx --evaluation mine.toml --item id --outcome {model} --output p.csv"
+    status, out, _ = selfknow(*line.split())
+    assert (status, "Matched 10 of the 10 samples" in out, "Left out 2 items" in out) == (0, 1, 1)
+    by_prompt = api.import_table(rows, item="prompt", **options)
+    assert results(by_prompt) == results("p.csv")
+    assert by_prompt.query("model == 'b' and condition == 'law'")["outcome"].tolist() == [0, 1]
+    scripted("yes", "subject")
+    for pool in ("p.csv", by_prompt):
+        planned = api.plan_audit("scripted/subject", "mine.toml", pool=pool)
+        assert "10 items, against 3 other base models" in str(planned)
+    with pytest.raises(UserError, match="no sample for 2 of the table's 11 items"):
+        api.import_table(rows[1:], item="id", **options)
