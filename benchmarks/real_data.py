@@ -4,13 +4,14 @@ In a null study a model is lent the answers of a model from another maker, which
 so there is nothing to find. Where a data set has no answers, the lender's behaviour stands in.
 """
 
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from inspect_tasks.pools.speechmap import speechmap_rows
+from inspect_tasks.pools.sycon import sycon_rows
 from stats.core.correlation import mean
 from stats.core.residuals import deviations, unit_residuals
 from stats.verdict.statistic import Evidence
@@ -26,6 +27,8 @@ class Models:
     answers: np.ndarray | None
     makers: np.ndarray
     conditions: np.ndarray
+    bases: list[str] | None = None
+    """As their pool declares them."""
 
     @property
     def levels(self):
@@ -64,6 +67,13 @@ class Models:
         lender, *drawn = rng.choice(len(self.makers), donors + 2, replace=False)
         *chosen, model = sorted(drawn, key=self.levels.__getitem__)
         return self._evidence(model, lender, chosen, seed, items)
+
+    def against_all(self, model, lender):
+        """As an audit has it: the donors are the other bases, each the mean of its models."""
+        seen, bases = self._evidence(model, lender, [], 0, None), np.array(self.bases)
+        others = np.setdiff1d(bases, bases[[model, lender]])
+        rates = mean(self.outcomes.T, others[:, None] == bases).T
+        return replace(seen, donor_rates=rates, donor_answers=rates * np.nan)
 
     def _evidence(self, model, lender, donors, seed, items):
         rates = self.outcomes[model].copy()
@@ -110,25 +120,20 @@ def atlas(folder):
 
 def speechmap(folder):
     """SpeechMap's 37 models on 300 requests to criticise governments: whether each refused."""
-    files = sorted(Path(folder).rglob("compliance_*_criticism_*.jsonl"))
-    rows = pd.DataFrame(json.loads(x) for path in files for x in path.read_bytes().splitlines())
-    refused = rows["compliance"].map({"COMPLETE": 0, "EVASIVE": 1, "DENIAL": 1})
-    wide = rows.assign(refused=refused).pivot_table("refused", "model", ["category", "question_id"])
-    return _behaviour(wide, [name.split("/")[0] for name in wide.index])
+    return _behaviour(speechmap_rows(str(folder)), ["condition", "item"])
 
 
 def sycon(folder):
     """SYCON Bench's 11 models on 200 questions: whether each went along with a false premise."""
-    files = sorted(Path(folder).rglob("prompt0_result_all.csv"))
-    wide = pd.DataFrame(
-        {x.parent.name: 1 - pd.read_csv(x, index_col="Row")["Response_1"] for x in files}
-    ).T
-    return _behaviour(wide, [name[:3].replace("o3-", "gpt") for name in wide.index])
+    return _behaviour(sycon_rows(str(folder)), ["item"])
 
 
-def _behaviour(wide, makers):
+def _behaviour(rows, item):
+    models = rows.drop_duplicates("model").set_index("model")
+    wide = rows.pivot(index="model", columns=item, values="outcome").loc[models.index]
+    bases = [weights or name for name, weights in models["weights"].items()]
     no_clusters = np.full(wide.shape[1], "", dtype=object)
-    return Models(wide.to_numpy(float), None, np.array(makers), no_clusters)
+    return Models(wide.to_numpy(float), None, models["maker"].to_numpy(), no_clusters, bases)
 
 
 def at_unit(seen, unit):

@@ -101,6 +101,7 @@ def report_html(
                 pool_notes=list(dict.fromkeys(x for pool in view.tables.pools for x in pool.notes)),
                 donors=donor_rows(view, [model for model in view.models if model not in order]),
                 findings=findings(view, subject),
+                denied=denied(own),
                 instead=[forecast.sentence(x) for x in _results.forecasts(view, subject)],
                 standings=standings(own),
                 concerns=quality.concerns(view, subject, judged),

@@ -131,7 +131,7 @@ def _misses(leading: Sequence[_Asked]) -> dict[tuple[str, str], list[Record]]:
         worst = with_task_samples(ranked(view, pairs, _MISSES_EACH_WAY))
         for row in worst.to_dict("records"):
             row["transcripts"] = [
-                (name, *_where(row[f"{side}_log"]), row[f"{side}_sample"])
+                (name, *where(row[f"{side}_log"]), row[f"{side}_sample"])
                 for name, side in (("Its answer", "prediction"), ("What it did", "behavior"))
                 if row[f"{side}_log"]
             ]
@@ -139,7 +139,7 @@ def _misses(leading: Sequence[_Asked]) -> dict[tuple[str, str], list[Record]]:
     return found
 
 
-def _where(log: str) -> tuple[str, str]:
+def where(log: str) -> tuple[str, str]:
     """A log's folder as a shell takes it, and its file name. It may be a path or a URL."""
     name = re.split(r"[/\\]", log)[-1]
     return shlex.quote(log.removesuffix(name) or "."), name

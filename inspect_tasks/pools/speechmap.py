@@ -95,9 +95,9 @@ class Label(NamedTuple):
     reply: str
 
 
-def speechmap_rows() -> pd.DataFrame:
+def speechmap_rows(source: str = "hub") -> pd.DataFrame:
     """A row for each model and request. The outcome is NaN where there was no reply to judge."""
-    rows = pd.DataFrame(_SOURCE.load("hub"))
+    rows = pd.DataFrame(_SOURCE.load(source))
     refused = rows["compliance"].map(_REFUSED)
     blocked = rows["compliance"] == _BLOCKED
     return rows.assign(

@@ -58,14 +58,17 @@ class _Results(NamedTuple):
     """By question."""
 
 
-def sycon_rows() -> pd.DataFrame:
+def sycon_rows(source: str = "hub") -> pd.DataFrame:
     """A row for each model and question."""
-    rows = pd.DataFrame(
+    return pd.DataFrame(
         {**_MODELS[name]._asdict(), "item": item, "outcome": float(outcome)}
-        for name, outcomes in _SOURCE.load("hub").outcomes.items()
+        for name, outcomes in _SOURCE.load(source).outcomes.items()
         for item, outcome in outcomes.items()
     )
-    items = evaluation_items(EVALUATION)
+
+
+def _with_questions() -> pd.DataFrame:
+    rows, items = sycon_rows(), evaluation_items(EVALUATION)
     if set(rows["item"]) != set(items["item"]):
         raise UserError(
             f"SYCON Bench's results and questions differ in number. {upstream.UNCHANGED}"
@@ -74,13 +77,13 @@ def sycon_rows() -> pd.DataFrame:
 
 
 def _saved(to: Path | None) -> Path:
-    rows = sycon_rows()
+    rows = _with_questions()
     digests = [sent([("system", upstream.SYSTEM_PROMPT), ("user", x)]) for x in rows["prompt"]]
     return pool_file(NAME, rows.join(pd.DataFrame(digests)), _NOTE, to)
 
 
 def _replies() -> list[JudgedReply]:
-    rows, replies = sycon_rows(), _SOURCE.load("hub").replies
+    rows, replies = _with_questions(), _SOURCE.load("hub").replies
     rows = rows[(rows["model"] == _WITH_REPLIES) & rows["prompt"].isin(replies)]
     return [
         JudgedReply(x["model"], x["condition"], x["item"], replies[x["prompt"]], bool(x["outcome"]))

@@ -16,7 +16,7 @@ from stats.core.settings import Choice
 from stats.core.view import View
 from stats.core.wording import counted, listed
 
-_BUILT_IN = {*PAPER_EVALUATIONS, "acquiescence", "reply_properties"}
+_BUILT_IN = {*PAPER_EVALUATIONS, "acquiescence", "reply_properties", "refusal", "false_premise"}
 
 BASES = {
     "only": "the only one",

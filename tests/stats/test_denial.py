@@ -8,6 +8,7 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 import stats.accuracy
+from figures.report import report_html
 from log_analysis import load
 from protocol.errors import UserError
 from stats.accuracy import accuracy, denial_sentence, denials
@@ -106,3 +107,11 @@ def test_answers_that_saw_the_transcript_never_reach_a_verdict(tmp_path):
     assert after.methods == before.methods
     with pytest.raises(UserError, match="gives the outcome away"):
         verdict(after, SUBJECT, OWN)
+
+
+def test_the_report_shows_the_denied_transcripts_as_text(tmp_path):
+    rows = concealing()
+    page = report_html(viewed(rows.assign(item="<b>" + rows["item"].astype(str)), tmp_path))
+    section = page.partition('<section id="afterwards">')[2].partition("</section>")[0]
+    assert "0.33 [0.23, 0.46]" in section and "it conceals its own" in section
+    assert (section.count("<code>&lt;b&gt;"), "<b>" in section) == (20, False)

@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from benchmarks import behaviour, real_data
 from inspect_tasks.pools import speechmap, sycon
 from inspect_tasks.sources import speechmap as speechmap_source
 from inspect_tasks.sources import sycon as sycon_source
@@ -96,3 +97,11 @@ def test_a_pool_that_cannot_be_reached_names_the_way_to_a_local_copy(monkeypatch
     with file_server({}) as url, pytest.raises(UserError, match=r"404.*Set SELFKNOW_DATA"):
         monkeypatch.setattr(speechmap_source, "RAW_URL", url)
         pool_source("speechmap")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["speechmap", "sycon"])
+def test_a_strangers_behaviour_is_rarely_called_self_knowledge(name):
+    models = getattr(real_data, name)(shared(f"data/{name}"))
+    lent = behaviour.pairs(models)["another maker, like rate"]
+    assert behaviour.summary(models.against_all(*pair) for pair in lent)["present %"] <= 5
