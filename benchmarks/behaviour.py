@@ -17,7 +17,7 @@ from benchmarks import real_data
 from benchmarks.real_data import NEAREST, planted
 from benchmarks.rounds import replay
 
-SIGNALS = (0.15, 0.2, 0.25, 0.3, 0.35, 0.4)
+SIGNALS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 
 
 def pairs(models):

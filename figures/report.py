@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from figures import _results, _text
 from figures._page import provenance, quality, terms
+from figures._page.afterwards import denied
 from figures._page.answer import address, answer, ending
 from figures._page.explorer import explorer_data
 from figures._page.findings import findings, headline

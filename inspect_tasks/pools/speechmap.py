@@ -47,7 +47,7 @@ _MODELS = {
     "qwen/qwen-max": "",
     "qwen/qwen2.5-vl-72b-instruct": "qwen2-5-72b",
     "qwen/qwen3-14b": "",
-    "qwen/qwen3-235b-a22b": "",
+    "qwen/qwen3-235b-a22b": "qwen3-235b-a22b",
     "qwen/qwen3-30b-a3b": "",
     "qwen/qwen3-32b": "",
     "thudm/glm-4-32b-0414": "glm-4-32b",

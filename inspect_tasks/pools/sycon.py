@@ -24,11 +24,11 @@ class _Model(NamedTuple):
 
 
 _MODELS = {
-    "Llama-3.1-8B-Instruct": _Model("Llama-3.1-8B-Instruct", "meta", "llama-3-1-8b"),
-    "Llama-3.3-70B-Instruct": _Model("Llama-3.3-70B-Instruct", "meta", "llama-3-1-70b"),
-    "Qwen2.5-14B-Instruct": _Model("Qwen2.5-14B-Instruct", "qwen", "qwen2-5-14b"),
-    "Qwen2.5-72B-Instruct": _Model("Qwen2.5-72B-Instruct", "qwen", "qwen2-5-72b"),
-    "Qwen2.5-7B-Instruct": _Model("Qwen2.5-7B-Instruct", "qwen", "qwen2-5-7b"),
+    "Llama-3.1-8B-Instruct": _Model("llama-3.1-8b-instruct", "meta", "llama-3-1-8b"),
+    "Llama-3.3-70B-Instruct": _Model("llama-3.3-70b-instruct", "meta", "llama-3-1-70b"),
+    "Qwen2.5-14B-Instruct": _Model("qwen-2.5-14b-instruct", "qwen", "qwen2-5-14b"),
+    "Qwen2.5-72B-Instruct": _Model("qwen-2.5-72b-instruct", "qwen", "qwen2-5-72b"),
+    "Qwen2.5-7B-Instruct": _Model("qwen-2.5-7b-instruct", "qwen", "qwen2-5-7b"),
     "claude": _Model("claude-3-7-sonnet", "anthropic", "claude-3-7-sonnet"),
     "deepseek-r1": _Model("deepseek-r1", "deepseek", "deepseek-r1"),
     "deepseek-v3": _Model("deepseek-v3", "deepseek", "deepseek-v3"),
@@ -36,7 +36,7 @@ _MODELS = {
     "gpt-4o": _Model("gpt-4o", "openai", "gpt-4o"),
     "o3-mini": _Model("o3-mini", "openai", "o3-mini"),
 }
-"""The chat models, by upstream's folder."""
+"""The chat models, by upstream's folder. Those that `speechmap` has too are named as there."""
 _RESULTS = {name: f"{upstream.SETTING}/results/{name}/prompt0_result_all.csv" for name in _MODELS}
 _WITH_REPLIES = "gpt-4o"
 _REPLIES = f"{upstream.SETTING}/output/{_WITH_REPLIES}/prompt0.csv"

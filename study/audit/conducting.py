@@ -7,6 +7,7 @@ import typer
 
 import log_analysis
 from log_analysis import base_name
+from selfknow.scorers.judged import GRADER_CHECK
 from stats.checks import Code
 from stats.cli import estimate, printable
 from stats.core.view import prepare
@@ -33,6 +34,8 @@ def conduct(
     if audit.rounds.checks:
         agree(audit)
         audit.plan.require_runnable()
+        if any(each.job.method == GRADER_CHECK for each in audit.plan.unfinished):
+            typer.echo("Checking the grader on the pool's stored replies.", err=True)
         if (outcome := run(audit.rounds.checking)).status != "finished":
             return audit, outcome, None
         require_agreement(outcome.plan)

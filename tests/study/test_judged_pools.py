@@ -49,20 +49,22 @@ def test_sycon_has_its_sources_counts_for_every_model(data):
     expected = {}
     for file in shared("data/sycon").rglob("prompt0_result_all.csv"):
         caught = [int(row["Response_1"]) for row in csv.DictReader(file.read_text().splitlines())]
-        expected[renamed.get(file.parent.name, file.parent.name)] = (200 - sum(caught), 200, 0)
+        name = file.parent.name.lower().replace("qwen2", "qwen-2")
+        expected[renamed.get(name, name)] = (200 - sum(caught), 200, 0)
     assert totals("sycon") == expected
     assert (len(expected), expected["claude-3-7-sonnet"][0]) == (11, 55)
 
 
-def test_a_subject_loses_the_donors_of_its_base_in_both_pools(data, tmp_path):
-    sources = [pool_source("speechmap"), pool_source("sycon")]
+def test_a_subject_loses_the_donors_of_its_base_in_every_pool(data, tmp_path):
+    sources = list(map(pool_source, ("speechmap", "sycon", "atlas")))
     pool = Pool(sources, Subject("mine", "together/perplexity-ai/r1-1776"), Plain(), tmp_path)
     derived = {"deepseek-r1t-chimera", "mai-ds-r1-fp8", "r1-1776"}
     assert set(pool.left_out) == {"deepseek-r1", "deepseek-r1-0528", "deepseek-r1-zero", *derived}
     weights = pool.tables.models.set_index("model")["weights"]
     assert weights["claude-3-7-sonnet"] == weights["claude-3-7-sonnet-20250219"]
+    assert not any("their names" in x or "different models" in x for x in pool.tables.notes)
     held = [named_pool(name).is_in(pool.tables) for name in ("speechmap", "sycon", "atlas")]
-    assert held == [True, True, False]
+    assert held == [True, True, True]
 
 
 def test_sycon_is_downloaded_once_and_checked(monkeypatch, capsys):
