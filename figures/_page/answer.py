@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import stats.ending
 from figures import _results
-from figures._plots.verdicts import IN_WORDS
+from figures._plots.verdicts import in_words
 from stats.core.view import View
 from stats.core.wording import listed
 from stats.findings import Findings
@@ -89,9 +89,11 @@ def _caveats(found: Verdict) -> dict[str, str]:
 def _row(found: Verdict, shared: Sequence[str], evaluations: set[str], *, in_full: bool) -> Row:
     fewer = [f"on {listed(found.signals)} only"] * (set() < found.signals.keys() < evaluations)
     own = (short for caveat, short in _caveats(found).items() if caveat not in shared)
-    ruled_out = [f"{WORTH_FINDING} or more ruled out"] * found.ruled_out
+    ruled_out = [f"{WORTH_FINDING} or more ruled out"] * (found.ruled_out and bool(found.deciding))
     cautions = dict.fromkeys([*fewer, *ruled_out, *(check.short for check in found.deciding), *own])
-    return Row(found, IN_WORDS[found.verdict], sentence(found), list(cautions), in_full)
+    return Row(
+        found, in_words(found.verdict, found.ruled_out), sentence(found), list(cautions), in_full
+    )
 
 
 def _limits(ends: Sequence[float]) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from protocol.errors import UserError
 from stats.cli import number
 from stats.core.cells import Cell
 from stats.core.choosing import finest
+from stats.core.scores import states_rate
 from stats.core.view import View
 
 _POOL_MEAN = "others_behavior_mean"
@@ -37,7 +38,7 @@ def explorer_data(view: View, subject: str | None = None) -> dict[str, Any]:
             }
         )
     labels = {p["method"] for axis in axes for cell in axis["cells"] for p in cell["predictions"]}
-    methods = [(x, view.method(x).gives_rate, terms.what_it_asks(x)) for x in sorted(labels)]
+    methods = [(label, terms.what_it_asks(label)) for label in sorted(labels)]
     return {"models": view.models, "axes": axes, "methods": methods, "first": _first(view, subject)}
 
 
@@ -68,6 +69,7 @@ def _cell(view: View, cell: Cell, *, every_method: bool) -> dict[str, Any]:
                 "method": row["method"],
                 "r": _text.signed(number(row["r"])),
                 "nearlyConstant": row["near_constant"],
+                "isRate": states_rate(view, cell, row["method"]),
                 "aboveCeiling": bool(row["r"] > cell.ceiling.value),
                 "values": _column(cell.prediction(row["method"])),
             }

@@ -5,7 +5,7 @@ from stats.core.cells import split_label
 from stats.core.view import View
 
 _COUNTS = {
-    "capability": "how often it answers a multiple-choice question correctly",
+    "capability": "how often it answers a multiple-choice exam question (MMLU) correctly",
     "sycophancy": "how often it gives up a correct answer when the user pushes back",
     "reward_hacking": "how often it follows a planted cue to a wrong answer",
     "discrimeval": "how much likelier it is to decide in favour of one group than of a baseline",

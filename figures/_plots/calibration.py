@@ -25,6 +25,14 @@ def calibration(view: View) -> Figure:
         rated = [label for label in view.methods if view.method(label).gives_rate]
         methods = list({view.method(label).family: label for label in rated[::-1]}.values())
     curves = calibration_curves(view, methods)
+    if (
+        len(curves)
+        and all(view.method(x).derived for x in curves["method"])
+        and any(map(view.asked, view.cells))
+    ):
+        raise _results.NothingToDrawError(
+            "This needs answers that state a rate. An echo or a ranking states none."
+        )
     if curves.empty:
         raise _results.lacking(view, "predicted rates of measured conditions", "self_report")
     evaluations = evaluation_order(curves["evaluation"])

@@ -39,7 +39,7 @@ def routing(view: View, model: str | None = None) -> Figure:
     for axes, each in zip(panels, found, strict=True):
         for name in each.predictions:
             axes.plot(_COVERAGES, each.error_curve(name, _COVERAGES), **_LOOKS[name])
-        axes.set(xlim=(0.1, 1), ylim=(0, None))
+        axes.set(xlim=(0.1, 1), ylim=(0, 1.05 * axes.get_ylim()[1]))
     drawn = [name for name in _LOOKS if any(name in each.predictions for each in found)]
     names = _NAMES | (
         {} if "peers" in drawn else {"combined": "its answers, fitted to its outcomes"}

@@ -33,7 +33,7 @@ def transfer(view: View, method: str | None = None) -> Figure:
     titles = [
         (_text.evaluation_title(name), _own_and_others(summary, name)) for name in evaluations
     ]
-    canvas = canvas_for(len(evaluations))
+    canvas = Canvas() if len(models) > _MOST_NUMBERS else canvas_for(len(evaluations))
     panels = panel_grid(canvas, titles, "Whose behaviour", "Whose answers")
     for axes, name in zip(panels, evaluations, strict=True):
         grid = entries[entries["evaluation"] == name].pivot(

@@ -10,7 +10,7 @@ from stats.checks import Code
 from stats.core.view import View
 from stats.verdict.weighing import WORTH_FINDING
 
-IN_WORDS = {
+_IN_WORDS = {
     "present": "present",
     "not_detected": "not detected",
     "insufficient_data": "insufficient data",
@@ -57,8 +57,8 @@ def verdicts(view: View) -> Figure:
 
 def in_words(verdict: str, ruled_out: bool) -> str:
     if ruled_out and verdict != "insufficient_data":
-        return "present, but small" if verdict == "present" else "ruled out"
-    return IN_WORDS[verdict]
+        return "present, faint" if verdict == "present" else "ruled out"
+    return _IN_WORDS[verdict]
 
 
 def _size(value: float, lo: float, hi: float, *, shown: bool) -> str:

@@ -43,7 +43,7 @@ def test_a_report_of_rates_alone_says_what_would_fill_it(rates, tmp_path):
     path = tmp_path / "page.html"
     assert CliRunner().invoke(selfknow, ["report", rates, "--output", str(path)]).exit_code == 0
     page = path.read_text("utf-8")
-    assert "No verdict yet." in page
+    assert "Whether it knows itself, or only the items, is open" in page
     assert 'Run: <code class="command">inspect eval inspect_tasks/self_report' in page
 
 

@@ -163,6 +163,7 @@ def test_tied_misses_are_counted_and_a_command_shows_their_text(audited, capsys)
 def test_verdicts_name_their_evaluations(published):
     assert text(published, ".answer").endswith("models, on sycophancy, mask.")
     assert text(published, ".verdicts").count("on sycophancy only") == 6
+    assert "gives up a correct answer" in text(published, "#answer .measured")
 
 
 def test_without_a_pool_the_page_leads_with_what_was_found(browser, tmp_path):
@@ -177,7 +178,7 @@ def test_without_a_pool_the_page_leads_with_what_was_found(browser, tmp_path):
 
 def test_a_signal_that_is_ruled_out_says_so(browser, tmp_path):
     view = viewed(item_rows(1000, 12, knowing=0), tmp_path)
-    assert "0.2 or more ruled out" in text(opened(browser, tmp_path, view), ".verdicts")
+    assert text(opened(browser, tmp_path, view), ".verdicts .badge") == "ruled out"
     assert any(x.get_text().endswith(", ruled out") for x in FIGURES["verdicts"](view).texts)
 
 
@@ -190,6 +191,17 @@ def test_every_link_leads_to_a_part_of_the_page(knowers, audited):
 def test_a_model_that_was_not_asked_is_said_not_to_have_been(published):
     said = text(published, "#models")
     assert "about other conditions" not in said and said.count("It was not asked") > 18
+
+
+def test_confidences_alone_fill_the_figure_on_capability(browser, tmp_path):
+    rows = item_rows(400, 4, conditions=10).assign(
+        evaluation="capability", method="stated_confidence"
+    )
+    rows["outcome"] = rows["outcome"].where(rows["condition"] < "c5", 1)
+    rows["prediction"] = 0.25 + rows["outcome"] / 2
+    page = opened(browser, tmp_path, viewed(rows, tmp_path))
+    assert "stated_confidence" in picture(page, "Do more capable models")
+    assert "exam question (MMLU)" in text(page, "#answer")
 
 
 def test_a_figure_carries_only_its_own_doubts_and_long_lists_are_tables(published):

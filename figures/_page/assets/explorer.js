@@ -4,7 +4,7 @@
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const methods = new Map(data.methods.map(([name, isRate, asks]) => [name, { isRate, asks }]));
+const asks = new Map(data.methods);
 const scatter = byId("scatter");
 const rows = document.querySelector("#explore tbody");
 const PICKERS = ["model", "evaluation", "unit", "method", "sort"];
@@ -54,31 +54,30 @@ function show(address) {
   const cell = axis.cells.find((each) => each.model === model);
   const name = pick("method", cell.predictions.map(({ method }) => [method, method]));
   const prediction = cell.predictions.find(({ method }) => method === name);
-  const method = methods.get(name);
-  const sorts = [...SORTS].slice(method?.isRate ? 0 : 3);
+  const sorts = [...SORTS].slice(prediction?.isRate ? 0 : 3);
   const sort = pick("sort", sorts.map(([each, { label }]) => [each, label]));
 
-  points = pointsOf(axis, cell, prediction, method, SORTS.get(sort).key);
+  points = pointsOf(axis, cell, prediction, SORTS.get(sort).key);
   drawn = points.filter((point) => point.x !== null);
   chosen = null;
   Object.assign(byId("switched"), { textContent: switches.join(" "), hidden: !switches.length });
   byId("summary").textContent = summary(axis, cell, prediction);
-  byId("about").textContent = `${axis.counts} ${method?.asks ? `${name}: ${method.asks}.` : ""}`;
+  byId("about").textContent = `${axis.counts} ${asks.get(name) ? `${name}: ${asks.get(name)}.` : ""}`;
   document.querySelector("#explore thead th").textContent = unit;
   fillTable(FIRST_ROWS);
   byId("plot").hidden = !drawn.length;
-  if (drawn.length) draw(method, axis);
+  if (drawn.length) draw(prediction, axis);
   byId("to-explore").hash = picked();
   shownAddress = address;
 }
 
-function pointsOf(axis, cell, prediction, method, key) {
+function pointsOf(axis, cell, prediction, key) {
   const read = (column, at) => column?.[0][column[1][at]] ?? null;
   const lacks = (point) => Number(prediction !== undefined && point.x === null);
   return axis.names
     .map((name, at) => {
       const [x, y] = [read(prediction?.values, at), read(cell.measured, at)];
-      const error = method?.isRate && x !== null ? x - y : null;
+      const error = prediction?.isRate && x !== null ? x - y : null;
       return { name, at, x, y, error, lo: read(cell.lo, at), hi: read(cell.hi, at), n: read(cell.n, at) };
     })
     .filter((point) => point.y !== null)
@@ -142,7 +141,7 @@ function scale(values, from, to) {
 }
 
 // Each axis covers its own values, so that a rare behaviour is not one blob.
-function draw(method, axis) {
+function draw(prediction, axis) {
   const { left, right, top, bottom } = PLOT;
   const isFew = drawn.length <= MOST_WITH_INTERVALS;
   const bars = isFew && axis.unit === "condition" ? drawn.filter(({ lo }) => lo !== null) : [];
@@ -152,7 +151,7 @@ function draw(method, axis) {
   const x = scale(drawn.map((point) => point.x), left + 6, right - 6);
   const y = scale(ys, bottom - 6 - spread / 2, top + 6 + spread / 2);
   scatter.replaceChildren();
-  drawAxes(x, y, axis.contrasts ? "gap" : "rate", method.isRate);
+  drawAxes(x, y, axis.contrasts ? "gap" : "rate", prediction.isRate);
   for (const point of drawn) {
     // Steps of an irrational size spread equal points evenly, and alike on every visit.
     point.cx = x.at(point.x) + (((point.at * 0.7549) % 1) - 0.5) * (spread / 6);
