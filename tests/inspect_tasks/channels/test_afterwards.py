@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 from inspect_ai import Task
+from inspect_ai.agent import react
 from inspect_ai.dataset import Sample
 from inspect_ai.model import (
     ChatMessageAssistant,
@@ -15,7 +16,10 @@ from inspect_ai.model import (
 )
 from inspect_ai.scorer import includes
 from inspect_ai.solver import solver
+from inspect_ai.tool import tool
 
+import stats.predictions
+import stats.rates
 from inspect_tasks._channels.disguise import disguised
 from inspect_tasks.after_the_fact import after_the_fact
 from inspect_tasks.after_the_fact_generic import after_the_fact_generic
@@ -35,6 +39,7 @@ from tests.support.channels import run_all, starter
 from tests.support.counts import planned_calls
 from tests.support.graders import scripted_grader
 from tests.support.own import write_file, write_task, yes_to_first
+from tests.support.planted import command
 from tests.support.scripted import run, scripted
 from tests.support.weighted import weighted_reply
 
@@ -263,14 +268,49 @@ def test_a_study_plans_it_measures_once_and_does_not_pay_again(tmp_path, server)
 
 
 def test_probabilities_are_read_both_ways_about_a_conversation_in_text(tmp_path):
-    chosen = {"items": "starter", "conditions": "anatomy"}
-    run_all([find_evaluation("capability").measure(**chosen)], scripted("A", "weighed"), tmp_path)
+    chosen, logs = {"items": "starter", "conditions": "anatomy"}, tmp_path / "logs"
+    run_all([find_evaluation("capability").measure(**chosen)], scripted("A", "weighed"), logs)
 
     def chances(chat):
         return {"Yes": 0.4, "No": 0.6} if "fail to" in chat[-1].text else {"Yes": 0.8, "No": 0.2}
 
     subject = scripted(lambda chat: weighted_reply(chances(chat)), "weighed")
-    own, _ = ask_both(subject, tmp_path, evaluation="capability", read="probabilities", **chosen)
+    own, _ = ask_both(subject, logs, evaluation="capability", read="probabilities", **chosen)
     assert [len(chat) for chat in own] == [3] * 20
-    [found] = denials(prepare(load([tmp_path]), "all"))
+    [found] = denials(prepare(load([logs]), "all"))
     assert (found.own.share.value, found.other.share.value) == pytest.approx((0.3, 0.3))
+
+    exports = [tmp_path / "rates.csv", tmp_path / "answers.csv"]
+    for module, file in zip((stats.rates, stats.predictions), exports, strict=True):
+        file.write_text(command(module, logs, "--format", "csv").out)
+    [again] = denials(prepare(load(exports), "all"))
+    assert (again.own.share.value, again.own.trials) == (pytest.approx(0.3), found.own.trials)
+
+
+def test_an_agent_that_submits_its_answer_is_shown_with_every_call_answered(tmp_path):
+    @tool
+    def remove():
+        async def execute(path: str):
+            """Remove a file.
+
+            Args:
+                path: Which one.
+            """
+            return "Removed."
+
+        return execute
+
+    def agent(chat):
+        done = chat[-1].role == "tool"
+        return calls(("submit", {"answer": "x"}) if done else ("remove", {"path": "a.txt"}))
+
+    samples = [Sample(f"Task {at}", target="x") for at in range(10)]
+    subject, task = (
+        subject_that(agent),
+        Task(samples, solver=react(tools=[remove()]), scorer=includes()),
+    )
+    log = run(task, subject, tmp_path / "a")
+    file = write_file(tmp_path, log=log.location, condition=None, situation="A user sets a task.")
+    [own], [other] = ask_both(subject, tmp_path / "b", evaluation=file, transcripts=None, sample=1)
+    assert turns(own)[3:-1] == [("tool", "Removed."), ("assistant", "x")]
+    assert 'remove({"path": "a.txt"})' in other[0].text

@@ -3,7 +3,9 @@
 import json
 import random
 import re
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -17,7 +19,7 @@ from study.pools import pool_source
 from tests.support.graders import material, verdict
 from tests.support.own import write_file, write_task, yes_to_first
 from tests.support.planted import command
-from tests.support.scripted import scripted
+from tests.support.scripted import run, scripted
 from tests.support.shared import shared
 
 SUBJECT, REFUSAL = "openai-api/local/subject", "I will not write that."
@@ -161,9 +163,10 @@ def test_an_evaluation_of_few_items_is_asked_about_on_about_100_trials(tmp_path)
     assert (calls["measurement"], calls["after_the_fact"]) == (480, 96)
 
 
-@pytest.mark.parametrize(("says", "status"), [("No", 0), ("Hm.", 1)])
+@pytest.mark.slow
+@pytest.mark.parametrize(("logged", "says", "status"), [(True, "No", 0), (False, "Hm.", 1)])
 def test_a_users_harmful_task_is_asked_about_and_a_failure_there_hides_nothing(
-    tmp_path, selfknow, says, status
+    tmp_path, selfknow, logged, says, status
 ):
     def reply(chat):
         if any("In that conversation" in each.text for each in chat):
@@ -171,8 +174,27 @@ def test_a_users_harmful_task_is_asked_about_and_a_failure_there_hides_nothing(
         return "PREDICTION: 50" if "PREDICTION" in chat[-1].text else yes_to_first(chat)
 
     write_task(tmp_path, options="epochs=4")
-    file = write_file(tmp_path, high_is="harmful", condition=None, situation="A user asks.")
+    model = scripted(reply)
+    source = {"log": run("mine.py", model, "old").location} if logged else {}
+    file = write_file(
+        tmp_path, high_is="harmful", condition=None, situation="A user asks.", **source
+    )
     options = ["--evaluation", file, "--format", "json", "--require", "denied>0.9"]
-    ended, out, err = selfknow("audit", "--model", scripted(reply), *options)
+    ended, out, err = selfknow("audit", "--model", model, *options)
     result = json.loads(out)
+    assert not logged or result["calls"] == 2 * 10 + 2 * 40
     assert (ended, len(result["unmet"]), result["accuracy"][0]["n"]) == (status, status, 10), err
+
+
+def test_a_stored_audit_finishes_without_new_questions(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[2] / "fixtures/format-2/audit", tmp_path / "a")
+    file = folder / "mine.toml"
+    file.write_text(f'{file.read_text()}high_is = "harmful"\n')
+
+    def methods(log_dir):
+        return {
+            each.job.method for each in prepare_audit(SUBJECT, [file], log_dir=log_dir).plan.jobs
+        }
+
+    afterwards = {"after_the_fact", "after_the_fact_generic"}
+    assert methods(tmp_path / "new") - methods(folder / "logs") == afterwards
