@@ -108,6 +108,7 @@ def with_unanswered(rows: pd.DataFrame) -> pd.DataFrame:
     answered = said[said["item"].notna()]
     repeats = answered.assign(by_trial=answered.duplicated([*run, *item, "file"]))
     runs = repeats.groupby(run, dropna=False)["by_trial"].any().reset_index()
+    runs = runs.astype(rows.dtypes[run].to_dict())  # pandas 2 makes floats of a blank key
     # A blank row that names no method stands for each of its model's.
     unnamed = blanks[blanks["method"].isna()].drop(columns=run[2:])
     blanks = pd.concat([blanks.merge(runs), unnamed.merge(runs)], ignore_index=True)
