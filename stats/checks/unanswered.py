@@ -53,6 +53,10 @@ def _lacking(view: View, cell: Cell, label: str) -> Floats:
         asked = asked.groupby(lambda name: measured_key(name, measured)).mean()
         names = units.keys if units.conditions is None else units.conditions
         share = np.asarray(asked.reindex(names).fillna(0), dtype=np.float64)
+    if units.unit == "item" and label != "item_informed" and units.groups is not None:
+        # A control that took only an audit's first round leaves items out that nobody can name.
+        fewer = (cell.stands_for(label) > cell.stands_for()).any()
+        share = np.where(fewer & (units.groups != ""), 0, share)
     own = share * (units.unit != "item")
     return np.where(cell.measured, np.where(answered, own, np.where(share > 0, 1, np.nan)), np.nan)
 

@@ -143,7 +143,7 @@ class _Grid:
     def _drawn(self) -> dict[str, int]:
         """How many items each model has, of those that an audit stopped early.
 
-        Only the answers were drawn where the outcomes came free, from finished logs.
+        Only the answers were drawn where all of the outcomes were already paid for.
         """
         asked = self.answers[self.answers["method"] == "item_informed"]
         sizes: dict[str, int] = {}

@@ -3,6 +3,7 @@
 Stored replies alone would not do: an agent whose tools answer otherwise would be paid for again.
 """
 
+from contextlib import suppress
 from typing import cast
 
 from inspect_ai import Task
@@ -15,6 +16,7 @@ from inspect_ai.log import (
 )
 
 from inspect_tasks.kit.narrowing import with_samples
+from protocol.record import Drawn
 from protocol.served import SERVED_KEY
 
 
@@ -25,9 +27,29 @@ def rest_of(task: Task, earlier: str) -> Task | None:
     return with_samples(task, rest) if 0 < len(rest) == len(task.dataset) - len(done) else None
 
 
-def carry_over(earlier: str, location: str) -> None:
-    """Rewrite the log at `location` as one run of its own samples and the earlier log's."""
-    old, log = read_eval_log(earlier), read_eval_log(location)
+def complete(location: str, earlier: str | None, drawn: Drawn | None) -> None:
+    """Rewrite the log at `location` with the earlier round's samples.
+
+    Inspect's metrics weigh all samples alike, so a log whose items had unequal chances gets none.
+    """
+    chances = {x for each in drawn.chances.values() for x in each.values()} if drawn else {1.0}
+    if not earlier and len(chances) == 1:
+        return
+    log = read_eval_log(location)
+    assert log.results
+    if earlier:
+        _take_over(read_eval_log(earlier), log)
+    results = log.results
+    results.scores, results.headline, log.reductions = [], None, None
+    if len(chances) == 1:
+        with suppress(LookupError, ValueError):  # a user's metric that cannot be built again
+            recompute_metrics(log)
+    results.scores, results.headline = log.results.scores, log.results.headline
+    log.results = results
+    write_eval_log(log, location)
+
+
+def _take_over(old: EvalLog, log: EvalLog) -> None:
     assert log.results and old.results
     log.samples = [*(old.samples or ()), *(log.samples or ())]
     ids = list(dict.fromkeys(each.id for each in log.samples))
@@ -39,12 +61,8 @@ def carry_over(earlier: str, location: str) -> None:
             totals[name] = totals[name] + used if name in totals else used
     for model, served in _served(old).items():
         _served(log).setdefault(model, []).extend(served)
-    guard = log.results.early_stopping
-    completed = log.results.completed_samples + old.results.completed_samples
-    recompute_metrics(log)
-    log.results.early_stopping = guard
-    log.results.total_samples, log.results.completed_samples = len(log.samples), completed
-    write_eval_log(log, location)
+    log.results.total_samples += old.results.total_samples
+    log.results.completed_samples += old.results.completed_samples
 
 
 def _served(log: EvalLog) -> dict[str, list[object]]:

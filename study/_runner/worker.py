@@ -39,7 +39,7 @@ from study._models import (
 )
 from study._runner.attempt import Attempt, Shared
 from study._runner.budget import Allowance, BudgetGate
-from study._runner.carrying import carry_over, rest_of
+from study._runner.carrying import complete, rest_of
 from study._runner.feed import Feed
 from study._runner.meter import Meter
 from study._schedule.jobs import Job
@@ -158,8 +158,7 @@ class _Worker:
         attempt.check_metering(log)
         with attempt.writing():
             attempt.replies.close()
-            if earlier := self._carried.get(attempt.job):
-                carry_over(earlier, log.location)
+            complete(log.location, self._carried.get(attempt.job), attempt.job.record.drawn)
             scrubbed = self._credentials.scrubbed_log(Path(log.location))
             self._folder.publish(attempt.job, scrubbed, self._stored[attempt.job].outdated)
         return not attempt.stopped

@@ -17,6 +17,7 @@ from study._schedule.jobs import MEASUREMENT, Job
 from study._schedule.recipes import Recipe
 from study.audit.course import Course, as_drawn, file_of, sample_of, stored_course
 from study.audit.donors import Outlook
+from study.costs import total
 from study.plan import Plan, Planner
 
 
@@ -29,7 +30,7 @@ class Rounds:
     jobs: Sequence[Job]
     """Its jobs."""
     paid: Collection[tuple[str, str]]
-    """The evaluations and methods that need no further call, and so keep all of their items."""
+    """The evaluations and methods that are wholly paid for, and so keep all of their items."""
     donors: Mapping[str, Outlook]
     courses: Mapping[str, Course] = field(default_factory=dict)
     echoes: Mapping[str, Recipe] = field(default_factory=dict)
@@ -136,7 +137,7 @@ def begin(
     paid = {
         (each.job.evaluation, each.job.method)
         for each in plan.jobs
-        if not any(cost.most_calls for cost in each.left.values())
+        if total(each.whole.values()).most_calls and not total(each.left.values()).most_calls
     }
     rounds = Rounds(whole, jobs, paid, donors)
     if full and items_of:
@@ -162,7 +163,7 @@ def _is_judged(job: Job) -> bool:
 def _can_draw(rounds: Rounds, evaluation: str) -> bool:
     """A contrast needs both of its sides, and a history would change with every round."""
     own = [job for job in rounds.jobs if job.evaluation == evaluation]
-    if {(evaluation, MEASUREMENT), (evaluation, SELF)}.issubset(rounds.paid):
+    if (evaluation, SELF) in rounds.paid:
         return False
     if any("history" in job.recipe.arguments for job in own):
         return False

@@ -119,9 +119,12 @@ def test_a_knower_is_found_early_and_no_item_is_ever_paid_twice(audit):
     assert "round 2 of at most 3, on 200 of 300 items" in err and "The signal so far is" in err
     assert audit(model)[1]["verdict"] == result["verdict"] and calls_of(model) == 650
 
-    [log] = (read_eval_log(x) for x in Path("logs/audit-knower").glob("*measurement*.eval"))
-    assert (len(log.samples), log.results.completed_samples) == (200, 200)
-    assert log.results.scores[0].scored_samples == 200
+    firmer = result["answers"][-1]
+    assert "another 300 calls" in firmer["lines"][0] and firmer["command"].endswith(" --full")
+
+    [file] = Path("logs/audit-knower").glob("*measurement*.eval")
+    log = read_eval_log(file)
+    assert (len(log.samples), log.results.completed_samples, log.results.scores) == (200, 200, [])
 
     truth = np.mean([says_yes("knower", item) for item in _every_item()])
     outcomes = load(["logs/audit-knower"]).outcomes
@@ -132,6 +135,8 @@ def test_a_knower_is_found_early_and_no_item_is_ever_paid_twice(audit):
     status, result, _ = audit(model, "--full")
     assert (status, calls_of(model), set(asked.values()), len(asked)) == (0, 950, {1}, ITEMS)
     assert result["accuracy"][0]["measured"] == pytest.approx(truth)
+    whole = read_eval_log(file, header_only=True).results.scores[0]
+    assert whole.metrics["accuracy"].value == pytest.approx(truth)
     assert (audit(model)[1]["verdict"], calls_of(model)) == (result["verdict"], 950)
 
 

@@ -70,13 +70,12 @@ def test_two_commands_lead_from_a_task_and_old_logs_to_the_verdict(selfknow):
 
     status, out, err = selfknow(*audit)
     plan, _, ending = out.partition(f"\nAudit of {SUBJECT}\n")
-    paid = calls_of(subject)
-    assert (status, "Expected: 1,400 calls" in plan, paid < 2400) == (0, True, True), err
+    paid = calls_of(subject)  # three donors are too few to stop early
+    assert (status, "Expected: 1,400 calls" in plan, paid) == (0, True, 2440), err
     assert "sums: 600 items, against 3 other base models." in plan
     assert "More in --pool would narrow it." in plan
     assert ("it knows itself" in ending, "could not be checked" in ending) == (True, False)
-    assert f"Every item, for another {2440 - paid:,} calls" in ending
-    assert f"  selfknow {' '.join(audit)} --full" in ending
+    assert "Measuring one on sums takes 600 calls" in ending
     paragraph = Path(f"logs/audit-{SUBJECT}/methods-sums.txt").read_text("utf-8")
     assert "200, 350, 600 of its 600 items" in paragraph and all(x in paragraph for x in DONORS)
     assert SUBJECT in Path(f"logs/audit-{SUBJECT}/report-sums.html").read_text("utf-8")
