@@ -26,8 +26,8 @@ def next_steps(audit: AuditPlan, found: Findings, typed: Sequence[str] = ()) -> 
     sources = [audit.plan.study.log_dir, *audit.pool.sources]
     forecast = ["python", "-m", "stats.forecast", *sources, "--model", found.subject]
     denied = ["python", "-m", "stats.accuracy", sources[0], "--show", "denied"]
-    commands = map(shlex.join, ([*forecast, "--show", "items"], denied))
-    return Steps(*commands, *_firmer(audit, found, typed))
+    items = [*forecast, "--show", "items"]
+    return Steps(shlex.join(items), shlex.join(denied), *_firmer(audit, found, typed))
 
 
 def _firmer(audit: AuditPlan, found: Findings, typed: Sequence[str]) -> tuple[str, str]:
