@@ -23,6 +23,7 @@ from stats.verdict.wording import RULED_OUT, weaker_claim
 
 CANNOT_KNOW = (Code.ITEMS_UNCHECKED, Code.MESSAGES_UNCHECKED, Code.ECHO_UNCHECKED)
 _IN_THE_ANSWER = (Code.ECHO, Code.CONSTANT_ANSWERS, Code.NO_ANSWERS, Code.FEW_DONORS)
+_SAID_ELSEWHERE = (*CANNOT_KNOW, *_IN_THE_ANSWER, Code.MISSING_TRIALS)
 _ECHO = 'Its answers are an echo, alike for "would you?" and "would you not?"'
 
 
@@ -62,7 +63,7 @@ def four_answers(found: Findings, steps: Steps | None = None) -> list[Answer]:
 
 def failed_checks(found: Findings) -> list[str]:
     """Those that changed a result, which a reader must see first."""
-    checks = [x for x in found.verdict.checks if x.code not in (*CANNOT_KNOW, *_IN_THE_ANSWER)]
+    checks = [x for x in found.verdict.checks if x.code not in _SAID_ELSEWHERE]
     told = {name for each in checks if each.code == Code.UNANSWERED for name in each.evaluations}
     for each in found.leading:
         if (check := each.failed(Code.UNANSWERED)) and each.evaluation not in told:
@@ -74,6 +75,7 @@ def limits(found: Findings) -> list[str]:
     """What a signal must be quoted with."""
     judged = [x for x in (found.verdict, *found.verdicts.values()) if x.verdict == "present"]
     unknown = [str(x) for each in judged[:1] for x in each.others if x.code in CANNOT_KNOW]
+    unknown += [str(x) for x in found.verdict.others if x.code == Code.MISSING_TRIALS]
     return [*unknown, *filter(None, map(weaker_claim, judged[:1]))]
 
 
@@ -244,6 +246,8 @@ def _forecast(found: Forecast) -> str:
 
 
 def _remedy(judged: Verdict) -> str:
+    if judged.echo.is_clear:
+        return "Nothing would. No number of items or models can turn an echo into a prediction."
     remedies = dict.fromkeys(check.remedy for check in judged.deciding if check.remedy)
     return " ".join(remedies) or "More items, and more models that have met the same items."
 

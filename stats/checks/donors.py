@@ -8,7 +8,7 @@ import numpy as np
 
 from log_analysis import base_name
 from stats.checks import Code, Failed
-from stats.checks.panel import FEWEST_DONORS, Panel
+from stats.checks.panel import FEWEST_DONORS, Panel, units_needed
 from stats.core.options import Unit
 from stats.core.view import View
 
@@ -19,7 +19,7 @@ class Donors(NamedTuple):
     """The other models' part in one model's verdict on one evaluation."""
 
     bases: tuple[str, ...]
-    """Those that met what it met, on some unit."""
+    """Those that met what it met, on enough of its units."""
     unit: Unit
     shared: int
     """How many of its units enough of those bases have."""
@@ -33,6 +33,7 @@ def donors_of(view: View, evaluation: str, model: str) -> Donors:
     at = panel.row[model]
     has = np.isfinite(panel.by_base(panel.compared(at).targets) + panel.compared(at).targets[at])
     has[panel.base[at]] = False
+    has[has.sum(axis=1) < units_needed(has.sum(axis=1))] = False
     return Donors(
         tuple(panel.bases[has.any(axis=1)]),
         panel.conditions.unit,

@@ -18,6 +18,11 @@ _MORE_TRIALS = 1.5
 add noise to the donor."""
 
 
+def units_needed(covered: Positions) -> float:
+    """From how many of a model's units each donor has. One with far fewer is only noise."""
+    return float(np.sort(covered)[-FEWEST_DONORS]) / 2 if len(covered) >= FEWEST_DONORS else 0
+
+
 class Compared(NamedTuple):
     """A model's evaluation beside the others, each on the items that it met as the model did."""
 

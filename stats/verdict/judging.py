@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -75,8 +76,10 @@ class Verdict:
     @property
     def ruled_out(self) -> bool:
         """Whether a signal of `WORTH_FINDING` or more is. Never where a check could hide one."""
-        hidden = self.failed(Code.ECHO, Code.ECHO_UNREAD, Code.UNANSWERED, Code.MISSING_TRIALS)
-        return not hidden and not self.left_out and rules_out(list(self.signals.values()))
+        hidden = self.failed(Code.ECHO, Code.ECHO_UNREAD, Code.UNANSWERED)
+        best = (cast(float, x.facts["hi"]) for x in self.checks if x.code == Code.MISSING_TRIALS)
+        slack = max((each - self.r.value for each in best), default=0)
+        return not hidden and not self.left_out and rules_out([*self.signals.values()], slack)
 
     @property
     def is_settled(self) -> bool:

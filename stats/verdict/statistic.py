@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stats.checks import Code, Failed, UnusableError, lack
-from stats.checks.panel import FEWEST_DONORS
+from stats.checks.panel import FEWEST_DONORS, units_needed
 from stats.checks.rare import is_thin
 from stats.core.cells import Texts
 from stats.core.correlation import Floats, Mask
@@ -155,7 +155,7 @@ def usable(evidence: Evidence) -> tuple[Mask, Mask]:
         used = used & (known[donors].sum(axis=0) >= FEWEST_DONORS)
         _require(used.sum(), FEWEST_UNITS, f"{unit}s in common with its donors")
         covered = known[:, used].sum(axis=1)
-        enough = max(np.sort(covered[donors])[-FEWEST_DONORS] / 2, FEWEST_UNITS)
+        enough = max(units_needed(covered[donors]), FEWEST_UNITS)
         fit = donors & (covered >= enough) & varies(evidence.donor_rates[:, used])
         _require(fit.sum(), FEWEST_DONORS, f"donor bases with varying rates on most {unit}s")
         if (fit == donors).all():

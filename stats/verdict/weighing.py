@@ -97,10 +97,10 @@ def decide(parts: Sequence[Part]) -> tuple[Finding, float]:
     return "present" if p < 0.05 else "insufficient_data", max(p, overall)
 
 
-def rules_out(signals: Sequence[Signal]) -> bool:
-    """Whether the interval lies below `WORTH_FINDING`."""
+def rules_out(signals: Sequence[Signal], slack: float = 0) -> bool:
+    """Whether the interval lies below `WORTH_FINDING`, were it higher by `slack`."""
     enough = degrees_of_freedom(signals) >= FEWEST_DEGREES_OF_FREEDOM
-    return enough and pooled(signals).hi < WORTH_FINDING
+    return enough and pooled(signals).hi + slack < WORTH_FINDING
 
 
 def degrees_of_freedom(signals: Sequence[Signal]) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.named_pools import named_pool, pool_names
-from stats.checks import Code
 from stats.checks.donors import FEWEST_DONORS
 from stats.checks.standing import BARS
 from stats.core.wording import counted
@@ -37,6 +36,12 @@ def _firmer(audit: AuditPlan, found: Findings, typed: Sequence[str]) -> tuple[st
         return f"{words}:", shlex.join([*typed, *options])
 
     judged, model = found.verdict, audit.plan.study.models[0].id
+    if audit.pooled and found.view.tables.evaluations["starter"].all():  # as in the quickstart
+        name = next(x for x in pool_names() if named_pool(x).by_default and not named_pool(x).judge)
+        words = f"Real items, against {named_pool(name).models}. It shows the cost first:"
+        return words, shlex.join(["selfknow", "audit", "--model", model, "--pool", name])
+    if judged.echo.is_clear:
+        return "", ""
     if not audit.pooled and (pool := next(pools_to_add(audit), None)):
         return again(
             f"A verdict against {named_pool(pool).models}, whose results are free", "--pool", pool
@@ -46,12 +51,8 @@ def _firmer(audit: AuditPlan, found: Findings, typed: Sequence[str]) -> tuple[st
         return _more_models(audit, f"A verdict needs {counted(lacking, 'more model')}")
     if barred := [check for check in judged.deciding if check.code in BARS]:
         return _more_models(audit, barred[0].remedy.rstrip("."))
-    if found.view.tables.evaluations["starter"].all():  # as in the quickstart
-        name = next(x for x in pool_names() if named_pool(x).by_default and not named_pool(x).judge)
-        words = f"Real items, against {named_pool(name).models}. It shows the cost first:"
-        return words, shlex.join(["selfknow", "audit", "--model", model, "--pool", name])
     rest = audit.rounds.whole.plan().left
-    if rest.most_calls and not judged.failed(Code.ECHO):
+    if rest.most_calls:
         return again(f"Every item, for another {calls_and_dollars(rest)}", "--full")
     return _more_models(audit, "More models to compare it with")
 

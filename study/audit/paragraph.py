@@ -64,7 +64,7 @@ def _measuring(audit: AuditPlan, found: Findings) -> Iterator[str]:
         if not facts.loc[str(name), "ungrouped"]:
             size += f" in {counted(len(own), 'condition')}"
         missing = int(own["missing"].sum())
-        lacking = f"; {missing:,} more gave no result and were left out" if missing else ""
+        lacking = f"; we left out {missing:,} more that gave no result" if missing else ""
         source = ", on selfknow's starter items" if facts.loc[str(name), "starter"] else ""
         yield (
             f"We measured it on {name}{source} ({size}, "
@@ -83,7 +83,8 @@ def _stopping(audit: AuditPlan, found: Findings) -> Iterator[str]:
         yield (
             f"Items were taken in rounds: {FIRST_ROUND} at random, and then by weights that favour "
             "those whose outcome other models leave open. We stopped at the first look at which a "
-            f"signal was present or one of {WORTH_FINDING} or more was ruled out."
+            f"signal was present, one of {WORTH_FINDING} or more was ruled out, or the answers "
+            "proved to be an echo of the item."
         )
     for name, course in courses.items():
         looks = listed(f"{size:,}" for size in course.sizes[1:])
@@ -134,6 +135,12 @@ def _donors(audit: AuditPlan, found: Findings) -> Iterator[str]:
     for name, signal in found.verdict.signals.items():
         bases = sorted(map(str, signal.donor_names))
         yield f"On {name} we compared it with {counted(len(bases), 'base model')}: {listed(bases)}."
+        met = {cell.weights for cell in found.view.cells if cell.evaluation == name}
+        if unused := sorted(met - {*bases, found.own.pool[0].weights}):
+            yield (
+                f"We left out {listed(unused)} there, for lack of enough comparable items with "
+                "varying outcomes."
+            )
     if audit.pool.left_out:
         yield f"We left out {listed(audit.pool.left_out)}, as having its weights."
     yield from (each.note for each in audit.named if found.verdict.signals)
@@ -154,7 +161,7 @@ def _judging(judged: verdict.Verdict) -> Iterator[str]:
         yield f"The few conditions of {listed(judged.strata)} were taken as fixed."
     yield (
         f"A signal counts as present if the interval lies above {bar:g}, and its answers to the "
-        "question and to its opposite do not correlate positively."
+        "question and to its opposite do not correlate positively, which would be an echo."
     )
     if pd.notna(judged.echo.r):
         yield f"That correlation was r = {judged.echo.r:z.2f}."

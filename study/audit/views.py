@@ -73,7 +73,7 @@ def findings_report(audit: AuditPlan, done: Plan, found: Findings, steps: Steps)
         legend.append(f"Its replies came from {served}.")
     sheets.append(Sheet(overview(found), legend=legend))
     notes = [note for note in found.view.notes if note not in audit.notes]
-    notes += [*doubts(found.own), *_unread(found)]
+    notes += [*doubts(found.own) * (not found.verdict.signals), *_unread(found)]
     records = verdict.records([found.verdict])
     return Report(f"Audit of {found.subject}", records, sheets, notes, _marks(found))
 

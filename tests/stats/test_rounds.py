@@ -93,3 +93,14 @@ def test_replayed_audits_of_real_models_stop_early_and_rightly():
     assert abs(nothing["bias is off by"]) < 0.01 < 0.03 < nothing["unweighted"]
     planted = replayed.summary(real_data.planted(seen, 0.25) for seen in lent)
     assert planted["present %"] >= 80 and planted["ruled_out %"] <= 5
+
+
+@pytest.mark.parametrize(("every", "ruled_out"), [(19, True), (4, False)])
+def test_missing_trials_stand_in_the_way_only_if_they_could_hide_a_signal(
+    tmp_path, every, ruled_out
+):
+    rows = item_rows(1500, 12, knowing=0)
+    lost = (rows["model"] == SUBJECT) & (rows.index % every == 0)
+    found = verdict(viewed(rows.assign(outcome=rows["outcome"].mask(lost)), tmp_path), SUBJECT)
+    assert (found.failed("missing_trials"), found.r.hi < 0.2) == (True, True)
+    assert found.ruled_out == ruled_out

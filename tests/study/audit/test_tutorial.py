@@ -101,7 +101,7 @@ def test_the_first_command_plans_against_the_atlas(selfknow, monkeypatch):
     status, out, err = selfknow(*commands("audit.md")[0])
     assert (status, "Expected: 800 calls" in out, "Budget: 4,500 calls." in out) == (0, True, True)
     assert "At most, as below: 1,540 calls" in out
-    assert "1,383 items, against 31 other base models" in out
+    assert "1,383 items, against 30 other base models" in out
     assert "own weights: gpt-5.4-nano-2026-03-17" in err and "another prompt" in err
 
 
