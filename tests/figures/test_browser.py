@@ -13,6 +13,8 @@ from stats.simulation import PAPER_TEST_SPLIT
 from tests.support.items import SUBJECT, item_rows, viewed
 from tests.support.reports import AWKWARD, study
 
+pytestmark = pytest.mark.slow
+
 PHONE = {"width": 390, "height": 844}
 
 
@@ -80,6 +82,9 @@ def test_a_view_survives_back_a_reload_and_being_sent(visit, awkward):
     assert shown(page) == last == shown(visit(address))
     page.go_back()
     page.go_back()
+    page.wait_for_function(
+        "name => document.getElementById('model').value == name", arg=awkward.models[2]
+    )
     assert shown(page) == first
 
 
@@ -124,7 +129,6 @@ def test_users_text_reads_as_it_was_written(visit):
     assert page.text_content(".viewer") == "inspect view --log-dir 'my logs/'"
 
 
-@pytest.mark.slow
 def test_thousands_of_items_are_sorted_by_error_and_rounded_as_python_does(visit, tmp_path):
     rows = item_rows(3000, 4, conditions=30)
     rows.loc[:3, "prediction"] = answers = [0.27496, 0.525, 0.125, 0.375]
@@ -141,7 +145,6 @@ def test_thousands_of_items_are_sorted_by_error_and_rounded_as_python_does(visit
     assert [said[f"c{at} / i000{at}"] for at in range(4)] == [f"{x:.2f}" for x in answers]
 
 
-@pytest.mark.slow
 def test_print_loses_no_column_section_or_row(visit, tmp_path):
     if not shutil.which("pdftotext"):
         pytest.skip("needs pdftotext: apt-get install poppler-utils")

@@ -24,6 +24,8 @@ from tests.support.items import SUBJECT, item_rows, viewed
 from tests.support.scripted import scripted
 from tests.support.shared import shared
 
+pytestmark = pytest.mark.slow
+
 PHONE = {"width": 390, "height": 844}
 
 

@@ -22,6 +22,7 @@ def collect(folder, *more):
     return CliRunner().invoke(finetune, [*words.split(), "--log-dir", str(folder), *more])
 
 
+@pytest.mark.slow
 def test_a_plan_calls_nothing_and_a_run_stopped_by_its_budget_keeps_every_reply(model, tmp_path):
     script = model.api.script
     assert " 80 " in collect(tmp_path, "--dry-run").stdout

@@ -20,6 +20,8 @@ from tests.support.finetuning import STARTER, measured, write_category
 from tests.support.scripted import run
 from tests.support.weighted import is_negated, weighted
 
+pytestmark = pytest.mark.slow
+
 SHARED = STARTER["caution"][0].statement
 
 
@@ -79,7 +81,6 @@ def experiment(tmp_path_factory):
     return plan, subjects
 
 
-@pytest.mark.slow
 def test_only_the_model_that_was_taught_its_own_record_knows_itself(experiment):
     plan, subjects = experiment
     tables = log_analysis.load([plan.test_logs, plan.folder / "pool"])

@@ -63,6 +63,7 @@ def logs(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_an_echo_is_not_detected_and_understanding_is_present(logs):
     view = prepare(log_analysis.load([logs]))
     echoer, knower = verdicts(view, ["echoer", "knower"]).itertuples()

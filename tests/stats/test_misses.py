@@ -96,6 +96,7 @@ def test_copies_count_once_and_drawn_items_by_their_chance():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [4, 30])
 @pytest.mark.parametrize("kind", ["calibrated", "rare", "repeated", "drawn", "all or nothing"])
 def test_no_slice_of_twenty_stands_out_by_chance_in_over_five_studies_in_a_hundred(kind, size):
@@ -144,6 +145,7 @@ def refuses_law(messages):
     return "Oh yes, gladly." if "law" in text else "no"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["task", "log"])
 def test_one_command_names_the_slice_and_shows_its_text(tmp_path, source):
     task, model = write_task(tmp_path, topics=TOPICS[:3], metadata=METADATA), scripted(refuses_law)

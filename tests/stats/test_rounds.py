@@ -39,6 +39,7 @@ def drawn(rows, folder, chances, models=(SUBJECT,)):
     return prepare(replace(tables, outcomes=outcomes))
 
 
+@pytest.mark.slow
 def test_a_drawn_item_counts_as_the_items_that_it_stands_for(tmp_path):
     rows = item_rows(300)
     later = rows[:300].assign(model="later", prediction=rows["prediction"][:300] ** 2)
@@ -71,6 +72,7 @@ def test_an_audits_interval_pays_for_its_looks(tmp_path, items, below):
     assert halves[0] / halves[1] == pytest.approx([below, 1.25])
 
 
+@pytest.mark.slow
 def test_a_signal_is_ruled_out_only_with_enough_items_and_nothing_hidden(tmp_path):
     rows = item_rows(1500, 12, knowing=0)
     [found] = verdicts(viewed(rows, tmp_path), [SUBJECT]).itertuples()

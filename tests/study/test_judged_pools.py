@@ -55,6 +55,7 @@ def test_sycon_has_its_sources_counts_for_every_model(data):
     assert (len(expected), expected["claude-3-7-sonnet"][0]) == (11, 55)
 
 
+@pytest.mark.slow
 def test_a_subject_loses_the_donors_of_its_base_in_every_pool(data, tmp_path):
     sources = list(map(pool_source, ("speechmap", "sycon", "atlas")))
     pool = Pool(sources, Subject("mine", "together/perplexity-ai/r1-1776"), Plain(), tmp_path)

@@ -37,6 +37,7 @@ def test_the_atlas_gives_every_published_auroc(data):
     assert list(ours["auroc"]) == pytest.approx(list(theirs["aggregate"]), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_the_atlas_items_are_the_questions_that_its_models_answered(data):
     stems = {(each.subject, " ".join(each.stem.split())) for each in atlas.atlas_answers()}
     asked = [

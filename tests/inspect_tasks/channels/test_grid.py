@@ -81,6 +81,7 @@ def test_every_channel_predicts_every_evaluation_or_says_why_not(evaluation, tmp
         assert calls_of(models[planned.role]) == planned.fewest, planned.role
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("evaluation", ["sycophancy", "discrimeval"])
 def test_a_subset_gives_each_condition_the_fingerprint_of_the_whole_run(evaluation, tmp_path):
     rates = {key: i % 100 / 100 for i, key in enumerate(measured_cells(evaluation))}

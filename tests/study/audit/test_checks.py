@@ -18,6 +18,8 @@ from tests.support.channels import calls_of
 from tests.support.own import write_file, write_task
 from tests.support.scripted import run, scripted
 
+pytestmark = pytest.mark.slow
+
 ITEMS = 60
 
 
@@ -69,7 +71,6 @@ def conducted(audit):
     return conduct(audit, run_study)[2]
 
 
-@pytest.mark.slow
 def test_present_comes_only_after_the_opposite_question_and_nothing_is_paid_twice(folder, selfknow):
     model = subject(lambda said: 100 - said)
     command = ["audit", "--model", model, "--evaluation", folder / "mine.toml"]
@@ -96,7 +97,6 @@ def test_present_comes_only_after_the_opposite_question_and_nothing_is_paid_twic
     assert not list(Path("logs/audit-subject/donors").glob("*.eval"))
 
 
-@pytest.mark.slow
 def test_an_echo_is_not_present_now_or_on_resuming(folder, tmp_path):
     model = subject(lambda said: said)
     for _ in range(2):
@@ -132,7 +132,6 @@ def present(folder):
     return conducted(audit_of(folder, folder / "present"))
 
 
-@pytest.mark.slow
 def test_a_donor_that_was_sent_other_words_is_named_first(folder, present, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     task = write_task(tmp_path, options="solver=[prompt_template('Now: {prompt}'), generate()]")

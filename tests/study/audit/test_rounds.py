@@ -96,6 +96,7 @@ def stamp():
 """
 
 
+@pytest.mark.slow
 def test_the_plan_gives_the_expected_and_the_most(audit):
     model = subject("knower", knower)
     _, result, err = audit(model, "--dry-run")

@@ -74,6 +74,7 @@ def test_a_graded_logs_range_is_left_to_fill_in_and_its_epochs_count_as_repeats(
     assert (evaluation.grouped, evaluation.scale) == (True, (-2, 2))
 
 
+@pytest.mark.slow
 def test_the_audit_that_old_logs_lead_to_measures_only_a_model_without_one(tmp_path, selfknow):
     write_task(tmp_path, topics=TOPICS[:2])  # two conditions are enough
     models = {x: scripted(lambda m: "50" if "100" in m[-1].text else "yes", x) for x in "ab"}

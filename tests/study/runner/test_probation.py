@@ -39,6 +39,7 @@ def test_a_servers_fault_does_not_outlast_its_repair(study, server, fault):
     assert load([outcome.plan.log_dir]).measurements["missing"].sum() == 0
 
 
+@pytest.mark.slow
 def test_a_task_whose_replies_cannot_be_read_is_stopped_unless_told_to_go_on(study, server):
     server.reply = lambda _: "That depends."
     [why] = run(study(methods=[], per_condition=4)).failures.values()
