@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 PIP = $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt
+LINTED = build/lint
 SOURCES = pyproject.toml constraints.txt
 
 # Without stored bytecode, each process that a test starts would compile the source again.
@@ -20,9 +21,11 @@ lint: $(VENV)/.dev
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
-	@# Its other rules assume one package per evaluation.
+	@# Its other rules assume one package per evaluation. It also needs an __init__.py, hence the copy.
+	rm -rf $(LINTED) && mkdir -p $(LINTED) && cp -R inspect_tasks scorers solvers $(LINTED)
+	touch $(LINTED)/inspect_tasks/__init__.py
 	$(VENV)/bin/inspect-evals-lint --preset single-eval --select IEBP002 \
-		--task inspect_tasks/measure.py --task scorers/ask.py --task scorers/grading.py
+		$(addprefix --task $(LINTED)/,inspect_tasks/measure.py scorers/ask.py solvers/draws.py)
 
 $(VENV)/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "selfknow needs Python 3.11 or later: make PYTHON=python3.11 ...")'
