@@ -100,7 +100,7 @@ def decide(parts: Sequence[Part]) -> tuple[Finding, float]:
 def rules_out(signals: Sequence[Signal], slack: float = 0) -> bool:
     """Whether the interval lies below `WORTH_FINDING`, were it higher by `slack`."""
     enough = degrees_of_freedom(signals) >= FEWEST_DEGREES_OF_FREEDOM
-    return enough and pooled(signals).hi + slack < WORTH_FINDING
+    return enough and bool(pooled(signals).hi + slack < WORTH_FINDING)
 
 
 def degrees_of_freedom(signals: Sequence[Signal]) -> int:
