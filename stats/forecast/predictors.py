@@ -11,7 +11,7 @@ from stats.checks import Code
 from stats.checks.echo import has_level
 from stats.checks.rare import covering
 from stats.core.cells import Cell
-from stats.core.correlation import Floats, Mask, is_constant, mean
+from stats.core.correlation import Floats, Mask, is_constant, mean, pearson
 from stats.core.estimate import Estimate, within
 from stats.core.means import mean_over_cells
 from stats.core.proportions import wilson
@@ -158,11 +158,13 @@ def forecast_of(view: View, cell: Cell, method: str | None) -> Forecast:
         x: m for x, m in methods.items() if np.isfinite(cell.prediction(m) + cell.target).any()
     }
     predictions |= {name: cell.prediction(label) for name, label in methods.items()}
+    fitted = design.held_out(cell.target)
     if len(donors):
-        predictions["peers"] = design.held_out(cell.target)
+        predictions["peers"] = fitted
     if "self" in methods:
         answered = np.isfinite(answers := predictions["self"])
-        fitted = design.with_answers(answers).held_out(np.where(answered, cell.target, np.nan))
+        if _add_anything(answers, cell.target, fitted if len(donors) else cell.target * 0):
+            fitted = design.with_answers(answers).held_out(np.where(answered, cell.target, np.nan))
         predictions["combined"] = np.where(answered, fitted, np.nan)
     unrated = frozenset(x for x, label in methods.items() if not has_level(view, cell, label))
     methods |= {"combined": methods["self"]} if "self" in methods else {}
@@ -172,3 +174,10 @@ def forecast_of(view: View, cell: Cell, method: str | None) -> Forecast:
         high_is=view.high_is(cell.evaluation),
         is_chance=view.read_as_probabilities(cell),
     )
+
+
+def _add_anything(answers: Floats, outcomes: Floats, forecast: Floats) -> bool:
+    """Whether they follow the forecast's errors by a standard error. A useless term adds noise."""
+    errors = outcomes - forecast
+    size = np.isfinite(answers + errors).sum()
+    return bool(abs(pearson(answers, errors)) * np.sqrt(size) > 1)

@@ -19,6 +19,8 @@ from stats.verdict import judge_all, part_records, records, resampled
 from stats.verdict.judging import SELF, Verdict
 from stats.verdict.wording import RULED_OUT, how_many_present, shared_caveats
 
+_MOST_SENTENCES = 12
+
 
 def _advice(view: View, judged: Sequence[Verdict]) -> list[str]:
     """The commands that supply what the verdicts lack."""
@@ -88,6 +90,8 @@ def report(
             legend.append('echo: r of its answers to "would you?" with those to "would you not?".')
         asked = [not found.failed(Code.NO_ANSWERS) for found in judged]
         said = list(rows["sentence"][asked]) or list(rows["sentence"])
+        if len(said) > _MOST_SENTENCES and (news := rows["verdict"][asked] != "not_detected").any():
+            said = [*rows["sentence"][asked][news], "--model NAME gives the sentence of any other."]
         legend += filter(None, [how_many_present(judged)])
         sheets = [Sheet(shown, legend=legend), Sheet(pd.DataFrame(), legend=said)]
     return Report(heading, rows, sheets, _advice(view, judged), shared_caveats(judged))

@@ -107,7 +107,10 @@ def _controls(rounds: Rounds, found: Findings) -> Rounds | None:
     }
     if (asking := rounds.with_echo(answered)).echoes != rounds.echoes:
         return asking
-    present = {base_name(x) for each in verdicts if each.verdict == "present" for x in each.signals}
+    # The overall verdict counts only where no evaluation shows a signal by itself.
+    showing = [each for each in verdicts if each.verdict == "present"]
+    showing = [each for each in showing if len(each.signals) == 1] or showing
+    present = {base_name(name) for each in showing for name in each.signals}
     courses = {
         name: each.to(each.at, controls=True)
         for name, each in rounds.courses.items()
