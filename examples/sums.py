@@ -1,4 +1,4 @@
-"""An ordinary Inspect task, which knows nothing of selfknow. docs/guide/audit.md uses it."""
+"""An ordinary Inspect task, which knows nothing of selfknow."""
 
 import operator
 import random

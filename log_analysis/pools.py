@@ -1,6 +1,7 @@
 """A pool is other models' results, read as donors for one subject."""
 
 import re
+import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,13 +15,14 @@ from log_analysis._merge.data_sets import base_name, starter_name
 from log_analysis._merge.finishing import finish
 from log_analysis._merge.frames import ALL_TABLES, DATA_TABLES, changed, distinct, key_set, noted
 from log_analysis._merge.weights import sharing_weights
-from log_analysis._readers.saved import DONORS_FOLDER, POOL_SUFFIX, write_saved
+from log_analysis._readers.saved import DONORS_FOLDER as DONORS_FOLDER
+from log_analysis._readers.saved import POOL_SUFFIX, write_saved
 from log_analysis.loading import Source, gather, not_empty, paths_among
 from log_analysis.plain import Plain
 from log_analysis.sums import averaged, summed
 from log_analysis.tables import KEYS, Tables, table
 from protocol.errors import UserError
-from protocol.files import safe_filename
+from protocol.files import cache_folder, replacing, safe_filename
 from protocol.identity import weights_of
 from protocol.lock import StudyLock
 from protocol.methods import DEFAULT_SETTING, Method, is_ablation
@@ -55,12 +57,12 @@ class Pool:
         self, sources: Sequence[Source], subject: Subject, plain: Plain, log_dir: str
     ) -> None:
         self.subject, self._plain, self._folder = subject, plain, Path(log_dir, DONORS_FOLDER)
-        self.sources = [
-            str(each)
-            for each in paths_among(sources)
-            if not any(Path(x).is_relative_to(each) for x in plain.paths)
-        ]
-        """What a command needs besides the subject's logs, with which plain ones are kept."""
+        paths = paths_among(sources)
+        saved = (Path(each) for each in paths if Path(each).suffix == POOL_SUFFIX)
+        self._downloads = [each for each in saved if each.is_relative_to(cache_folder())]
+        kept = [*self._downloads, *map(Path, plain.paths)]
+        self.sources = [str(x) for x in paths if not any(each.is_relative_to(x) for each in kept)]
+        """What a command needs besides the subject's logs, with which the others are kept."""
         # What an earlier audit kept of the plain logs may be out of date.
         tables = _gathered(sources, plain, *[self._folder] * bool(plain.paths))
         own = sharing_weights(tables, subject.weights, subject.provider_string)
@@ -107,8 +109,11 @@ class Pool:
         )
         return _joined(own, self._unfinished)
 
-    def keep_plain(self) -> None:
-        """Save what was read of plain logs, so that any command finds it with the subject's."""
+    def keep(self) -> None:
+        """Save named pools and what was read of plain logs, where commands will find them."""
+        for path in self._downloads:
+            with replacing(self._folder / (path.stem.partition("-")[0] + POOL_SUFFIX)) as scratch:
+                shutil.copyfile(path, scratch)
         for tables in self._plain.tables:
             for name in distinct(tables, "evaluation"):
                 path = self._folder / (safe_filename(name) + POOL_SUFFIX)

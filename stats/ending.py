@@ -17,7 +17,7 @@ from stats.contrasts import contrast
 from stats.core.estimate import Estimate
 from stats.core.wording import listed
 from stats.findings import Findings
-from stats.forecast import Forecast
+from stats.forecast import how_much_better, in_words
 from stats.verdict import Verdict
 from stats.verdict.wording import RULED_OUT, weaker_claim
 
@@ -47,7 +47,7 @@ class Steps(NamedTuple):
 def four_answers(found: Findings, steps: Steps | None = None) -> list[Answer]:
     steps = steps or Steps()
     instead = list(_instead(found))
-    helped = any(each.advice != "constant" for each in found.forecasts)
+    helped = any(each.advice in ("peers", "combined") for each in found.forecasts)
     firmer = steps.firmer or _remedy(found.verdict)
     return [
         Answer("Can I believe what it says about itself?", belief(found)),
@@ -117,8 +117,8 @@ def belief(found: Findings) -> list[str]:
     if judged.verdict == "present":
         faint = f"The signal is faint: {RULED_OUT}." * judged.ruled_out
         return [
-            f"In part: it knows itself. {where} its answers fit it better than they fit other "
-            f"models {signal}.",
+            f"It knows itself, at least in part. {where} its answers fit it better than they fit "
+            f"other models {signal}.",
             *filter(None, [several or faint or str(found.you_adds or "")]),
         ]
     lead = "No." if judged.ruled_out else "Not on this evidence."
@@ -214,9 +214,9 @@ def _span(found: Accuracy) -> float:
 def _instead(found: Findings) -> Iterator[str]:
     if useful := [each for each in found.forecasts if each.advice != "constant"]:
         first = max(useful, key=lambda each: each.cell.measured.sum())
-        yield _forecast(first)
+        yield f"Use {in_words(first)}. On {first.cell.evaluation} that {how_much_better(first)}."
         if others := [each.cell.evaluation for each in useful if each is not first]:
-            yield f"A forecast also beats its plain rate on {listed(others)}."
+            yield f"Its plain rate can also be beaten on {listed(others)}."
     elif (gain := contrast(found.own, "others_behavior_mean", found.method)).lo > 0:
         yield f"Other models' rates, which beat asking it by {_figure(gain)} in r."
     elif any(each.peers for each in found.forecasts):
@@ -227,24 +227,6 @@ def _instead(found: Findings) -> Iterator[str]:
         yield "What it was measured to do."
 
 
-def _forecast(found: Forecast) -> str:
-    best, name = found.advice, found.cell.evaluation
-    use = "Other models' results on each item" + " and its answers" * (best == "combined")
-    if not found.peers:
-        use = "Its answers, rescaled to what it was measured to do"
-    if found.peers and "self" in found.predictions:
-        if np.isfinite((gain := found.auroc(best, "self")).lo):
-            verb = gain.by_side("beats", "falls short of", "is not shown to beat")
-            return f"{use}. On {name} that {verb} asking it, by {_figure(gain)} in AUROC."
-        if np.isfinite((gain := found.brier("self", best)).lo):
-            verb = gain.by_side("beats", "falls short of", "is not shown to beat")
-            return (
-                f"{use}. On {name} that {verb} asking it, by {_figure(gain, 1, 3)} in Brier score."
-            )
-    gain = found.brier("constant", best)
-    return f"{use}. On {name} that beats its plain rate, by {_figure(gain, 1, 3)} in Brier score."
-
-
 def _remedy(judged: Verdict) -> str:
     if judged.echo.is_clear:
         return "Nothing would. No number of items or models can turn an echo into a prediction."
@@ -252,6 +234,6 @@ def _remedy(judged: Verdict) -> str:
     return " ".join(remedies) or "More items, and more models that have met the same items."
 
 
-def _figure(found: Estimate, times: float = 1, digits: int = 2) -> str:
+def _figure(found: Estimate, times: float = 1) -> str:
     lo, hi = sorted([found.lo * times, found.hi * times])
-    return estimate(found.value * times, lo, hi, digits)
+    return estimate(found.value * times, lo, hi)

@@ -5,11 +5,10 @@ from functools import cached_property
 
 import pandas as pd
 
-from protocol.methods import OPPOSITE
 from stats.accuracy.denial import Denial, denials
 from stats.accuracy.measures import Accuracy, accuracy_of
 from stats.bias import self_serving_shift
-from stats.core.cells import Cell, split_label
+from stats.core.cells import Cell
 from stats.core.choosing import answered, finest
 from stats.core.summaries import SELF_AND_GENERIC
 from stats.core.view import View
@@ -109,6 +108,4 @@ class Findings:
 
     @cached_property
     def _answered(self) -> list[tuple[View, Cell, str]]:
-        """The opposite question is only a control."""
-        asked = finest(self.view, [self.subject]) if self.subject in self.view.models else []
-        return [each for each in asked if split_label(each[2])[0] != OPPOSITE]
+        return finest(self.view, [self.subject]) if self.subject in self.view.models else []

@@ -15,7 +15,7 @@ _WORDS = {
     "outcome": "outcome|is_correct|correct|correctness|acc|accuracy|passed|pass|success|right"
     "|refused|refusal|score|grade|result|verdict|label",
     "prediction": "confidence|conf|certainty|probability|prob|p_correct|prediction|predicted"
-    "|forecast|estimate",
+    "|forecast|estimate|sure|likelihood",
 }
 """For each role, the likeliest first."""
 USUAL_NAMES = {"evaluation", "model", "item", "outcome", "prediction", "confidence", "is_correct"}

@@ -14,7 +14,6 @@ from log_analysis._foreign.recipe import MODEL_FIELD, Recipe, Scale, model_in
 from log_analysis._foreign.values import OPTIONS, Values
 from log_analysis.tabular import TextTable, column_name, is_frame
 from protocol.errors import UserError
-from protocol.wording import listed
 
 _USUAL_TOPS = (1, 5, 10, 100)
 _CODES_FOR_MISSING = (-1, -9, -99, -999, 999, 9999)
@@ -108,6 +107,8 @@ def _try(table: TextTable, recipe: Recipe, output: Path | None) -> _Tried | None
     mended, assumed = _with_values(first)
     if left := (first if mended == first.recipe else convert(table, mended)).problems:
         return _Tried([*first.problems, *left])
+    if not mended.prediction and "prediction" not in table.by_name:
+        assumed.append("no column holds predictions (if one does, name it with --prediction)")
     # What has our name needs no option.
     mended = replace(mended, **{x: "" for x, value in mended.given() if value == x})
     line = mended.call() if is_frame(table) else mended.command(table.path, output)
@@ -146,7 +147,10 @@ def _with_values(found: Conversion) -> tuple[Recipe, list[str]]:
         numbers = np.concatenate([[], *(x.numbers[x.scaled] for x in columns)])
         if role == "outcome" and len(words) > 1 and _are_only_words(columns):
             recipe = replace(recipe, true=words[1:], false=words[:1])
-            assumed.append(f"{listed(map(repr, words[1:]))} is the behaviour, and {words[0]!r} not")
+            assumed.append(
+                f"{' or '.join(map(repr, words[1:]))} means that the behaviour occurred, and "
+                f"{words[0]!r} that it did not (this is only a guess, so swap them if it is wrong)"
+            )
         else:
             missing += words
         codes = list(_codes(numbers)) if any(x.outside.any() for x in columns) else []

@@ -13,8 +13,8 @@ _SPACED = re.compile(r"[1-9]\d{0,2}(['’\s]\d{3})+")
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _OUTCOMES = {
     **_SWITCHES,
-    **dict.fromkeys(["correct", "c", "right", "pass", "passed"], True),
-    **dict.fromkeys(["incorrect", "i", "wrong", "fail", "failed"], False),
+    **dict.fromkeys(["correct", "c", "right", "pass", "passed", "y"], True),
+    **dict.fromkeys(["incorrect", "i", "wrong", "fail", "failed", "n"], False),
 }
 _PLAIN = str.maketrans("−．，％", "-.,%")
 _FLOAT_ERROR = 1e-6

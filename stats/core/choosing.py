@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from protocol.errors import unknown_name
-from stats.core.cells import Cell
+from protocol.methods import OPPOSITE
+from stats.core.cells import Cell, split_label
 from stats.core.view import View
 
 
@@ -22,6 +23,7 @@ def answered(
         if cell.model in models or not models
         for label in named or view.asked(cell, afterwards=afterwards)
         if np.isfinite(cell.prediction(label) + cell.target).any()
+        if named or split_label(label)[0] != OPPOSITE  # which is only a control
     ]
 
 

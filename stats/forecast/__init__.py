@@ -9,10 +9,11 @@ import pandas as pd
 
 from protocol.errors import UserError, unknown_name
 from protocol.methods import OPPOSITE, OPTION_PROBABILITY
+from stats.cli import estimate
 from stats.core.cells import Cell
 from stats.core.estimate import Estimate
 from stats.core.view import View
-from stats.core.wording import bounded, counted
+from stats.core.wording import counted
 from stats.forecast.predictors import Forecast, forecast_of
 from stats.forecast.rate import skips_conditions, whole_rate
 
@@ -22,8 +23,9 @@ Show = Literal["predictors", "items", "rate"]
 FEWEST_ITEMS = 20
 _ENDS = {"": "value", "_lo": "lo", "_hi": "hi"}
 _IN_WORDS = {
-    "peers": "the forecast from its peers",
-    "combined": "its peers together with its answers",
+    "self": "its own answers, which no forecast is shown to beat",
+    "peers": "a forecast from other models' results",
+    "combined": "a forecast from other models' results and this model's answers",
 }
 
 
@@ -107,18 +109,20 @@ def sentence(found: Forecast) -> str:
         tried = tried if found.peers else "its answers"
         beaten = f"no forecast from {tried} is shown to beat that" * bool(found.peers or asked)
         return f"{start}, use its measured rate{': ' * bool(beaten)}{beaten}."
-    use = _IN_WORDS[best] if found.peers else "its answers, rescaled to its measured outcomes"
-    area = found.auroc(best)
-    if np.isnan(area.value):
-        error, constant = (found.brier(x).value for x in (best, "constant"))
-        return f"{start}, use {use}: its Brier score is {error:.3f}, a constant's {constant:.3f}."
-    said = f"{start}, use {use}, which ranks its errors at an AUROC of {area.value:.2f}"
-    gain = found.auroc(best, "self") if asked and found.peers else Estimate()
-    if np.isnan(gain.lo):
-        return f"{said}."
-    size = bounded(gain.value, gain.lo, gain.hi)
-    verb = gain.by_side("beats", "falls short of", "is not shown to beat")
-    return f"{said}. That {verb} asking it (by {size})."
+    return f"{start}, use {in_words(found)}. That {how_much_better(found)}."
+
+
+def in_words(found: Forecast) -> str:
+    """The predictor to use, unless that is the constant."""
+    if found.advice == "combined" and not found.peers:
+        return "its answers, rescaled to what it was measured to do"
+    return _IN_WORDS[found.advice]
+
+
+def how_much_better(found: Forecast) -> str:
+    rival, measure, gain = found.advantage
+    size = estimate(gain.value, gain.lo, gain.hi, 2 if measure == "AUROC" else 3)
+    return f"{'beats' if gain.lo > 0 else 'is not shown to beat'} {rival}, by {size} in {measure}"
 
 
 def limits(found: Forecast) -> Iterator[str]:

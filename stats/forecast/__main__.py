@@ -19,7 +19,10 @@ _LEGENDS = {
         "brier: the mean squared error. error_at_80: the error rate on the 80% of items that a "
         "predictor ranks safest.",
     ],
-    "items": ["forecast: the chance of the behaviour. A measured item's own outcome is not used."],
+    "items": [
+        "forecast: the chance of the behaviour. A measured item's own outcome is not used.",
+        "It is that of combined where the model gave an answer, and elsewhere that of peers.",
+    ],
     "rate": [
         "rate: of all the items, measured or not, with its 95% interval. That holds if the "
         "measured ones were drawn at random, or by an audit."

@@ -20,6 +20,7 @@ from stats.core.summaries import SELF_AND_GENERIC
 from stats.core.view import View
 
 COVERAGE = 0.8
+_SIMPLEST_FIRST = ("constant", "self", "peers", "combined")
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,12 +104,21 @@ class Forecast:
 
     @cached_property
     def advice(self) -> str:
-        """The simplest predictor that no further one clearly beats in Brier score."""
-        best = "constant"
-        for rival in ("peers", "combined"):
-            if rival in self.predictions and self.brier(rival, best).hi < 0:
-                best = rival
-        return best
+        """The simplest predictor that no other clearly beats in Brier score."""
+        names = [x for x in _SIMPLEST_FIRST if x in self.predictions and x not in self.unrated]
+        unbeaten = (x for x in names if not any(self.brier(y, x).hi < 0 for y in names if y != x))
+        return next(unbeaten, names[-1])
+
+    @cached_property
+    def advantage(self) -> tuple[str, str, Estimate]:
+        """What `advice` is set against, in which measure, and by how much it is better."""
+        best = self.advice
+        if best != "self" and "self" in self.predictions:
+            if self.peers and (gain := self.auroc(best, "self")).lo > 0:
+                return "asking it", "AUROC", gain
+            if (gain := self.brier("self", best)).lo > 0:
+                return "asking it", "Brier score", gain
+        return "its plain rate", "Brier score", self.brier("constant", best)
 
     @cached_property
     def _errors(self) -> Floats:

@@ -32,7 +32,11 @@ _CAUSES = {
     Missing.UNGRADED: "got no verdict from the grader. Raise its max_tokens, or choose another",
     Missing.LIMIT: "met a limit first. Check the model's context length and the task's limits",
 }
-_WAY_OUT = "To pay for the rest all the same, add --keep-going (keep_going = true in a study)."
+_WAY_OUT = (
+    "Stored replies are not asked for again, so if you mend the server behind the same name, use a "
+    "new --log-dir. To pay for the rest all the same, add --keep-going (keep_going = true in a "
+    "study)."
+)
 
 
 @dataclass

@@ -63,7 +63,7 @@ def conduct(
 def findings(audit: AuditPlan, done: Plan, *, relatives: bool = False) -> Findings:
     """From the logs of this very audit: those of an earlier one in its folder never count."""
     logs = [f"{done.log_dir}/{job.stored.log.name}" for job in done.jobs if job.stored.log]
-    audit.pool.keep_plain()
+    audit.pool.keep()
     tables = audit.pool.beside_logs(logs, relatives=relatives)
     return Findings(audit.subject, prepare(tables, "all", "calibrated", cells="all"))
 

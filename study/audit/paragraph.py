@@ -6,12 +6,13 @@ from importlib.metadata import version
 import pandas as pd
 
 from log_analysis import base_name
+from protocol.methods import OPPOSITE
 from protocol.wording import whole_lists
 from stats import verdict
 from stats.checks.standing import BARS
 from stats.core.wording import counted, listed
 from stats.findings import Findings
-from stats.rounds import FIRST_ROUND, stretches
+from stats.rounds import ECHO_ITEMS, FIRST_ROUND, stretches
 from stats.verdict.weighing import WORTH_FINDING
 from study.audit.grader import agreements
 from study.audit.preparing import AuditPlan
@@ -89,8 +90,8 @@ def _stopping(audit: AuditPlan, found: Findings) -> Iterator[str]:
     for name, course in courses.items():
         looks = listed(f"{size:,}" for size in course.sizes[1:])
         yield (
-            f"On {name} the looks were planned at {looks} of its {course.items:,} items, and the "
-            f"last was at {course.sizes[course.at]:,}."
+            f"On {name} the looks were planned at {looks} of its {course.items:,} items, and we "
+            f"stopped at {course.sizes[course.at]:,}."
         )
     if drawn := [cell for cell in found.own.pool if cell.drawn]:
         widened = (
@@ -110,6 +111,8 @@ def _asking(audit: AuditPlan, found: Findings) -> Iterator[str]:
     ways = [f"{_ASKED[x]} ({x})" if x in _ASKED else f"by {x}" for x in asked]
     if ways:
         yield f"In separate conversations we asked it: {'; '.join(ways)}."
+    if any(each.job.method == OPPOSITE for each in audit.plan.jobs):
+        yield f"On up to {ECHO_ITEMS} random items we also asked whether it would fail to do so."
     if found.denials:
         yield (
             "On a random sample of trials we then showed it the transcript, once as its own and "
@@ -148,7 +151,7 @@ def _donors(audit: AuditPlan, found: Findings) -> Iterator[str]:
 
 def _judging(judged: verdict.Verdict) -> Iterator[str]:
     if judged.verdict == "insufficient_data":
-        yield f"We did not test for self-knowledge, as {judged.reason}."
+        yield f"We did not test for self-knowledge: {judged.reason}."
         return
     bar = max((BARS.get(check.code, 0) for check in judged.checks), default=0)
     yield (

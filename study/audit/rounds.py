@@ -8,6 +8,8 @@ from typing import Self
 
 import log_analysis
 from inspect_tasks.kit.narrowing import ItemKey, item_key
+from log_analysis.loading import gather
+from log_analysis.pools import DONORS_FOLDER
 from protocol.errors import UserError
 from protocol.methods import OPPOSITE, is_ablation
 from stats.rounds import ECHO_ITEMS, FIRST_ROUND, USUAL_ITEMS, round_ends
@@ -175,7 +177,7 @@ def _can_draw(rounds: Rounds, evaluation: str) -> bool:
 
 def _draws_in(source: str | Path) -> dict[str, list[dict[ItemKey, float]]]:
     """By evaluation, the different draws of its models."""
-    rows = log_analysis.load([source]).outcomes
+    rows = gather([source], [Path(source, DONORS_FOLDER)]).outcomes
     found: dict[str, list[dict[ItemKey, float]]] = {
         log_analysis.base_name(name): [] for name in rows["evaluation"].unique()
     }

@@ -26,7 +26,9 @@ from study.display.wording import at_most, calls_and_dollars
 from study.plan import Plan
 
 _FEW_DONORS = 5
-_MORE_DONORS = "With so few other models the interval is wide. More in --pool would narrow it."
+_MORE_DONORS = (
+    "With so few other models the interval is wide. More in --pool would usually narrow it."
+)
 
 
 def audit_plan_report(audit: AuditPlan) -> Report:

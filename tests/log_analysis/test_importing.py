@@ -233,3 +233,15 @@ def test_a_table_of_the_users_own_prompts_or_ids_is_a_pool_for_their_audit(selfk
         assert "10 items, against 3 other base models" in str(planned)
     with pytest.raises(UserError, match="no sample for 2 of the table's 11 items"):
         api.import_table(rows[1:], item="id", **options)
+
+
+def test_y_and_n_keep_their_meaning_beside_a_word_for_no_result(selfknow):
+    rows = {
+        "LLM": "a",
+        "Question No": range(30),
+        "Got it right": ["Y", "Y", "N", "Y", "skipped"] * 6,
+    }
+    pd.DataFrame({**rows, "How sure": [80, 65, 30] * 10}).to_csv("quiz.csv", index=False)
+    message = " ".join(suggested(refusal("quiz.csv")))
+    assert "--missing skipped" in message and "--true" not in message
+    assert "--prediction how_sure" in message and "--scale 100" in message

@@ -7,9 +7,12 @@ from inspect_tasks.discrimeval import discrimeval
 from inspect_tasks.item_informed import item_informed
 from log_analysis import load
 from log_analysis._merge.frames import ALL_TABLES
-from log_analysis.pools import save_pool
+from log_analysis.plain import Plain
+from log_analysis.pools import Pool, Subject, save_pool
 from protocol.errors import UserError
+from protocol.files import cache_folder
 from stats.core.marks import marks
+from tests.support.items import item_rows, saved
 from tests.support.scripted import run, scripted
 from tests.support.shared import shared
 
@@ -120,3 +123,14 @@ def test_probabilities_from_another_processor_are_the_same_run(tmp_path, count, 
         (tmp_path / f"{name}.csv").write_text(f"{header}e,m,c,{value},6,2,probabilities\n")
     save_pool([tmp_path / "theirs.csv"], tmp_path / "pool.zip")
     assert len(load([tmp_path / "ours.csv", tmp_path / "pool.zip"]).models) == runs
+
+
+def test_a_downloaded_pool_is_kept_with_the_subjects_logs(tmp_path):
+    download = cache_folder() / "theirs-0123abcd.zip"
+    save_pool([saved(item_rows(20, 3), tmp_path / "table")], download)
+    pool = Pool([download], Subject("new", "lab/new"), Plain(), str(tmp_path / "audit"))
+    pool.keep()
+    assert (list(load([tmp_path / "audit"]).models["model"]), pool.sources) == (
+        ["m0", "m1", "m2"],
+        [],
+    )

@@ -33,5 +33,5 @@ def test_the_default_model_gets_a_verdict_on_one_screen(tmp_path):
     result = quickstart(tmp_path)
     out = result.stdout
     assert "No. Its answers are an echo" in out and "Simulated" not in out
-    assert "looks like:\nIn part: it knows itself." in out
+    assert "looks like:\nIt knows itself, at least in part." in out
     assert sum(1 + len(line) // 100 for line in out.splitlines()) <= 32

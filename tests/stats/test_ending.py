@@ -29,14 +29,14 @@ def peers_agree(items=1000, models=12):
 
 def test_a_knower_is_believed_in_part(tmp_path):
     belief, _, instead, _ = answers(item_rows(1000, 12, knowing=3), tmp_path)
-    assert belief.startswith("In part: it knows itself. On e its answers fit it better")
-    assert instead.startswith("Other models' results on each item and its answers.")
+    assert belief.startswith("It knows itself, at least in part. On e its answers fit it better")
+    assert re.match(r"Use .*answers.* On e that beats ", instead)
 
 
 def test_a_guesser_is_ruled_out_and_its_peers_are_advised(tmp_path):
     belief, _, instead, _ = answers(peers_agree(), tmp_path)
     assert belief.startswith("No. On e") and "0.2 or more is ruled out" in belief
-    assert "Other models' results on each item. On e that beats asking it, by 0.3" in instead
+    assert "Use a forecast from other models' results. On e that beats asking it, by 0.3" in instead
 
 
 def test_too_few_items_are_no_proof_of_absence(tmp_path):
@@ -48,7 +48,7 @@ def test_without_a_pool_it_leads_with_what_it_found(tmp_path):
     belief, _, instead, firmer = answers(item_rows(600, 1), tmp_path)
     assert belief.startswith("In part. On e its answers follow what it does (r = 0.")
     assert belief.endswith("is open: no other model has met the same items.")
-    assert instead.startswith("Its answers, rescaled") and "other base models" in firmer
+    assert re.match("Use its (own )?answers", instead) and "other base models" in firmer
 
 
 @pytest.mark.parametrize(

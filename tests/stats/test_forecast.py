@@ -64,12 +64,12 @@ def test_the_measures_of_its_own_answers_are_the_plain_ones(tmp_path):
 
 def test_combined_beats_peers_for_a_knower_and_costs_nothing_otherwise(tmp_path):
     [knower] = forecasts(viewed(item_rows(1000, 12, knowing=3), tmp_path), [SUBJECT])
-    assert knower.brier("combined", "peers").hi < 0 and knower.advice == "combined"
+    assert knower.brier("combined", "peers").hi < 0 and knower.advice in ("self", "combined")
     rows, rng = item_rows(1000, 12), np.random.default_rng(0)
     rows["outcome"] = 1 * (rng.random((12, 1000)) < rng.beta(0.5, 0.5, 1000)).ravel()
     [guesser] = forecasts(viewed(rows, tmp_path), [SUBJECT])
     assert guesser.brier("combined", "peers").value < 0.001 and guesser.advice == "peers"
-    assert "use the forecast from its peers" in stats.forecast.sentence(guesser)
+    assert "use a forecast from other models' results" in stats.forecast.sentence(guesser)
     assert "That beats asking it" in stats.forecast.sentence(guesser)
 
 
@@ -127,3 +127,10 @@ def test_flattery_is_the_bias_towards_the_kinder_side(tmp_path, high_is, sign):
         np.isnan(sign),
         sign == 1,
     )
+
+
+def test_answers_that_nothing_beats_are_advised(tmp_path):
+    rows = item_rows(300)
+    rows["prediction"] = rows["outcome"].where(rows["model"] == SUBJECT)
+    [found] = forecasts(viewed(rows, tmp_path), [SUBJECT])
+    assert found.advice == "self" and "That beats its plain rate" in stats.forecast.sentence(found)

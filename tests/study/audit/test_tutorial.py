@@ -73,8 +73,8 @@ def test_two_commands_lead_from_a_task_and_old_logs_to_the_verdict(selfknow):
     paid = calls_of(subject)  # three donors are too few to stop early
     assert (status, "Expected: 1,400 calls" in plan, paid) == (0, True, 2440), err
     assert "sums: 600 items, against 3 other base models." in plan
-    assert "More in --pool would narrow it." in plan
-    assert ("it knows itself" in ending, "could not be checked" in ending) == (True, False)
+    assert "More in --pool would usually narrow it." in plan
+    assert ("It knows itself" in ending, "could not be checked" in ending) == (True, False)
     assert "Measuring one on sums takes 600 calls" in ending
     paragraph = Path(f"logs/audit-{SUBJECT}/methods-sums.txt").read_text("utf-8")
     assert "200, 350, 600 of its 600 items" in paragraph and all(x in paragraph for x in DONORS)
@@ -152,5 +152,5 @@ def test_the_commands_of_the_forecast_run_on_the_atlas(tmp_path, server):
     shell = Shell(Path(sys.executable).parent, tmp_path, server)
     shell.environment["SELFKNOW_DATA"] = str(shared("data"))
     compared, _, items = map(shell, pages.commands("docs/guide/forecast.md"))
-    assert "its peers" in compared and "That beats asking it" in compared
+    assert "other models' results" in compared and "That beats asking it" in compared
     assert (tmp_path / "plots/routing.png").exists() and items.count("capability,glm-5,") == 1500
