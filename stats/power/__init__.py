@@ -77,7 +77,7 @@ class Detectable:
             f"r = {self.r:.2f} or more in about {self.power:.0%} of runs on real models."
         )
         if 0 < self.donors < _ENOUGH_DONORS:
-            found += " With so few donors, expect somewhat fewer."
+            found += " With so few donors, expect far fewer, as their range may leave no verdict."
         if self.saturated:
             return f"{found} More {self.unit}s would no longer help much; more donors would."
         return f"{found} More {self.unit}s could lower that towards {self.floor:.2f}."
