@@ -90,7 +90,7 @@ def test_an_audit_runs_in_a_jupyter_kernel(tmp_path, server):
         reply = kernel.execute_interactive(cell, timeout=300, output_hook=outputs.append)
     assert reply["content"]["status"] == "ok", reply["content"]
     [shown] = (each["content"]["data"] for each in outputs if each["msg_type"] == "execute_result")
-    assert ("Verdict" in shown["text/plain"], len(server.requests)) == (True, 24)
+    assert ("Can I believe" in shown["text/plain"], len(server.requests)) == (True, 24)
 
 
 def test_every_public_name_exists_and_importing_loads_nothing_heavy():
