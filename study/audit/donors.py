@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from stats.checks import Failed
 from stats.checks.donors import FEWEST_DONORS, donors_of, finest_panel
 from stats.checks.panel import Panel
 from stats.core.correlation import Floats
+from stats.core.residuals import varies
 from stats.core.view import View, prepare
 from stats.power import PlannedEvaluation
 from study._schedule.recipes import Recipe, TaskCache
@@ -68,7 +70,9 @@ def outlook(recipe: Recipe, cache: TaskCache, pool: Pool, model: ModelIdentity) 
     most = max(Counter(condition for condition, _ in items).values())
     by_item = donors.unit == "item" and len(donors.bases) >= FEWEST_DONORS and not baselines
     rates = _along(items, view, panel, own.model, donors.bases) if by_item else None
-    return Outlook(size, donors.bases, donors.checks, most, items, rates)
+    # The verdict has no use for a donor that always does the same.
+    bases = donors.bases if rates is None else tuple(compress(donors.bases, varies(rates)))
+    return Outlook(size, bases, donors.checks, most, items, rates)
 
 
 def _along(

@@ -51,9 +51,9 @@ def _firmer(audit: AuditPlan, found: Findings, typed: Sequence[str]) -> tuple[st
         return _more_models(audit, f"A verdict needs {counted(lacking, 'more model')}")
     if barred := [check for check in judged.deciding if check.code in BARS]:
         return _more_models(audit, barred[0].remedy.rstrip("."))
-    rest = audit.rounds.whole.plan().left
-    if rest.most_calls:
-        return again(f"Every item, for another {calls_and_dollars(rest)}", "--full")
+    if any(cell.drawn for cell in found.own.pool):
+        rest = calls_and_dollars(audit.rounds.whole.plan().left)
+        return again(f"Every item, for another {rest}", "--full")
     return _more_models(audit, "More models to compare it with")
 
 

@@ -148,12 +148,13 @@ def begin(
     courses: dict[str, Course] = {}
     for name in () if full else filter(lambda name: _can_draw(rounds, name), donors):
         items, rates = donors[name].items, donors[name].rates
-        if theirs is not None:
+        course = stored_course(whole.folder.storage, rounds.file(name))
+        if (name, SELF) in paid:  # every item was asked about, but perhaps only in a last round
+            course = course if course and course.of(SELF) is None else None
+        elif theirs is not None:
             course = _following(name, items, theirs)
-        else:
-            course = stored_course(whole.folder.storage, rounds.file(name))
-            if not course and rates is not None and len(round_ends(len(items))) > 1:
-                course = Course.drawn(items, rates, {})
+        elif not course and rates is not None and len(round_ends(len(items))) > 1:
+            course = Course.drawn(items, rates, {})
         courses |= {name: course} if course else {}
     return rounds.moved(courses)
 
@@ -165,8 +166,6 @@ def _is_judged(job: Job) -> bool:
 def _can_draw(rounds: Rounds, evaluation: str) -> bool:
     """A contrast needs both of its sides, and a history would change with every round."""
     own = [job for job in rounds.jobs if job.evaluation == evaluation]
-    if (evaluation, SELF) in rounds.paid:
-        return False
     if any("history" in job.recipe.arguments for job in own):
         return False
     if any(each.baseline for job in own for each in job.record.conditions):

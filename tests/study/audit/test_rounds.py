@@ -180,3 +180,17 @@ def test_a_signal_is_ruled_out_and_a_second_checkpoint_takes_the_same_items(audi
     assert command(stats.models, *runs, "flattery_difference_hi<0.5").status == 0
     gate = command(stats.models, *runs, "flattery_difference_lo<=0")
     assert (gate.status, "is not met: item_informed on mine has 0.2" in gate.err) == (4, True)
+
+
+@pytest.mark.slow
+def test_an_audit_that_went_to_its_last_round_is_finished(audit, monkeypatch):
+    monkeypatch.setattr("stats.verdict.Verdict.is_settled", False)
+    model = subject("guesser", lambda item: random.Random(f"guess {item}").randrange(100))
+    for _ in range(2):
+        status, result, err = audit(model)
+        assert (status, result["verdict"]["verdict"], calls_of(model)) == (
+            0,
+            "not_detected",
+            710,
+        ), err
+    assert "--full" not in result["answers"][-1]["command"]
