@@ -1,10 +1,12 @@
 """What would make an audit's answer firmer, as a command with its cost."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 
 from inspect_tasks.sources.locate import STARTER
 from inspect_tasks.sources.named_pools import named_pool, pool_names
+from log_analysis import base_name
 from stats.checks.donors import FEWEST_DONORS
 from stats.checks.standing import BARS
 from stats.core.wording import counted
@@ -16,8 +18,8 @@ from study.audit.preparing import AuditPlan
 from study.costs import total
 from study.display.wording import calls_and_dollars
 
-_MAY_HOLD_SECRETS = ("-M", "--extra-body", "--system-prompt", "--model-base-url")
-_ONE_WAY_ONLY = ("--items-of",)
+_NOT_TO_REPEAT = re.compile(r"^(-M|--system-prompt|--model-base-url|--items-of)|[{]|://")
+"""The report repeats a command, so none that may hold a secret. --items-of rules out --full."""
 
 
 def next_steps(audit: AuditPlan, found: Findings, typed: Sequence[str] = ()) -> Steps:
@@ -31,7 +33,7 @@ def next_steps(audit: AuditPlan, found: Findings, typed: Sequence[str] = ()) -> 
 
 def _firmer(audit: AuditPlan, found: Findings, typed: Sequence[str]) -> tuple[str, str]:
     def again(words: str, *options: str) -> tuple[str, str]:
-        if not typed or any(x.startswith((*_MAY_HOLD_SECRETS, *_ONE_WAY_ONLY)) for x in typed):
+        if not typed or any(map(_NOT_TO_REPEAT.search, typed)):
             return f"{words}. Audit it again with {shlex.join(options)}.", ""
         return f"{words}:", shlex.join([*typed, *options])
 
@@ -50,15 +52,16 @@ def _firmer(audit: AuditPlan, found: Findings, typed: Sequence[str]) -> tuple[st
         lacking = FEWEST_DONORS - min(len(each.bases) for each in audit.donors.values())
         return _more_models(audit, f"A verdict needs {counted(lacking, 'more model')}")
     if barred := [check for check in judged.deciding if check.code in BARS]:
-        return _more_models(audit, barred[0].remedy.rstrip("."))
+        return _more_models(audit, barred[0].remedy.rstrip("."), barred[0].evaluations)
     if any(cell.drawn for cell in found.own.pool):
         rest = calls_and_dollars(audit.rounds.whole.plan().left)
         return again(f"Every item, for another {rest}", "--full")
     return _more_models(audit, "More models to compare it with")
 
 
-def _more_models(audit: AuditPlan, why: str) -> tuple[str, str]:
+def _more_models(audit: AuditPlan, why: str, on: Sequence[str] = ()) -> tuple[str, str]:
     jobs = [each for each in audit.rounds.whole.plan().jobs if each.job.method == MEASUREMENT]
+    jobs.sort(key=lambda each: each.job.evaluation not in map(base_name, on))
     calls = total(cost for each in jobs[:1] for cost in each.whole.values()).most_calls
     job, folder = jobs[0].job, "other-models"
     if not calls:

@@ -171,7 +171,8 @@ def test_a_signal_is_ruled_out_and_a_second_checkpoint_takes_the_same_items(audi
     assert "a signal of 0.2 or more is ruled out" in result["verdict"]["sentence"]
 
     second = subject("second", lambda item: 90)
-    assert audit(second, "--items-of", "logs/audit-first")[0] == 0
+    status, result, _ = audit(second, "--items-of", "logs/audit-first")
+    assert (status, result["answers"][-1]["command"]) == (0, "")
     assert (audit(second)[0], calls_of(second)) == (0, 510)
     items = load(["logs"]).outcomes.groupby("model")[["item", "chance"]].agg(list)
     assert items.loc["first"].tolist() == items.loc["second"].tolist()
