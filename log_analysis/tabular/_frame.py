@@ -23,8 +23,10 @@ def frame_table(frame: "pd.DataFrame", number: int = 1) -> TextTable:
     if named := [x for x in frame.index.names if x is not None and x not in frame.columns]:
         frame = frame.reset_index(named)
     # So that an id stays 7, and is not 7.0 for a NaN beside it.
-    frame = frame.convert_dtypes(convert_string=False, convert_floating=False)
-    return parse_table(frame.to_csv(index=False), path, layout=Layout(",", 0))
+    text = frame.infer_objects().to_csv(
+        index=False, float_format=lambda x: str(x).removesuffix(".0")
+    )
+    return parse_table(text, path, layout=Layout(",", 0))
 
 
 def is_frame(table: TextTable) -> bool:

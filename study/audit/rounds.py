@@ -153,8 +153,8 @@ def begin(
             course = course if course and course.of(SELF) is None else None
         elif theirs is not None:
             course = _following(name, items, theirs)
-        elif not course and rates is not None and len(round_ends(len(items))) > 1:
-            course = Course.drawn(items, rates, {})
+        elif not course and rates is not None and donors[name].suffice:
+            course = Course.drawn(items, rates, {}) if len(round_ends(len(items))) > 1 else None
         courses |= {name: course} if course else {}
     return rounds.moved(courses)
 

@@ -44,6 +44,7 @@ def pool(tmp_path):
     return tmp_path / "pool.zip"
 
 
+@pytest.mark.slow
 def test_logs_give_the_same_tables_and_leave_no_text_or_path(tmp_path):
     model = scripted(lambda messages: "yes" if len(messages[-1].text) % 2 else "PREDICTION: 7")
     part = {"items": "starter", "per_condition": 1}

@@ -27,6 +27,7 @@ def study_file(folder, **fields):
     return write_study(folder / "study.toml", **defaults | fields)
 
 
+@pytest.mark.slow
 def test_plan_run_freeze_run(tmp_path, server, selfknow):
     file = study_file(tmp_path, tune=True, budget={"calls": 3})
     status, out, _ = selfknow("plan", file, "--format", "json")

@@ -110,6 +110,7 @@ def abler(knowing):
     return rows.assign(outcome=rows["outcome"].mask(lost, 0))
 
 
+@pytest.mark.slow
 def test_outside_the_donors_range_only_a_strong_signal_is_present(tmp_path):
     weak, strong = (verdict(viewed(abler(x), tmp_path), SUBJECT) for x in (0.1, 0.5))
     assert (weak.verdict, weak.deciding[0].code) == ("insufficient_data", Code.OUTSIDE_RANGE)

@@ -241,6 +241,7 @@ def test_one_models_outage_leaves_no_log_of_it_and_spares_the_rest(tmp_path, ser
     assert outcome.plan.spent.calls == MEASURING
 
 
+@pytest.mark.slow
 def test_broken_json_and_dropped_connections_are_retried(tmp_path, server, calls_of):
     calls_of(log_dir="clean")
     server.fault_rate, server.faults = 0.3, ("broken_json", "broken_json", "drop")

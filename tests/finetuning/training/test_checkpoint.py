@@ -40,5 +40,5 @@ def test_without_torch_the_error_names_the_extra(monkeypatch, module):
     monkeypatch.setitem(sys.modules, "torch", None)
     for name in (module, "training.local"):
         monkeypatch.delitem(sys.modules, f"selfknow.finetuning.{name}", raising=False)
-    with pytest.raises(UserError, match=r"needs torch.*selfknow\[finetune\]"):
+    with pytest.raises(UserError, match=r"needs (torch|transformers).*selfknow\[finetune\]"):
         importlib.import_module(f"selfknow.finetuning.{module}")

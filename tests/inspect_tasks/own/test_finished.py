@@ -47,7 +47,8 @@ def test_as_a_pool_each_models_best_log_counts_on_the_items_that_it_has(folder, 
     file = write_file(folder, arguments={"each": 4})
     audit = prepare_audit(str(scripted("", "new")), [file], pool=[folder], log_dir=tmp_path)
     assert counts(audit.pool.tables) == {"a": (20, 20), "b": (8, 20), "c": (19, 19)}
-    assert (audit.donors["mine"].bases, audit.donors["mine"].size.unit) == (("a", "b", "c"), "item")
+    # The other two always do the same, so they can be no donors.
+    assert (audit.donors["mine"].bases, audit.donors["mine"].size.unit) == (("b",), "item")
     assert ["Passed over" in note for note in audit.notes] == [True] * 3
 
 

@@ -114,6 +114,7 @@ def test_a_mistake_costs_no_call(tmp_path, selfknow, scorer, options, message):
     assert message in err
 
 
+@pytest.mark.slow
 def test_it_asks_at_a_terminal_and_resumes_after_its_budget(tmp_path, selfknow, monkeypatch):
     write_task(tmp_path)
     model = scripted("50", "subject")
