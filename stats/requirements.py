@@ -42,7 +42,7 @@ _OF_ACCURACY = (
     "echo",
     *_OF_DENIAL,
 )
-_TRUTH = {"true": True, "false": False}
+_TRUTH = {"true": True, "false": False, "1": True, "0": False}
 _WORDS: dict[str, Collection[str]] = {
     "verdict": get_args(Finding),
     "ruled_out": _TRUTH,

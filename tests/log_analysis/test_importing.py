@@ -97,6 +97,7 @@ def test_all_problems_come_at_once_and_the_import_says_what_was_missing(selfknow
     rows = wide(
         "{}_correct", "{}_conf", prediction=[-1, *SURE[1:]], outcome=["skipped", *RIGHT[1:]]
     )
+    rows = rows.astype(object)
     rows.loc[6] = ["Average", 0.6, 5.8, 0.7, 6.3]
     rows.to_csv("wide.csv", index=False)
     message = refusal("wide.csv")
