@@ -136,10 +136,12 @@ def _accuracy(found: Findings) -> Iterator[str]:
 
 def _donors(audit: AuditPlan, found: Findings) -> Iterator[str]:
     for name, signal in found.verdict.signals.items():
-        bases = sorted(map(str, signal.donor_names))
-        yield f"On {name} we compared it with {counted(len(bases), 'base model')}: {listed(bases)}."
-        met = {cell.weights for cell in found.view.cells if cell.evaluation == name}
-        if unused := sorted(met - {*bases, found.own.pool[0].weights}):
+        others = [x for x in found.view.by_evaluation[name] if x.measured.any()]
+        others = [x for x in others if x.weights != found.own.pool[0].weights]
+        used = sorted(x.model for x in others if x.weights in signal.donor_names)
+        bases = counted(signal.donors, "base model")
+        yield f"On {name} we compared it with {bases}, in these runs: {listed(used)}."
+        if unused := sorted(x.model for x in others if x.model not in used):
             yield (
                 f"We left out {listed(unused)} there, for lack of enough comparable items with "
                 "varying outcomes."

@@ -77,7 +77,7 @@ def test_a_stock_task_goes_from_init_to_findings(task, command):
     cap = 1 if "condition" in file else 5
     status, out, err = command(*audit, "--per-condition", cap, "--format", "json")
     assert status == 0, err
-    assert json.loads(out)["accuracy"][0]["n"] >= 5
+    assert json.loads(out)["accuracy"][0]["n"] >= 3  # one task has three conditions
     assert shown in next(each for each in subject.api.script.prompts if "PREDICTION" in each)
 
 
