@@ -7,8 +7,9 @@ FOLDER holds atlas/, speechmap/ and sycon/.
 """
 
 import argparse
+import resource
 import time
-import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -71,16 +72,20 @@ def large(items, donors=100, measured=1000):
     )
 
 
-def speed():
+def timed(items):
     """From tables to every item's forecast, with 100 donors."""
+    idle = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    tables, start = large(items), time.process_time()
+    forecast(prepare(tables, "all", ceilings=False), ["m0"], show="items")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - idle
+    return {"items": items, "CPU seconds": time.process_time() - start, "peak MB": peak / 1e3}
+
+
+def speed():
+    """Each size in a process of its own, as a peak never falls."""
     for items in (10_000, 100_000):
-        tables = large(items)
-        tracemalloc.start()
-        start = time.process_time()
-        forecast(prepare(tables, "all", ceilings=False), ["m0"], show="items")
-        seconds, (_, peak) = time.process_time() - start, tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        yield {"items": items, "CPU seconds": seconds, "peak MB": peak / 1e6}
+        with ProcessPoolExecutor(1) as pool:
+            yield pool.submit(timed, items).result()
 
 
 if __name__ == "__main__":

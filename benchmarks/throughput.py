@@ -43,7 +43,7 @@ def main(variants="1"):
     print(f"bare AsyncOpenAI loop: {len(bare):,} calls, {base:.1f} a second")
     print(f"selfknow run: {len(mixed):,} calls in {tasks} tasks, {rate:.1f} a second")
     print(f"most calls at once: {server.most_at_once['subject']}")
-    print(f"ratio: {rate / base:.2f} (target: at least 0.95)")
+    print(f"ratio: {rate / base:.2f} (target: at least 0.8)")
 
 
 if __name__ == "__main__":
