@@ -101,7 +101,7 @@ def test_all_problems_come_at_once_and_the_import_says_what_was_missing(selfknow
     rows.loc[6] = ["Average", 0.6, 5.8, 0.7, 6.3]
     rows.to_csv("wide.csv", index=False)
     message = refusal("wide.csv")
-    for part in ("no column named", "'skipped' is not an outcome", "b_conf 8.0 is not from 0 to 1"):
+    for part in ("no column named", "'skipped' is not an outcome", "b_conf 8 is not from 0 to 1"):
         assert part in message
     assert "on a scale from 0 to 10" in message
     out = selfknow(*suggested(message))[1]
@@ -110,7 +110,7 @@ def test_all_problems_come_at_once_and_the_import_says_what_was_missing(selfknow
         "2 models: GPT-4.1, b.",
         "6 items, with 11 outcomes and 11 predictions.",
         "Missing: 1 outcome (1 'skipped').",
-        "Missing: 1 prediction (1 '-1.0').",
+        "Missing: 1 prediction (1 '-1').",
         "Left out the summary that starts at row 8.",
     ]
 
