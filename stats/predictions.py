@@ -1,6 +1,5 @@
 """What did each method predict?"""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +16,7 @@ from stats.core.align import measured_key, placed
 from stats.core.cells import join_label
 from stats.core.proportions import on_scale
 from stats.core.scores import coverage_notes
-from stats.core.units import as_given, packed_chances
+from stats.core.units import as_given, packed, packed_chances
 from stats.core.view import View
 from stats.core.wording import evaluation_order
 
@@ -87,8 +86,7 @@ def _by_item(rows: pd.DataFrame, answers: pd.DataFrame) -> list[str]:
         more = [would, would_not] * bool(would + would_not >= 0) + [outcome] * bool(outcome >= 0)
         draw = [answer, *more] if more else answer
         found.setdefault(tuple(names), {}).setdefault(item, []).append(draw)
-    each = (found.get(tuple(names)) for names in rows[key].to_numpy().tolist())
-    return [json.dumps(items, separators=(",", ":")) if items else "" for items in each]
+    return packed(rows, key, found)
 
 
 def _in_split(view: View, rows: pd.DataFrame) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from protocol.trials import Missing
 from stats.cli import Report, Sheet, estimate, interval, number, run, title
 from stats.core.advice import followed_up, why_unmeasured
 from stats.core.proportions import difference_interval, on_scale, trials_for_intervals, wilson
-from stats.core.units import as_given, packed_chances
+from stats.core.units import as_given, packed, packed_chances
 from stats.core.view import View
 from stats.core.wording import counted, evaluation_order
 
@@ -110,8 +110,7 @@ def _digests(rows: pd.DataFrame, outcomes: pd.DataFrame) -> list[str]:
     known = outcomes.loc[(outcomes[DIGESTS] != "").any(axis=1), [*_KEY, "item", *DIGESTS]]
     for evaluation, model, condition, item, *digests in known.to_numpy().tolist():
         found.setdefault((evaluation, model, condition), {})[item] = digests
-    each = (found.get(tuple(key)) for key in rows[_KEY].to_numpy().tolist())
-    return [json.dumps(items, separators=(",", ":")) if items else "" for items in each]
+    return packed(rows, _KEY, found)
 
 
 def sheets(records: pd.DataFrame) -> list[Sheet]:

@@ -1,6 +1,7 @@
 """What a statistic counts as one point: a condition, or an item."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -90,13 +91,20 @@ def as_given(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(unit=of_item.map({True: "item", False: "condition"}))
 
 
+def packed(
+    rows: pd.DataFrame, key: list[str], found: Mapping[tuple[str, ...], Mapping[str, object]]
+) -> list[str]:
+    """For an export: what is `found` under each row's key, by item, as JSON. It may be empty."""
+    each = (found.get(tuple(names)) for names in rows[key].to_numpy().tolist())
+    return [json.dumps(items, separators=(",", ":")) if items else "" for items in each]
+
+
 def packed_chances(rows: pd.DataFrame, items: pd.DataFrame, key: list[str]) -> list[str]:
-    """For an export: each row's `{item: chance of being drawn}` as JSON, where any has one."""
+    """Each row's `{item: chance of being drawn}` as JSON, where any has one."""
     found: dict[tuple[str, ...], dict[str, float]] = {}
     for *names, item, chance in items[[*key, "item", "chance"]].dropna().to_numpy().tolist():
         found.setdefault(tuple(names), {})[item] = chance
-    each = (found.get(tuple(names)) for names in rows[key].to_numpy().tolist())
-    return [json.dumps(chances, separators=(",", ":")) if chances else "" for chances in each]
+    return packed(rows, key, found)
 
 
 def _keys(rows: pd.DataFrame, column: str) -> "pd.Series[str]":

@@ -59,11 +59,11 @@ class Rounds:
     def moved(self, courses: Mapping[str, Course]) -> Self:
         return replace(self, courses={**self.courses, **courses})
 
-    def stopping_after(self, items: int, *, controls: bool = False) -> Self:
+    def stopping_after(self, items: int) -> Self:
         """As it would be at the first look with so many items."""
         return self.moved(
             {
-                name: each.to(sum(size < items for size in each.sizes), controls=controls)
+                name: each.to(sum(size < items for size in each.sizes))
                 for name, each in self.courses.items()
             }
         )

@@ -175,11 +175,7 @@ def _with_own_items(rows: pd.DataFrame, unpacked: list[dict[Any, Any]]) -> pd.Da
 
 def _with_chances(items: pd.DataFrame, rows: pd.DataFrame, key: Sequence[str]) -> pd.DataFrame:
     """Those that our exports hold in `chances`. A column `chance` could be anybody's."""
-    known = {
-        (*(row[name] for name in key), item): chance
-        for row in rows.loc[rows["chances"].notna(), [*key, *_PLACE, "chances"]].to_dict("records")
-        for item, chance in _unpacked(row, "chances", _CHANCES, '{"item": 0.5}').items()
-    }
+    known = _by_key_and_item(rows, key, "chances", _CHANCES, '{"item": 0.5}')
     if not known:
         return items
     return items.assign(chance=[known.get(each, np.nan) for each in keys(items, [*key, "item"])])
@@ -188,16 +184,23 @@ def _with_chances(items: pd.DataFrame, rows: pd.DataFrame, key: Sequence[str]) -
 def _with_digests(items: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """Those that our exports hold in `digests`."""
     key = KEYS["measurements"]
-    known = {
-        (*(row[name] for name in key), item): each
-        for row in rows.loc[rows["digests"].notna(), [*key, *_PLACE, "digests"]].to_dict("records")
-        for item, each in _unpacked(row, "digests", _DIGESTS, '{"item": ["", "", ""]}').items()
-    }
+    known = _by_key_and_item(rows, key, "digests", _DIGESTS, '{"item": ["", "", ""]}')
     if not known:
         return items
     found = [known.get(each, (None,) * 3) for each in keys(items, [*key, "item"])]
     digests = pd.DataFrame(found, items.index, DIGESTS)
     return items.assign(**digests.assign(text=digests["text"].fillna(items["text"])))
+
+
+def _by_key_and_item(
+    rows: pd.DataFrame, key: Sequence[str], column: str, form: TypeAdapter[Any], example: str
+) -> dict[tuple[str, ...], Any]:
+    """All that a column of JSON holds."""
+    return {
+        (*(row[name] for name in key), item): value
+        for row in rows.loc[rows[column].notna(), [*key, *_PLACE, column]].to_dict("records")
+        for item, value in _unpacked(row, column, form, example).items()
+    }
 
 
 def _unpacked(row: Row, column: str, form: TypeAdapter[Any], example: str) -> dict[str, Any]:
